@@ -1,0 +1,128 @@
+"""The command line."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from . import console
+from .api import load_project
+from .builder.incremental import build
+from .builder.project import Project
+from .config import Options, configured
+from .diagnostics import ShaderError, UsageError
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="wgsl-codegen",
+        description="Generate typed Python bindings from WGSL shaders.",
+        epilog="[tool.wgsl-codegen] in pyproject.toml can hold inputs, output, "
+        "include, define and prelude. Exit status: 1 for a shader error or stale "
+        "output, 2 for wrong usage.",
+        allow_abbrev=False,
+        # Asking the terminal for its width would import shutil on every build.
+        formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
+    )
+    add = parser.add_argument
+    add("inputs", nargs="*", metavar="INPUT", help="shader files, or folders to search")
+    add("-o", "--output", metavar="DIR", help="the package to write")
+    for flags, metavar, purpose in (
+        (("-I", "--include"), "DIR", "also look here for imports"),
+        (("-D", "--define"), "NAME", "set a flag for #ifdef and WESL's @if"),
+        (("--prelude",), "FILE", "put this file before every shader"),
+    ):
+        add(*flags, metavar=metavar, action="append", default=[], help=purpose)
+    mode = parser.add_mutually_exclusive_group().add_argument
+    mode("--check", action="store_true", help="write nothing; fail if out of date")
+    mode("--watch", action="store_true", help="build again whenever a shader changes")
+    add(
+        "--explain",
+        action="store_true",
+        help="print layouts, bindings and entry points",
+    )
+    add("--html", metavar="FILE", help="draw the layouts on one web page")
+    add(
+        "--verify",
+        action="store_true",
+        help="confirm every offset on this machine's GPU",
+    )
+    return parser
+
+
+def _options(arguments: argparse.Namespace, reports: bool) -> Options:
+    """Inputs and output replace those of pyproject.toml; the lists add to its own."""
+    stored = configured()
+    only_reports = reports and not (arguments.check or arguments.watch)
+    options = Options(
+        tuple(arguments.inputs) or stored.inputs,
+        arguments.output or ("" if only_reports else stored.output),
+        (*arguments.include, *stored.include),
+        (*stored.define, *arguments.define),
+        (*stored.prelude, *arguments.prelude),
+    )
+    if not options.inputs:
+        raise UsageError("no input: name shaders, or set inputs in [tool.wgsl-codegen]")
+    if not (options.output or only_reports):
+        raise UsageError("no output: pass -o DIR, or set output in [tool.wgsl-codegen]")
+    if reports and arguments.watch:
+        raise UsageError("--watch does not combine with --explain, --html or --verify")
+    return options
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    reports = bool(arguments.explain or arguments.html or arguments.verify)
+    options = _options(arguments, reports)
+    if arguments.watch:
+        from .watch import watch
+
+        return watch(options)
+    project, status = Project(options), 0
+    if options.output:
+        gc.disable()  # a build makes few cycles, and collecting takes a tenth of it
+        try:
+            report = build(
+                project,
+                check=arguments.check,
+                may_fork=True,
+                progress=console.progress(),
+            )
+        finally:
+            gc.enable()
+        print(console.summary(report, options.output, arguments.check))
+        status = int(arguments.check and bool(report.changes))
+    loaded = load_project(project) if reports else []
+    if arguments.explain:
+        from .explain.text import explain
+
+        print(explain(loaded, console.has_colour(sys.stdout)))
+    if arguments.html:
+        from .explain.page import write_page
+
+        write_page(loaded, arguments.html)
+        print(f"wrote {arguments.html}")
+    if arguments.verify:
+        from .verify.report import verify
+
+        status |= verify(loaded)
+    return status
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the locale
+        sys.stdout.reconfigure(errors="backslashreplace")
+    arguments = _parser().parse_intermixed_args(argv)
+    try:
+        return _run(arguments)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (ShaderError, UsageError, OSError) as error:
+        console.show_error(error)
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return 130

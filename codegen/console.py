@@ -1,0 +1,88 @@
+"""What a build says on the terminal."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import TextIO
+
+from .builder.incremental import Report
+from .diagnostics import ShaderError, printable
+
+_NAMED = 3
+
+
+def has_colour(stream: TextIO) -> bool:
+    return (
+        stream.isatty()
+        and not os.environ.get("NO_COLOR")
+        and os.environ.get("TERM") != "dumb"
+    )
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def show_error(error: Exception) -> None:
+    if isinstance(error, ShaderError):
+        text = (
+            f"{error}\n\n{count(len(error.diagnostics), 'error')}; nothing was written"
+        )
+    elif isinstance(error, OSError):
+        text = f"wgsl-codegen: error: {error.strerror or error}"
+        text += f": {printable(str(error.filename))}" if error.filename else ""
+    else:
+        text = f"wgsl-codegen: error: {printable(str(error))}"
+    if has_colour(sys.stderr):
+        text = text.replace(": error: ", ": \x1b[1;31merror\x1b[0m: ")
+    print(text, file=sys.stderr, flush=True)
+
+
+def summary(report: Report, output: str, check: bool) -> str:
+    """One line; for a failed check, also a line for each file."""
+    shaders = count(report.shaders, "shader")
+    if report.fragments:
+        shaders += f" ({len(report.fragments)} only as part of others)"
+    if not report.changes:
+        return f"{shaders}: {output} is up to date"
+    if check:
+        lines = [
+            f"{os.path.join(output, path)}: {reason}"
+            for path, reason in report.changes.items()
+        ]
+        files = count(len(lines), "file")
+        return "\n".join(
+            [*lines, f"{files} out of date; run wgsl-codegen without --check"]
+        )
+    verbs = {
+        "left over": "removed",
+        "left over, but hand-edited": "kept hand-edited leftover",
+    }
+    done: dict[str, list[str]] = {}
+    for path, reason in report.changes.items():
+        done.setdefault(verbs.get(reason, "wrote"), []).append(path)
+    parts = (
+        f"{verb} {count(len(paths), 'file') if paths[_NAMED:] else ', '.join(paths)}"
+        for verb, paths in done.items()
+    )
+    return f"{shaders}: {'; '.join(parts)} in {output}"
+
+
+def progress() -> Callable[[int, int], None] | None:
+    """A counter that appears on a terminal once a build has taken half a second."""
+    if not sys.stderr.isatty():
+        return None
+    due = time.monotonic() + 0.5
+
+    def show(done: int, total: int) -> None:
+        nonlocal due
+        if done == total:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        elif time.monotonic() >= due:
+            print(f"\rcompiling {done}/{total}", end="", file=sys.stderr, flush=True)
+            due = time.monotonic() + 0.1
+
+    return show

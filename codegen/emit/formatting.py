@@ -1,0 +1,32 @@
+"""Run black, on the few modules where it has work to do."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from .code import WIDTH
+
+
+def _is_settled(line: str) -> bool:
+    if len(line) <= WIDTH and line.isascii():  # black counts some characters as two
+        return True
+    return bool(re.fullmatch(r' +(\w+=)?"[^"]*",', line))  # it never splits a string
+
+
+def as_black_would(text: str, settings: Mapping[str, Any]) -> str:
+    """`settings` has the user's departures from black's defaults."""
+    lines = (line for line in text.split("\n") if len(line) > WIDTH // 2)
+    if not settings and all(map(_is_settled, lines)):
+        return text
+    import black
+
+    mode = black.Mode(
+        line_length=settings.get("line_length", WIDTH),
+        string_normalization=not settings.get("skip_string_normalization"),
+        magic_trailing_comma=not settings.get("skip_magic_trailing_comma"),
+        preview=bool(settings.get("preview") or settings.get("unstable")),
+        unstable=bool(settings.get("unstable")),
+    )
+    return black.format_str(text, mode=mode)

@@ -1,0 +1,1 @@
+"""Show layouts to people."""

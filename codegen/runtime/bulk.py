@@ -1,0 +1,83 @@
+# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+"""Copy long columns into interleaved memory at close to the speed of memcpy."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from .base import Type
+from .memory import NDArray, overflow_raises
+from .scalars import Scalar
+
+Job: TypeAlias = tuple[Type, NDArray, NDArray, str]
+"""A member's type, its zeroed memory, its gathered column and its name for errors."""
+
+# All columns fill one stretch of the result before the next, so that each cache line
+# is fetched once and not once for each member.
+_STRETCH_BYTES = 3 << 17
+_MAX_COMPONENTS = 16
+MANY = 1024
+"""From this many items on, planning the copy pays."""
+
+
+def fill(count: int, jobs: Sequence[Job]) -> None:
+    """Check and store `count` items. A refusal leaves the memory half-filled."""
+    if count < MANY:
+        for kind, memory, column, where in jobs:
+            kind.store(memory, kind.narrow(column, where))
+        return
+    try:
+        overflow_raises().run(_fill_stretches, count, jobs)
+    except FloatingPointError:
+        for kind, _, column, where in jobs:
+            kind.narrow(column, where)  # names the culprit
+        raise
+
+
+def _fill_stretches(count: int, jobs: Sequence[Job]) -> None:
+    copies: list[tuple[NDArray, NDArray]] = []
+    checked: list[Job] = []
+    for kind, memory, column, where in jobs:
+        if column.shape == kind.shape:
+            column = np.broadcast_to(column, (count, *kind.shape))
+        if _plain_copy_suffices(kind, column):
+            copies += _long_runs(kind.logical(memory), column)
+        else:
+            checked.append((kind, memory, column, where))
+    # Short stretches also keep temporary arrays small beside the result.
+    step = _STRETCH_BYTES // jobs[0][1].strides[0] + 1
+    if checked:
+        step = min(step, max(MANY, count // 64))
+    for start in range(0, count, step):
+        rows = slice(start, start + step)
+        for target, source in copies:
+            target[rows] = source[rows]
+        for kind, memory, column, where in checked:
+            kind.store(memory[rows], kind.narrow(column[rows], where))
+
+
+def _plain_copy_suffices(kind: Type, column: NDArray) -> bool:
+    """Whether numpy's cast is exact, or else overflows with an error."""
+    leaf = kind.leaf
+    if not isinstance(leaf, Scalar) or type(kind).store is not Type.store:
+        return False
+    return leaf.is_float or np.can_cast(column.dtype, leaf.dtype)
+
+
+def _long_runs(target: NDArray, source: NDArray) -> list[tuple[NDArray, NDArray]]:
+    """Split a copy so that numpy's inner loop runs over items, not components."""
+    shape = target.shape[1:]
+    if not shape or math.prod(shape) > _MAX_COMPONENTS:
+        return [(target, source)]
+    size = target.itemsize
+    if (
+        source.dtype == target.dtype
+        and source.strides[-1] == target.strides[-1] == size
+    ):
+        whole = f"V{size * shape[-1]}"
+        target, source = target.view(whole), source.view(whole)
+    return [(target[:, *at], source[:, *at]) for at in np.ndindex(target.shape[1:])]

@@ -1,0 +1,142 @@
+# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+"""What a generated module calls to turn a class into a struct."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol, TypeAlias, TypeVar, dataclass_transform
+
+import numpy as np
+
+from . import specialize
+from .arrays import Field
+from .base import Type
+from .composites import FixedArray, Matrix, Vector
+from .layout import Layout, Member
+from .normalized import Normalized
+from .scalars import Scalar
+from .tails import RuntimeArray
+from .values import Value
+
+_Class = TypeVar("_Class", bound=type[Value])
+_T = TypeVar("_T")
+_T_co = TypeVar("_T_co", covariant=True)
+
+
+class Vec(Protocol[_T_co]):
+    """A vector: a tuple, a list, an ndarray or a PyGLM vector."""
+
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[_T_co]: ...
+    def __getitem__(self, index: int, /) -> _T_co: ...
+
+
+# The `Any` lets lists and PyGLM values in, while what comes out keeps its type.
+Numbers: TypeAlias = np.ndarray[Any, Any] | Any
+"""A matrix, in mathematical order, or an array of numbers."""
+Items: TypeAlias = _T | Any
+"""An array of structs: a typed array, or a list of its items."""
+
+
+def type_of(declared: Type | type[Value]) -> Type:
+    return declared if isinstance(declared, Type) else declared.layout
+
+
+def array(element: Type | type[Value], count: int = 0, *, stride: int) -> Type:
+    """`array<element, count>`; runtime-sized without a count."""
+    kind = type_of(element)
+    return FixedArray(kind, count, stride) if count else RuntimeArray(kind, stride)
+
+
+def constant(values: Any, dtype: str) -> np.ndarray[Any, Any]:
+    """A matrix or array constant of the shader, safe from writes."""
+    frozen = np.array(values, dtype)
+    frozen.flags.writeable = False
+    return frozen
+
+
+def member(
+    declared: Type | type[Value],
+    *,
+    offset: int,
+    align: int = 0,
+    location: int | None = None,
+    name: str = "",
+) -> Any:
+    """A dataclass field that defaults to zero. `name` is WGSL's, where it differs."""
+    kind = type_of(declared)
+    facts = {"wgsl": Member(name, "", kind, offset, align or kind.align, location)}
+    if isinstance(kind, Scalar | Vector | Normalized):
+        return dataclasses.field(default=kind.zero(), metadata=facts)
+    zero: Callable[[], Any] = kind.zero
+    if isinstance(kind, Layout):
+        zero = kind.value_class
+    elif isinstance(kind, Matrix | FixedArray) and isinstance(kind.leaf, Scalar):
+        zero = functools.partial(np.zeros, kind.shape, kind.leaf.dtype)
+    return dataclasses.field(default_factory=zero, metadata=facts)
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def struct(
+    *, size: int | None, align: int, min_size: int = 0, name: str = ""
+) -> Callable[[_Class], _Class]:
+    """Make a slotted dataclass. Keywords only: members may move in the shader."""
+
+    def declare(plain: Any) -> Any:
+        cls: Any = dataclasses.dataclass(
+            slots=True, kw_only=True, eq=False, repr=False, match_args=False
+        )(plain)
+        members = []
+        for field in dataclasses.fields(cls):
+            wgsl_name, _, *facts = field.metadata["wgsl"]
+            members.append(Member(wgsl_name or field.name, field.name, *facts))
+        layout = _Declared(name or cls.__name__, members, size, align, size or min_size)
+        layout.value_class, cls.layout = cls, layout
+        specialize.OnFirstUse(cls, "pack", lambda: _pack(layout))
+        specialize.OnFirstUse(
+            cls, "unpack", lambda: classmethod(specialize.unpack(layout))
+        )
+        return cls
+
+    return declare
+
+
+def _pack(layout: Layout) -> Any:
+    pack_header, tail = layout.fast_header, layout.tail
+    if tail is None:
+        return pack_header
+
+    def pack(self: Value) -> bytes:
+        header = pack_header(self)
+        value, where = layout.tail_of(self)
+        elements = tail.pack_elements(value, where)
+        count = len(elements) // tail.stride
+        size = tail.binding_size(count, where, len(header), layout.min_size)
+        return b"".join([header, elements, bytes(size - len(header) - len(elements))])
+
+    return pack
+
+
+class _Declared(Layout):
+    @functools.cached_property
+    def fast_header(self) -> Any:
+        return specialize.pack_header(self)
+
+    @functools.cached_property
+    def element_class(self) -> Any:
+        """The class of `array[i]`: the dataclass, with members that write through."""
+        plain = self.value_class
+        body: dict[str, Any] = {
+            m.attribute: Field().bind(self, m) for m in self.members
+        }
+        body.update(
+            __slots__=("_raw",),
+            __module__=plain.__module__,
+            # Copies are plain values, whether from `copy`, `pickle` or `replace`.
+            __new__=lambda _, **members: plain(**members),
+            __reduce__=lambda view: plain.unpack(view.pack()).__reduce__(),
+            pack=lambda view: self.clean_copy(view._raw).tobytes(),
+        )
+        return type(plain)(plain.__name__, (plain,), body)

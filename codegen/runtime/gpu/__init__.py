@@ -1,0 +1,40 @@
+# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+"""Buffers, bind groups, pipelines and textures. wgpu is imported only when called."""
+
+from .bindings import BufferBinding, Resource, Sampler, StorageTexture, Texture
+from .buffer import Buffer
+from .compute import Compute, ComputeEntry, ComputePipeline
+from .group import Group
+from .native import Device, Pass, RawBuffer, RawSampler, RawTexture
+from .render import Fragment, RenderPipeline, Targets, Vertex
+from .shader import Immediate, Override, Shader
+from .texels import TextureCopy
+from .textures import read_texture, write_texture
+
+__all__ = [
+    "Buffer",
+    "BufferBinding",
+    "Compute",
+    "ComputeEntry",
+    "ComputePipeline",
+    "Device",
+    "Fragment",
+    "Group",
+    "Immediate",
+    "Override",
+    "Pass",
+    "RawBuffer",
+    "RawSampler",
+    "RawTexture",
+    "RenderPipeline",
+    "Resource",
+    "Sampler",
+    "Shader",
+    "StorageTexture",
+    "Targets",
+    "Texture",
+    "TextureCopy",
+    "Vertex",
+    "read_texture",
+    "write_texture",
+]

@@ -1,0 +1,203 @@
+# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+"""What a buffer holds, and how values turn into its bytes and back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..base import Type
+from ..composites import FixedArray, Matrix, Vector
+from ..layout import Layout
+from ..memory import NDArray, describe, require_writable, round_up
+from ..scalars import Scalar, f16, f32, i32, u16, u32
+from ..tails import RuntimeArray
+
+Piece: TypeAlias = tuple[int, "bytes | NDArray"]
+"""An offset in the buffer, and the bytes that go there."""
+_PLAIN_SCALARS = {scalar.dtype: scalar for scalar in (f16, f32, i32, u16, u32)}
+
+
+def infer_type(value: Any) -> Type:
+    """The WGSL type of a struct, a typed array or a plain ndarray."""
+    layout = getattr(type(value), "layout", None)
+    if layout is not None:
+        own: Layout = layout
+        return RuntimeArray(own, own.header_size) if hasattr(value, "raw") else own
+    scalar = _PLAIN_SCALARS.get(value.dtype) if isinstance(value, np.ndarray) else None
+    if scalar and value.ndim in (1, 2, 3) and set(value.shape[1:]) <= {2, 3, 4}:
+        element: Scalar | Vector | Matrix = scalar
+        if value.ndim == 2:
+            element = Vector(scalar, value.shape[1])
+        elif value.ndim == 3:
+            element = Matrix(scalar, value.shape[2], value.shape[1])
+        return RuntimeArray(element, round_up(element.align, element.size))
+    raise TypeError(
+        f"cannot tell the WGSL type of {describe(value)}. Pass a struct, a typed array "
+        "or a float32, int32 or uint32 array, or let the variable decide: "
+        "Group0.name.buffer(device, value)"
+    )
+
+
+def is_struct(kind: Type) -> bool:
+    """`isinstance(kind, Layout)`, also for a type from another generated package."""
+    return hasattr(kind, "members")
+
+
+class Contents:
+    """A type, and the length that its array part has in one buffer."""
+
+    def __init__(self, kind: Type, where: str) -> None:
+        self.type, self.where = kind, where
+        struct: Any = kind if is_struct(kind) else None
+        self.struct = struct
+        self.items: RuntimeArray | None = None
+        self.offset = self.count = 0
+        """Where the items start, and how many there are."""
+        if isinstance(kind, RuntimeArray):
+            self.items = kind
+        elif isinstance(kind, FixedArray):
+            self.items, self.count = RuntimeArray(kind.element, kind.stride), kind.count
+        elif struct and struct.tail:
+            self.items, self.offset = struct.tail, struct.header_size
+
+    @property
+    def end(self) -> int:
+        """The offset just past the last byte that holds a value."""
+        if self.items is None:
+            return self.type.size or 0
+        last = self.offset + (self.count - 1) * self.items.stride
+        return last + (self.items.element.size or 0)
+
+    @property
+    def binding_size(self) -> int:
+        """The size at which the shader sees exactly `count` items."""
+        if self.items is None or self.type.size:
+            return round_up(4, self.type.size or 0)
+        minimum = self.struct.min_size if self.struct else 0
+        where = self.struct.tail_name if self.struct else self.where
+        return self.items.binding_size(self.count, where, self.offset, minimum)
+
+    def encode(self, value: Any) -> list[Piece]:
+        """A whole value. The first one sets the length. Pieces start at eights."""
+        items, struct, where = self.items, self.struct, self.where
+        if items is None:
+            return [(0, self.type.pack(value, where))]
+        if struct is None:
+            return [(0, self._all_items(items, value, where))]
+        if not struct.accepts(value):
+            raise struct.wrong_layout(value, where)
+        header = struct.fast_header(value)
+        tail = self._all_items(items, *struct.tail_of(value))
+        odd = -len(header) % 8
+        return [(0, header + tail[:odd].tobytes()), (len(header) + odd, tail[odd:])]
+
+    def _all_items(self, items: RuntimeArray, value: Any, where: str) -> NDArray:
+        column = items.gather(value, where)
+        if not self.count:
+            if not len(column):
+                raise ValueError(f"{where}: an empty array cannot be bound")
+            self.count = len(column)
+        if len(column) != self.count:
+            raise ValueError(
+                f"{where}: expected {self.count} items, got {len(column)}. A buffer "
+                "keeps its length; to write a part of it, pass start="
+            )
+        return items.encode(column, where)
+
+    def encode_items(self, value: Any, start: int) -> Piece:
+        """One item or several, from index `start`."""
+        items, where = self.items, self.where
+        if items is None:
+            raise TypeError(f"{where}: start= needs an array, not {self.type.name}")
+        column = items.element.gather(value, where)
+        if column.shape == items.element.shape:
+            column = column[None]
+        column = items.gather(column, where)
+        return self.locate(items, start, len(column)), items.encode(column, where)
+
+    def locate(self, items: RuntimeArray, start: int, count: int) -> int:
+        if not 0 <= start <= self.count - count:
+            raise IndexError(
+                f"{self.where}: {count} items from index {start} do not fit in its "
+                f"{self.count} items"
+            )
+        return self.offset + start * items.stride
+
+    def encode_members(self, members: Mapping[str, Any]) -> list[Piece]:
+        pieces: list[Piece] = []
+        for attribute, value in members.items():
+            member, where = (
+                self.struct.member(attribute),
+                f"{self.type.name}.{attribute}",
+            )
+            if self.items and member.type is self.items:
+                pieces.append(
+                    (member.offset, self._all_items(self.items, value, where))
+                )
+            else:
+                pieces.append((member.offset, member.type.pack(value, where)))
+        return pieces
+
+    def receiver(self, out: Any) -> tuple[list[NDArray], Callable[[], Any]]:
+        """Memory for the buffer's bytes, and what makes the value once they are in."""
+        items, struct = self.items, self.struct
+        whole = (
+            out if struct and struct.accepts(out) and not hasattr(out, "raw") else None
+        )
+        if items is None:
+            if out is not None and whole is None:
+                raise TypeError(f"{self.where}: out= cannot be {describe(out)}")
+            data = np.empty(self.end, np.uint8)
+            return [data], lambda: self._update(whole, self.type.read(data, 0))
+        body, make_items = self._items_receiver(
+            items, out if whole is None else struct.tail_of(whole)[0]
+        )
+        if struct is None:
+            return [body], make_items
+        header = np.zeros(struct.min_size, np.uint8)
+
+        def make_struct() -> Any:
+            value = struct.read(header, 0)
+            setattr(value, struct.members[-1].attribute, make_items())
+            return self._update(whole, value)
+
+        return [header[: self.offset], body], make_struct
+
+    def _update(self, out: Any, value: Any) -> Any:
+        for attribute in () if out is None else self.struct.by_attribute:
+            setattr(out, attribute, getattr(value, attribute))
+        return value if out is None else out
+
+    def _items_receiver(
+        self, items: RuntimeArray, out: Any
+    ) -> tuple[NDArray, Callable[[], Any]]:
+        target = None if out is None else self._target(items, out)
+        direct = None if target is None else items.own_bytes(target)
+        if direct is not None:
+            return direct, lambda: out
+        data = np.empty(self.end - self.offset, np.uint8)
+        column, leaf = items.element.logical(items.over(data, self.count)), items.leaf
+
+        def make() -> Any:
+            if target is not None:
+                leaf.copy(target, column)
+                return out
+            return (
+                leaf.wrap(column) if column.flags.c_contiguous else leaf.detach(column)
+            )
+
+        return data, make
+
+    def _target(self, items: RuntimeArray, out: Any) -> NDArray:
+        """The memory of `out`, which must take the items without conversion."""
+        where, shape = f"{self.where}, out=", (self.count, *items.element.shape)
+        target = items.leaf.gather(out, where) if hasattr(out, "raw") else out
+        if not isinstance(target, np.ndarray) or target.dtype != items.leaf.dtype:
+            raise items.leaf.refuse(out, where, f"an array of {items.leaf.name}")
+        if target.shape != shape:
+            raise ValueError(f"{where}: expected shape {shape}, got {target.shape}")
+        require_writable(target, where)
+        return target

@@ -1,0 +1,142 @@
+# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+"""Move bytes between the host and a device through staging buffers that are reused."""
+
+from __future__ import annotations
+
+import weakref
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from ..memory import NDArray, round_up
+from .native import Device, RawBuffer
+
+MIB = 1 << 20
+RING_THRESHOLD = 16 * MIB
+"""From this size on, the ring beats `write_buffer`: see `make bench`."""
+_RING_LENGTH = 3
+_RING_CHUNK = 8 * MIB
+_READ_CHUNK = 16 * MIB
+_MAX_IDLE_READ_BYTES = 64 * MIB
+_MAX_IDLE_READ_BUFFERS = 16
+
+
+class Staging:
+    """One device's staging memory. It lives as long as a `Buffer` on that device."""
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._ring: deque[RawBuffer] = deque()
+        self._idle: deque[RawBuffer] = deque()
+
+    def upload(self, target: RawBuffer, offset: int, data: NDArray) -> None:
+        """Queue a write. `offset` and the length are multiples of 4."""
+        for start in range(0, len(data), _RING_CHUNK):
+            chunk = data[start : start + _RING_CHUNK]
+            if len(self._ring) < _RING_LENGTH:
+                source = self._device.create_buffer(
+                    size=_RING_CHUNK,
+                    usage="MAP_WRITE|COPY_SRC",
+                    mapped_at_creation=True,
+                )
+            else:
+                source = self._ring.popleft()
+                source.map_sync("WRITE")
+            source.write_mapped(chunk)
+            source.unmap()
+            encoder = self._device.create_command_encoder()
+            encoder.copy_buffer_to_buffer(source, 0, target, offset + start, len(chunk))
+            self._device.queue.submit([encoder.finish()])
+            self._ring.append(source)
+
+    def request(self, size: int, record: Callable[[Any, RawBuffer], None]) -> Readback:
+        """Submit a copy that `record(encoder, staging buffer)` describes."""
+        size = round_up(4, size)
+        target = self._take(size)
+        encoder = self._device.create_command_encoder()
+        record(encoder, target)
+        self._device.queue.submit([encoder.finish()])
+        return Readback(self, target, size)
+
+    def request_range(self, source: RawBuffer, offset: int, size: int) -> Readback:
+        return self.request(
+            size,
+            lambda encoder, target: encoder.copy_buffer_to_buffer(
+                source, offset, target, 0, round_up(4, size)
+            ),
+        )
+
+    def download(self, source: RawBuffer, offset: int, parts: list[NDArray]) -> None:
+        """Fill `parts` in turn from `offset`, a multiple of 4, and wait for it."""
+        total = sum(map(len, parts))
+        pending: deque[tuple[Readback, int]] = deque()
+        for start in range(0, total, _READ_CHUNK):
+            size = min(_READ_CHUNK, total - start)
+            pending.append((self.request_range(source, offset + start, size), start))
+            if len(pending) > 1:  # the device copies one chunk while we copy another
+                _drain(*pending.popleft(), parts)
+        _drain(*pending.popleft(), parts)
+
+    def _take(self, size: int) -> RawBuffer:
+        for _ in range(len(self._idle)):
+            buffer = self._idle.popleft()
+            if size <= buffer.size <= max(4 * size, 4096):
+                return buffer
+            self._idle.append(buffer)
+        return self._device.create_buffer(size=size, usage="MAP_READ|COPY_DST")
+
+    def give_back(self, buffer: RawBuffer) -> None:
+        idle = self._idle
+        idle.append(buffer)
+        while (
+            len(idle) > _MAX_IDLE_READ_BUFFERS
+            or sum(kept.size for kept in list(idle)) > _MAX_IDLE_READ_BYTES
+        ):
+            idle.popleft().destroy()
+
+
+class Readback:
+    """A submitted copy. `consume` sees the mapped bytes, and must not keep a view."""
+
+    def __init__(self, staging: Staging, buffer: RawBuffer, size: int) -> None:
+        self._staging, self._buffer, self._size = staging, buffer, size
+
+    def wait(self, consume: Callable[[memoryview], None]) -> None:
+        self._finish(self._buffer.map_async("READ", 0, self._size), consume)
+
+    async def wait_async(self, consume: Callable[[memoryview], None]) -> None:
+        promise = self._buffer.map_async("READ", 0, self._size)
+        try:
+            await promise
+        except BaseException:  # cancelled: wgpu still calls back, so stay until it has
+            self._finish(promise, lambda _: None)
+            raise
+        self._finish(promise, consume)
+
+    def _finish(self, promise: Any, consume: Callable[[memoryview], None]) -> None:
+        promise.sync_wait()
+        try:
+            consume(self._buffer.read_mapped(0, self._size, copy=False))
+        finally:
+            self._buffer.unmap()
+            self._staging.give_back(self._buffer)
+
+
+def scatter(data: memoryview, position: int, parts: list[NDArray]) -> None:
+    """Copy `data` to `position` in the concatenation of `parts`."""
+    for part in parts:
+        start, end = max(position, 0), min(position + len(data), len(part))
+        if start < end:
+            part.data[start:end] = data[start - position : end - position]
+        position -= len(part)
+
+
+def _drain(readback: Readback, position: int, parts: list[NDArray]) -> None:
+    readback.wait(lambda data: scatter(data, position, parts))
+
+
+_BY_DEVICE: weakref.WeakValueDictionary[int, Staging] = weakref.WeakValueDictionary()
+
+
+def staging_for(device: Device) -> Staging:
+    return _BY_DEVICE.setdefault(id(device), Staging(device))

@@ -1,0 +1,98 @@
+# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+"""Vertex members whose floats are stored as scaled integers (unorm and snorm)."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .base import Type
+from .composites import Vector
+from .memory import NDArray
+from .scalars import Scalar, f32
+
+_TEN_BITS = np.array([0, 10, 20, 30], np.uint32)  # where unorm10-10-10-2 puts each part
+
+
+class Normalized(Type):
+    """Takes and gives the floats that the shader sees.
+
+    An ndarray of exactly the stored dtype, such as uint8 colours, is taken as already
+    scaled. Any other number is the shader's value, so (1, 0, 0, 1) is full red.
+    """
+
+    size: int
+
+    def __init__(self, format: str, scalar: Scalar, stored: int, count: int) -> None:
+        self.name, self.leaf, self.count = format, scalar, count
+        self.shape = (count,) if count > 1 else ()
+        self._stored = Vector(scalar, stored) if stored > 1 else scalar
+        self.size = self._stored.size
+        self.align = min(4, self.size)
+        self.padded = count < stored
+        self._in_one_word = format == "unorm10-10-10-2"
+        self._order = [2, 1, 0, 3][:count] if format.endswith("bgra") else slice(count)
+        self._low = -1 if format.startswith("snorm") else 0
+        self._scale: Any = scalar.integer_range[1]
+        if self._in_one_word:
+            self._scale = np.array([1023, 1023, 1023, 3][:count], np.uint32)
+
+    @cached_property
+    def signature(self) -> str:
+        return f"{self.name}/{self.count}"
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._stored.dtype
+
+    @property
+    def ctype(self) -> Any:
+        return self._stored.ctype
+
+    def zero(self) -> Any:
+        return (0.0,) * self.count if self.shape else 0.0
+
+    def clear_padding(self, memory: NDArray) -> None:
+        unused = np.ones(memory.shape[-1], bool)
+        unused[self._order] = False
+        memory[..., unused] = 0
+
+    def gather(self, value: Any, where: str) -> NDArray:
+        return f32.gather(value, where)
+
+    def narrow(self, column: NDArray, where: str) -> NDArray:
+        if column.dtype == self.dtype.base and not self._in_one_word:
+            return column
+        for end in (column.min(), column.max()) if column.size else ():
+            if not self._low <= end <= 1:
+                raise ValueError(
+                    f"{where}: expected values from {self._low} to 1 ({self.name}), "
+                    f"got {end}. Scaled integers go in a {self.dtype.base} array"
+                )
+        scaled = np.multiply(column, self._scale, dtype=np.float64)
+        return np.asarray(np.rint(scaled), self.dtype.base)
+
+    def store(self, memory: NDArray, column: NDArray) -> None:
+        parts = column if self.shape else column[..., None]
+        if self._in_one_word:
+            memory[...] = (parts << _TEN_BITS[: self.count]).sum(-1)
+        else:
+            self._parts(memory)[..., self._order] = parts
+
+    def _parts(self, memory: NDArray) -> NDArray:
+        return memory if self._stored.shape else memory[..., None]
+
+    def view(self, memory: NDArray) -> Any:
+        """A decoded copy, read-only because a write to it would be lost."""
+        parts = self._parts(memory)
+        if self._in_one_word:
+            parts = (parts >> _TEN_BITS) & 1023
+        floats = np.maximum(parts[..., self._order] / self._scale, -1).astype("f4")
+        floats.flags.writeable = False
+        return f32.wrap(floats if self.shape else floats[..., 0])
+
+    def read(self, data: Any, offset: int) -> Any:
+        value = self.view(np.ndarray((), self.dtype, data, offset))
+        return tuple(value.tolist()) if self.shape else value

@@ -1,0 +1,1 @@
+"""Confirm layouts with real shaders."""

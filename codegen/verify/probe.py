@@ -1,0 +1,262 @@
+"""Round-trip one struct through real shaders, which reach each scalar by its name.
+
+The probe's entry points are appended to the user's own text, so the GPU's compiler
+lays the struct out exactly as it will for their shader.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..emit.scope import numpy_name
+from ..model import Struct
+from ..wgsl.words import WORD
+from .leaves import Leaf, leaves_of
+from .routes import Route, routes
+
+_PREFIX = "wgsl_codegen_probe"
+_NEEDED = (
+    "[fiu](?:16|32|64)|array(?:Length)?|atomic(?:Load|Store)|uniform|storage|read_write"
+)
+_WRITABLE = "var<storage, read_write>"
+# Half-words that are ordinary floats, alone or as the high part of an f32 or f64.
+_FIRST, _DISTINCT = 0x0400, 0x7000
+
+
+class Mismatch(NamedTuple):
+    member: str
+    route: str
+    """Which Python view, address space and direction showed it."""
+    python: int | None
+    gpu: int | None
+    """Byte offsets; for the member "", the struct's size or its tail's length."""
+
+
+class _Shader:
+    """Copies all scalars between the struct and a plain array of each scalar type."""
+
+    def __init__(
+        self,
+        device: Any,
+        source: str,
+        kind: Struct,
+        leaves: Sequence[Leaf],
+        uniform: bool,
+    ) -> None:
+        self._device = device
+        self._slots: dict[str, list[int]] = {}
+        self._dtypes = {leaf.scalar.name: numpy_name(leaf.scalar) for leaf in leaves}
+        for number, leaf in enumerate(leaves):
+            self._slots.setdefault(leaf.scalar.name, []).append(number)
+        self._count = len(leaves)
+        source, rename = _unshadow(source)
+        text = _probe_text(rename, kind, leaves, self._slots, uniform)
+        self._module = device.create_shader_module(code=f"{source}\n{text}")
+        self._pipelines: dict[str, Any] = {}
+
+    def _run(self, entry: str, data: bytes, arrays: Sequence[Any]) -> list[Any]:
+        device = self._device
+        if entry not in self._pipelines:
+            stage = {"module": self._module, "entry_point": f"{_PREFIX}_{entry}"}
+            self._pipelines[entry] = device.create_compute_pipeline(
+                layout="auto", compute=stage
+            )
+        pipeline = self._pipelines[entry]
+        buffers = [
+            device.create_buffer_with_data(
+                data=content, usage="STORAGE|UNIFORM|COPY_SRC"
+            )
+            for content in (data, *arrays)
+        ]
+        group = device.create_bind_group(
+            layout=pipeline.get_bind_group_layout(0),
+            entries=[{"binding": n, "resource": b} for n, b in enumerate(buffers)],
+        )
+        encoder = device.create_command_encoder()
+        compute = encoder.begin_compute_pass()
+        compute.set_pipeline(pipeline)
+        compute.set_bind_group(0, group)
+        compute.dispatch_workgroups(1)
+        compute.end()
+        device.queue.submit([encoder.finish()])
+        return buffers
+
+    def read(self, space: str, data: bytes) -> list[Any]:
+        """What the shader sees in `data`, as numpy scalars."""
+        empty = [
+            np.zeros(len(at), self._dtypes[name]) for name, at in self._slots.items()
+        ]
+        values: list[Any] = [None] * self._count
+        for (name, at), buffer in zip(
+            self._slots.items(), self._run(space, data, empty)[1:], strict=True
+        ):
+            array = np.frombuffer(
+                self._device.queue.read_buffer(buffer), self._dtypes[name]
+            )
+            for number, value in zip(at, array, strict=False):
+                values[number] = value
+        return values
+
+    def write(self, size: int, numbers: Sequence[float]) -> bytes:
+        arrays = [
+            np.array([numbers[number] for number in at], self._dtypes[name])
+            for name, at in self._slots.items()
+        ]
+        return bytes(
+            self._device.queue.read_buffer(self._run("write", bytes(size), arrays)[0])
+        )
+
+    def array_length(self, size: int) -> int:
+        result = self._run("length", bytes(size), [bytes(4)])[1]
+        return int.from_bytes(self._device.queue.read_buffer(result), "little")
+
+    def offsets(self, space: str, size: int) -> list[int]:
+        """Where the shader finds each scalar: every half-word spells out its index."""
+        index = np.arange(size // 2)
+        low, high = (
+            [
+                int.from_bytes(value.tobytes()[:2], "little") - _FIRST
+                for value in self.read(space, (digit + _FIRST).astype("<u2").tobytes())
+            ]
+            for digit in (index % _DISTINCT, index // _DISTINCT)
+        )
+        return [2 * (a + b * _DISTINCT) for a, b in zip(low, high, strict=True)]
+
+
+def _unshadow(source: str) -> tuple[str, dict[str, str]]:
+    """Rename the user's declarations that hide a name which the probe needs."""
+    hidden = re.findall(
+        rf"\b(?:struct|alias|const|override|fn|var\s*<[^>]*>|var)\s*\b({_NEEDED})\b",
+        source,
+    )
+    rename = {name: f"{_PREFIX}_user_{name}" for name in hidden}
+    if rename:
+        source = re.sub(WORD, lambda word: rename.get(word[0], word[0]), source)
+    return source, rename
+
+
+def _probe_text(
+    rename: dict[str, str],
+    kind: Struct,
+    leaves: Sequence[Leaf],
+    slots: dict[str, list[int]],
+    uniform: bool,
+) -> str:
+    def user(text: str) -> str:
+        return re.sub(WORD, lambda word: rename.get(word[0], word[0]), text)
+
+    name, data = user(kind.name), f"{_PREFIX}_data"
+    lines = [f"@group(0) @binding(0) {_WRITABLE} {data}: {name};"]
+    bodies: dict[str, list[str]] = {"storage": [], "write": [], "uniform": []}
+    for binding, (scalar, numbers) in enumerate(slots.items(), 1):
+        array = f"{_PREFIX}_{scalar}"
+        lines.append(
+            f"@group(0) @binding({binding}) {_WRITABLE} {array}: array<{scalar}>;"
+        )
+        for index, leaf in enumerate(leaves[number] for number in numbers):
+            path, slot = user(leaf.path), f"{array}[{index}]"
+            load, store = f"{data}{path}", f"{data}{path} = {slot};"
+            if leaf.atomic:
+                load, store = f"atomicLoad(&{load})", f"atomicStore(&{load}, {slot});"
+            bodies["storage"].append(f"{slot} = {load};")
+            bodies["uniform"].append(f"{slot} = {_PREFIX}_block{path};")
+            bodies["write"].append(store)
+    if uniform:
+        lines.append(f"@group(0) @binding(0) var<uniform> {_PREFIX}_block: {name};")
+    else:
+        del bodies["uniform"]
+    # An array of the struct shows its size; a runtime-sized one has its own length.
+    measured = f"{data}.{user(kind.members[-1].name)}"
+    if not kind.runtime_sized:
+        measured = f"{_PREFIX}_many"
+        lines.append(f"@group(0) @binding(0) {_WRITABLE} {measured}: array<{name}>;")
+    lines.append(f"@group(0) @binding(1) {_WRITABLE} {_PREFIX}_count: u32;")
+    bodies["length"] = [f"{_PREFIX}_count = arrayLength(&{measured});"]
+    for entry, body in bodies.items():
+        lines += [f"@compute @workgroup_size(1) fn {_PREFIX}_{entry}() {{", *body, "}"]
+    return "\n".join(lines)
+
+
+def probe_size(cls: Any) -> tuple[int, int]:
+    """The bytes that one probed value takes, and the length of its tail."""
+    layout = cls.layout
+    if layout.tail is None:
+        return -(-layout.size // 4) * 4, 0
+    length = max(2, (layout.min_size - layout.header_size) // layout.tail_stride + 1)
+    length += length % 2 if layout.tail_stride % 4 else 0
+    length += (layout.header_size + length * layout.tail_stride) % 4 // 2
+    size = max(layout.min_size, layout.header_size + length * layout.tail_stride)
+    return -(-size // 4) * 4, length
+
+
+def _distinct(leaves: Sequence[Leaf]) -> list[float]:
+    """A different number for each scalar, exact in its type."""
+    halves = (
+        (_FIRST + np.arange(len(leaves)) % _DISTINCT).astype("<u2").view("<f2").tolist()
+    )
+    return [
+        (
+            halves[n]
+            if leaf.scalar.name == "f16"
+            else n + (1.5 if leaf.scalar.kind == "float" else 1)
+        )
+        for n, leaf in enumerate(leaves)
+    ]
+
+
+def probe(
+    device: Any, source: str, kind: Struct, cls: Any, uniform: bool
+) -> list[Mismatch]:
+    """Compare `cls` with what shaders on `device` make of `kind`."""
+    size, tail_length = probe_size(cls)
+    leaves = leaves_of(kind, tail_length)
+    shader, numbers = _Shader(device, source, kind, leaves, uniform), _distinct(leaves)
+    # With room to spare, a GPU that thinks the struct larger shows where it differs.
+    roomy = size if tail_length else min(2 * size + 256, max(size, 1 << 14))
+    found: list[Mismatch] = []
+    written = shader.write(roomy, numbers)[: cls.layout.size or size]
+    for route in routes(cls, cls.layout.size or size):
+        data = route.encode(leaves, numbers).ljust(roomy, b"\0")
+        trials = [("storage", "written by the shader", route.decode(leaves, written))]
+        for space in ["storage", *["uniform"] * uniform]:
+            trials.append((space, "read by the shader", shader.read(space, data)))
+        for space, direction, seen in trials:
+            wrong = [n for n, number in enumerate(numbers) if seen[n] != number]
+            if wrong:
+                n, label = wrong[0], f"{route.name}, {space}, {direction}"
+                python = _position(route, leaves[n])
+                found.append(
+                    Mismatch(
+                        leaves[n].path, label, python, shader.offsets(space, roomy)[n]
+                    )
+                )
+    return found or list(_size_mismatch(shader, cls, size, tail_length))
+
+
+def _position(route: Route, leaf: Leaf) -> int | None:
+    """Where a route puts one scalar, found by setting only that one."""
+    width = leaf.scalar.size
+    data = np.frombuffer(route.encode([leaf], [1]), np.uint8)
+    return next((int(at) // width * width for at in np.flatnonzero(data)), None)
+
+
+def _size_mismatch(
+    shader: _Shader, cls: Any, size: int, tail_length: int
+) -> Iterator[Mismatch]:
+    if tail_length:
+        if (length := shader.array_length(size)) != tail_length:
+            yield Mismatch("", "arrayLength", tail_length, length)
+    elif size <= 1 << 10:
+        # Room for `n` structs holds `n` only at this size, if `n` exceeds the size.
+        own = cls.layout.size
+        if (length := shader.array_length(2 * own * own)) != 2 * own:
+            yield Mismatch("", "size", own, round(2 * own * own / max(length, 1)))
+    elif (
+        shader.array_length(2 * size) != 2
+        or shader.array_length(2 * cls.layout.size - 4) != 1
+    ):
+        yield Mismatch("", "size", cls.layout.size, None)

@@ -1,0 +1,1 @@
+"""Jinja templates. They print numbers and never compute them."""
