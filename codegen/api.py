@@ -1,30 +1,20 @@
 """The generator, for Python programs."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections.abc import Iterable
 from types import ModuleType
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from . import limits
 from .builder.incremental import Report, build
 from .builder.project import Project
 from .config import Options
-from .diagnostics import ShaderError, UsageError
+from .diagnostics import UsageError
 from .wgsl.files import too_large
-
-if TYPE_CHECKING:
-    from .model import Module
 
 Path: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = Path | Iterable[Path]
-
-
-class Loaded(NamedTuple):
-    model: Module
-    module: ModuleType
 
 
 def _texts(given: Paths) -> tuple[str, ...]:
@@ -63,7 +53,7 @@ def load(
     """The module that `generate` would write for one shader file."""
     if os.path.isdir(path):
         raise UsageError(f"load() takes one shader, not the folder {path}")
-    return load_project(Project(_options(path, "", include, define, prelude)))[0].module
+    return _module(Project(_options(path, "", include, define, prelude)))
 
 
 def loads(
@@ -73,26 +63,10 @@ def loads(
     if len(source) > limits.FILE_SIZE:
         raise too_large("<string>")
     text = io.StringIO(source.removeprefix("\ufeff"), newline=None).read()
-    return load_project(Project(_options((), "", include, define, prelude), text))[
-        0
-    ].module
+    return _module(Project(_options((), "", include, define, prelude), text))
 
 
-def load_project(project: Project) -> list[Loaded]:
-    """Every shader that stands alone, with its module, imported from memory."""
-    from .builder.compiler import Compiler
-    from .builder.memory import import_modules
+def _module(project: Project) -> ModuleType:
+    from .builder.memory import load_project  # brings in lark, Jinja and numpy
 
-    compiler, diagnostics = Compiler(project, {}), list(project.diagnostics)
-    files: dict[str, str] = {}
-    models: dict[tuple[str, ...], Module] = {}
-    for path, shader in project.shaders.items():
-        try:
-            if model := compiler.model(path):
-                models[shader.module] = model
-                files |= compiler.files(path)
-        except ShaderError as error:
-            diagnostics += error.diagnostics
-    if diagnostics:
-        raise ShaderError(diagnostics)
-    return list(map(Loaded, models.values(), import_modules(files, [*models])))
+    return load_project(project)[0].module

@@ -10,7 +10,6 @@ import sys
 from collections.abc import Sequence
 
 from . import console
-from .api import load_project
 from .builder.incremental import build
 from .builder.project import Project
 from .config import Options, configured
@@ -81,21 +80,26 @@ def _run(arguments: argparse.Namespace) -> int:
         from .watch import watch
 
         return watch(options)
-    project, status = Project(options), 0
-    if options.output:
-        gc.disable()  # a build makes few cycles, and collecting takes a tenth of it
-        try:
-            report = build(
-                project,
-                check=arguments.check,
-                may_fork=True,
-                progress=console.progress(),
-            )
-        finally:
-            gc.enable()
-        print(console.summary(report, options.output, arguments.check))
-        status = int(arguments.check and bool(report.changes))
-    loaded = load_project(project) if reports else []
+    project = Project(options)
+    status = _build(project, arguments.check) if options.output else 0
+    return status | _report(project, arguments) if reports else status
+
+
+def _build(project: Project, check: bool) -> int:
+    gc.disable()  # a build makes few cycles, and looking for them takes a tenth of it
+    try:
+        report = build(project, check=check, may_fork=True, progress=console.progress())
+    finally:
+        gc.freeze()  # nor need Python look through all of it on the way out
+        gc.enable()
+    print(console.summary(report, project.options.output, check))
+    return int(check and bool(report.changes))
+
+
+def _report(project: Project, arguments: argparse.Namespace) -> int:
+    from .builder.memory import load_project
+
+    loaded = load_project(project)
     if arguments.explain:
         from .explain.text import explain
 
@@ -108,8 +112,8 @@ def _run(arguments: argparse.Namespace) -> int:
     if arguments.verify:
         from .verify.report import verify
 
-        status |= verify(loaded)
-    return status
+        return verify(loaded)
+    return 0
 
 
 def main(argv: Sequence[str] | None = None) -> int:

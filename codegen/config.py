@@ -1,7 +1,5 @@
 """The options of a build, and the `pyproject.toml` that may hold them."""
 
-from __future__ import annotations
-
 import os
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Source text, positions in it, and the errors that point at them."""
 
-from __future__ import annotations
-
 import bisect
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -107,7 +105,7 @@ class Source:
             self._starts.append(self._starts[-1] + len(piece.text))
 
     @classmethod
-    def of(cls, file: File) -> Source:
+    def of(cls, file: File) -> "Source":
         return cls(file, [Piece(file.text, file, 0)])
 
     def locate(self, offset: int) -> tuple[File, int]:

@@ -2,33 +2,31 @@
 
 An entry counts only while the files on disk still have its digests. So a missing,
 damaged or outdated cache costs time and nothing else.
+
+After a line that stamps the rest, each line is a shader's key, then pairs of a path and
+its digest. Generated paths have no spaces, and this loads faster than `import json`.
 """
 
-from __future__ import annotations
-
 import functools
-import hashlib
-import json
 import os
+from importlib.util import source_hash
 
 from .project import digest
 
 CACHE = "__pycache__/wgsl-codegen.cache"
 Entries = dict[str, dict[str, str]]
-"""For each shader's key, the digest of each file that it gave."""
 
 
 @functools.cache
 def generator_version() -> str:
     """A digest of the generator's own files, which no one can forget to update."""
-
-    package, checksum = os.path.dirname(os.path.dirname(__file__)), hashlib.sha256()
+    package, texts = os.path.dirname(os.path.dirname(__file__)), []
     for part in ("", "builder", "emit", "layout", "templates", "wgsl"):
-        for name in sorted(os.listdir(os.path.join(package, part))):
+        for name in sorted(os.listdir(folder := os.path.join(package, part))):
             if name.endswith((".py", ".lark", ".jinja")):
-                with open(os.path.join(package, part, name), "rb") as file:
-                    checksum.update(file.read())
-    return checksum.hexdigest()
+                with open(f"{folder}/{name}", "rb", buffering=0) as file:
+                    texts.append(file.read())
+    return source_hash(b"".join(texts)).hex()
 
 
 def read_cache(output: str, settings: str) -> Entries:
@@ -37,12 +35,17 @@ def read_cache(output: str, settings: str) -> Entries:
             stamp, _, body = file.read().partition("\n")
     except (OSError, ValueError):
         return {}
-    entries: Entries = json.loads(body) if stamp == _stamp(body, settings) else {}
-    return entries
+    if stamp != _stamp(body, settings):
+        return {}
+    lines = map(str.split, body.splitlines())
+    return {key: dict(zip(rest[::2], rest[1::2], strict=True)) for key, *rest in lines}
 
 
 def cache_text(entries: Entries, settings: str) -> str:
-    body = json.dumps(entries, sort_keys=True)
+    body = "".join(
+        " ".join([key, *(word for pair in files.items() for word in pair)]) + "\n"
+        for key, files in entries.items()
+    )
     return f"{_stamp(body, settings)}\n{body}"
 
 

@@ -7,6 +7,7 @@ content, so that importers agree on it without knowing of each other.
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -95,7 +96,8 @@ class Compiler:
     def _share(self, kind: Struct, placement: _Placement) -> Home:
         text, name, array = render_shared(kind, placement.homes, self._black)
         stem = identifier(kind.origin.name.rpartition("/")[2].rpartition(".")[0])
-        module = f"{stem[:40].lower()}_{digest(text)[:10]}"
+        stable = hashlib.sha256(text.encode()).hexdigest()
+        module = f"{stem[:40].lower()}_{stable[:10]}"
         target = f"{SHARED}/{module}.py"
         placement.shared[target] = seal(target, text)
         return Home((SHARED, module), name, array)

@@ -1,7 +1,5 @@
 """Bring an output folder up to date, compiling only what has changed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

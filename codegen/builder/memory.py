@@ -9,12 +9,21 @@ import sys
 from collections.abc import Mapping, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+from typing import NamedTuple
 
 from .. import runtime
+from ..diagnostics import ShaderError
 from ..emit.support import package_markers
+from ..model import Module
 from ..runtime import gpu
 from ..seal import RUNTIME
-from .project import digest
+from .compiler import Compiler
+from .project import Project, digest
+
+
+class Loaded(NamedTuple):
+    model: Module
+    module: ModuleType
 
 
 class _Importer:
@@ -39,11 +48,11 @@ class _Importer:
         exec(compile(text, path, "exec"), vars(module))  # noqa: S102
 
 
-def import_modules(
+def _import_modules(
     files: Mapping[str, str], modules: Sequence[tuple[str, ...]]
 ) -> list[ModuleType]:
     """The package is named after its text, so equal shaders give the same classes."""
-    package = f"_wgsl_{digest(*files, *files.values())[:16]}"
+    package = f"_wgsl_{digest(*files, *files.values())}"
     sys.modules.update({f"{package}.{RUNTIME}": runtime, f"{package}.gpu": gpu})
     importer = _Importer(package, files)
     sys.meta_path.insert(0, importer)
@@ -51,3 +60,20 @@ def import_modules(
         return [importlib.import_module(".".join([package, *name])) for name in modules]
     finally:
         sys.meta_path.remove(importer)
+
+
+def load_project(project: Project) -> list[Loaded]:
+    """Every shader that stands alone, with its module."""
+    compiler, diagnostics = Compiler(project, {}), list(project.diagnostics)
+    files: dict[str, str] = {}
+    models: dict[tuple[str, ...], Module] = {}
+    for path, shader in project.shaders.items():
+        try:
+            if model := compiler.model(path):
+                models[shader.module] = model
+                files |= compiler.files(path)
+        except ShaderError as error:
+            diagnostics += error.diagnostics
+    if diagnostics:
+        raise ShaderError(diagnostics)
+    return list(map(Loaded, models.values(), _import_modules(files, [*models])))

@@ -117,8 +117,8 @@ class OutputFolder:
 
 
 def _read_text(path: str) -> str:
-    with open(path, encoding="utf-8", errors="replace") as file:
-        return file.read()
+    with open(path, "rb", buffering=0) as file:  # twice as fast as text mode
+        return file.read().decode(errors="replace").replace("\r\n", "\n")
 
 
 def _make_folders(folder: str, made: list[str]) -> None:

@@ -1,9 +1,7 @@
 """All the shaders of a build, each assembled into its complete text."""
 
-from __future__ import annotations
-
-import hashlib
 from collections.abc import Iterable
+from importlib.util import source_hash
 from typing import NamedTuple
 
 from ..config import Options
@@ -21,7 +19,8 @@ class Shader(NamedTuple):
 
 
 def digest(*parts: str) -> str:
-    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
+    """Python's own hash for source files. It differs between Python versions."""
+    return source_hash("\0".join(parts).encode(errors="replace")).hex()
 
 
 class Project:

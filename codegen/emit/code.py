@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
@@ -54,7 +55,14 @@ def lines(code: Code, depth: int = 0, end: str = "") -> str:
     """One line if it fits. Else an item a line, which a last comma makes black keep."""
     indent = _INDENT * depth
     flat = f"{indent}{code}{end}"
-    if len(flat) <= WIDTH or isinstance(code, str) or not code.items:
+    if len(flat) <= WIDTH:
+        return flat
+    if isinstance(code, str):
+        if end and (parameter := re.fullmatch(r"(\w+: [\w.]+\[)(\w+)]", code)):
+            head, inner = parameter.groups()
+            return f"{indent}{head}\n{indent}{_INDENT}{inner}\n{indent}]{end}"
+        return flat
+    if not code.items:
         return flat
     items = "".join(lines(item, depth + 1, ",") + "\n" for item in code.items)
     return f"{indent}{code.head}\n{items}{indent}{code.tail}{end}"

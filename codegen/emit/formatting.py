@@ -12,7 +12,8 @@ from .code import WIDTH
 def _is_settled(line: str) -> bool:
     if len(line) <= WIDTH and line.isascii():  # black counts some characters as two
         return True
-    return bool(re.fullmatch(r' +(\w+=)?"[^"]*",', line))  # it never splits a string
+    # One name or string, with its keyword or key: black has no place to split it.
+    return bool(re.fullmatch(r' +(\w+=|"\w+": )?("[^"]*"|\w+),', line))
 
 
 def as_black_would(text: str, settings: Mapping[str, Any]) -> str:

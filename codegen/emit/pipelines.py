@@ -118,7 +118,7 @@ class Pipelines:
         uniform = variable.space == "uniform"
         fault = self._opengl.fault(kind, uniform)
         binding = call(
-            f"{gpu}.BufferBinding[{held}]",
+            f"{gpu}.BufferBinding" + f"[{held}]" * (not isinstance(kind, Struct)),
             number,
             scope.descriptor(kind),
             string("uniform" if uniform else access),

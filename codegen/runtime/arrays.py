@@ -18,9 +18,12 @@ from typing import (
 
 import numpy as np
 
-from . import bulk, specialize
+from .columns import from_columns
+from .compiled import OnFirstUse
+from .composites import Vector
 from .layout import Layout, Member
 from .memory import NDArray, opaque, require_writable
+from .scalars import Scalar
 
 _Item = TypeVar("_Item")
 _View = TypeVar("_View")
@@ -32,21 +35,36 @@ _SHOWN_AT_EACH_END = 3
 class Field:
     """One member of a typed array or of one of its elements, as a view."""
 
-    __slots__ = ("_name", "_type", "_where")
+    __slots__ = ("_dtype", "_name", "_type", "_where")
 
     def bind(self, layout: Layout, member: Member) -> Self:
-        self._name, self._type = member.name, member.type
+        kind = member.type
+        self._name, self._type = member.name, kind
         self._where = f"{layout.name}.{member.attribute}"
+        # Set if the field of the structured array is already the logical view.
+        self._dtype = kind.leaf.dtype if isinstance(kind, Scalar | Vector) else None
         return self
 
     def __get__(self, owner: Any, _: object = None) -> Any:
-        return self if owner is None else self._type.view(owner._raw[self._name])
+        if owner is None:
+            return self
+        memory = owner._raw[self._name]
+        if self._dtype is not None and memory.ndim:
+            return memory
+        return self._type.view(memory)
 
     def __set__(self, owner: Any, value: Any) -> None:
-        records = owner._raw
-        require_writable(records, self._where)
-        column = self._type.check(value, self._where, records.shape)
-        self._type.store(records[self._name], column)
+        memory = owner._raw[self._name]
+        if (
+            type(value) is np.ndarray
+            and value.dtype is self._dtype
+            and value.shape == memory.shape
+            and memory.flags.writeable
+        ):
+            memory[...] = value
+            return
+        require_writable(memory, self._where)
+        self._type.store(memory, self._type.check(value, self._where, owner._raw.shape))
 
 
 class Column(Field, Generic[_Number]):
@@ -84,10 +102,6 @@ class Array(Generic[_Item], metaclass=_Slotted):
 
     __slots__ = ("_raw",)
     layout: ClassVar[Layout]
-    if TYPE_CHECKING:
-
-        @property
-        def _raw(self) -> NDArray: ...
 
     def __init_subclass__(cls, item: Any = None) -> None:
         super().__init_subclass__()
@@ -97,9 +111,14 @@ class Array(Generic[_Item], metaclass=_Slotted):
         layout.array_class = cls
         for member in layout.members:
             vars(cls)[member.attribute].bind(layout, member)
-        specialize.OnFirstUse(
-            cls, "__init__", lambda: specialize.from_columns(layout, _interleave)
+        OnFirstUse(
+            item,
+            "from_columns",
+            lambda: staticmethod(from_columns(layout)),
         )
+
+    def __init__(self, /, **columns: Any) -> None:
+        self._raw: NDArray = self.layout.value_class.from_columns(**columns).raw
 
     @property
     def raw(self) -> NDArray:
@@ -205,30 +224,3 @@ def _unwrap(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return type(value)(map(_unwrap, value))
     return value.raw if isinstance(value, Array) else value
-
-
-def _interleave(layout: Layout, columns: Mapping[str, Any]) -> NDArray:
-    """`from_columns` for every kind of value."""
-    given, count = [], None
-    for attribute, value in columns.items():
-        member = layout.member(attribute)
-        if value is not specialize.ABSENT:
-            where = f"{layout.name}.{attribute}"
-            column = member.type.gather(value, where)
-            if column.shape == (0,):
-                column = column.reshape(0, *member.type.shape)
-            if count is None and column.ndim == len(member.type.shape) + 1:
-                count = len(column)
-            given.append((member, column, where))
-    for member, column, where in given:
-        member.type.require_shape(
-            column.shape, where, () if count is None else (count,)
-        )
-    if count is None:
-        raise ValueError(
-            f"{layout.name}.from_columns: expected a column with a value for each "
-            f"item, got only single values. Use {layout.name}.zeros(n) and assign them"
-        )
-    records = np.zeros(count, layout.dtype)
-    bulk.fill(count, [(m.type, records[m.name], *rest) for m, *rest in given])  # type: ignore[misc]
-    return records

@@ -4,7 +4,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -20,7 +21,9 @@ Job: TypeAlias = tuple[Type, NDArray, NDArray, str]
 # is fetched once and not once for each member.
 _STRETCH_BYTES = 3 << 17
 _MAX_COMPONENTS = 16
-MANY = 1024
+_BYTES_PER_THREAD = 8 << 20
+_MAX_THREADS = 2  # more would only queue for the GIL
+MANY = 2048
 """From this many items on, planning the copy pays."""
 
 
@@ -31,7 +34,7 @@ def fill(count: int, jobs: Sequence[Job]) -> None:
             kind.store(memory, kind.narrow(column, where))
         return
     try:
-        overflow_raises().run(_fill_stretches, count, jobs)
+        _fill_stretches(count, jobs)
     except FloatingPointError:
         for kind, _, column, where in jobs:
             kind.narrow(column, where)  # names the culprit
@@ -48,16 +51,37 @@ def _fill_stretches(count: int, jobs: Sequence[Job]) -> None:
             copies += _long_runs(kind.logical(memory), column)
         else:
             checked.append((kind, memory, column, where))
-    # Short stretches also keep temporary arrays small beside the result.
-    step = _STRETCH_BYTES // jobs[0][1].strides[0] + 1
-    if checked:
-        step = min(step, max(MANY, count // 64))
-    for start in range(0, count, step):
-        rows = slice(start, start + step)
-        for target, source in copies:
-            target[rows] = source[rows]
-        for kind, memory, column, where in checked:
-            kind.store(memory[rows], kind.narrow(column[rows], where))
+    stride = jobs[0][1].strides[0]
+    step = _STRETCH_BYTES // stride + 1
+    if checked:  # keep their temporary arrays small beside the result
+        step = min(step, max(MANY, count // 128))
+
+    def fill_from(starts: range) -> None:
+        for start in starts:
+            rows = slice(start, start + step)
+            for target, source in copies:
+                target[rows] = source[rows]
+            for kind, memory, column, where in checked:
+                kind.store(memory[rows], kind.narrow(column[rows], where))
+
+    _share_out(fill_from, range(0, count, step), count * stride // _BYTES_PER_THREAD)
+
+
+def _share_out(work: Callable[[range], None], starts: range, worthwhile: int) -> None:
+    """Give each core a part. numpy releases the GIL while it copies."""
+    parts = min(worthwhile, _MAX_THREADS, os.cpu_count() or 1) if worthwhile > 1 else 1
+    if parts == 1:
+        overflow_raises().run(work, starts)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    size = -(-len(starts) // parts)
+    first, *others = (starts[at : at + size] for at in range(0, len(starts), size))
+    with ThreadPoolExecutor(parts - 1) as pool:
+        futures = [pool.submit(overflow_raises().run, work, part) for part in others]
+        overflow_raises().run(work, first)
+    for future in futures:
+        future.result()
 
 
 def _plain_copy_suffices(kind: Type, column: NDArray) -> bool:

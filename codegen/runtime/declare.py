@@ -10,9 +10,10 @@ from typing import Any, Protocol, TypeAlias, TypeVar, dataclass_transform
 
 import numpy as np
 
-from . import specialize
+from . import packing
 from .arrays import Field
 from .base import Type
+from .compiled import OnFirstUse
 from .composites import FixedArray, Matrix, Vector
 from .layout import Layout, Member
 from .normalized import Normalized
@@ -94,10 +95,8 @@ def struct(
             members.append(Member(wgsl_name or field.name, field.name, *facts))
         layout = _Declared(name or cls.__name__, members, size, align, size or min_size)
         layout.value_class, cls.layout = cls, layout
-        specialize.OnFirstUse(cls, "pack", lambda: _pack(layout))
-        specialize.OnFirstUse(
-            cls, "unpack", lambda: classmethod(specialize.unpack(layout))
-        )
+        OnFirstUse(cls, "pack", lambda: _pack(layout))
+        OnFirstUse(cls, "unpack", lambda: classmethod(packing.unpack(layout)))
         return cls
 
     return declare
@@ -122,7 +121,7 @@ def _pack(layout: Layout) -> Any:
 class _Declared(Layout):
     @functools.cached_property
     def fast_header(self) -> Any:
-        return specialize.pack_header(self)
+        return packing.pack_header(self)
 
     @functools.cached_property
     def element_class(self) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 
 from . import table
 from .base import Leaf, Type
-from .memory import NDArray, as_bytes, opaque
+from .memory import NDArray, as_bytes
 from .tails import RuntimeArray
 
 
@@ -163,8 +163,13 @@ class Layout(Leaf):
         return view
 
     def copy(self, target: NDArray, column: NDArray) -> None:
-        opaque(target)[...] = opaque(column)
-        self.clear_padding(target)  # `column` may view bytes that we did not build
+        target.view(self._whole)[...] = column.view(self._whole)
+        if self.padded:  # `column` may view bytes that we did not build
+            self.clear_padding(target)
+
+    @cached_property
+    def _whole(self) -> np.dtype[Any]:
+        return np.dtype(f"V{self.header_size}")
 
     def clean_copy(self, records: NDArray) -> NDArray:
         copy = np.empty(records.shape, self.dtype)

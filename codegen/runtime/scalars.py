@@ -5,14 +5,13 @@ from __future__ import annotations
 
 import ctypes
 import numbers
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .base import Leaf
 from .memory import NDArray, overflow_raises
-
-_FEW = 48  # up to here, Python's min and max beat numpy's
 
 
 class Scalar(Leaf):
@@ -43,7 +42,7 @@ class Scalar(Leaf):
             return ctypes.c_uint16
         return np.ctypeslib.as_ctypes_type(self._dtype)
 
-    @property
+    @cached_property
     def integer_range(self) -> tuple[int, int]:
         span = 1 << 8 * self.size
         return (0, span - 1) if self.code.isupper() else (-span // 2, span // 2 - 1)
@@ -88,16 +87,15 @@ class Scalar(Leaf):
                 finite = column[np.isfinite(column)]
                 worst = finite[np.argmax(np.abs(finite))]
                 raise self._too_large(worst, where) from None
-        if column.size:
-            few = column.ravel().tolist() if column.size <= _FEW else None
-            ends = (min(few), max(few)) if few else (column.min(), column.max())
-            low, high = self.integer_range
-            for end in ends:
-                if not low <= int(end) <= high:
-                    got = end if abs(int(end)) < 1 << 128 else "a far larger integer"
-                    raise ValueError(
-                        f"{where}: expected {self.name} from {low} to {high}, got {got}"
-                    )
+        low, high = self.integer_range
+        # argmin and argmax cost a fifth of min and max on a short column.
+        for at in (column.argmin(), column.argmax()) if column.size else ():
+            end = column.item(at)
+            if not low <= end <= high:
+                got = end if abs(end) < 1 << 128 else "a far larger integer"
+                raise ValueError(
+                    f"{where}: expected {self.name} from {low} to {high}, got {got}"
+                )
         return column.astype(self._dtype)
 
     def _wrong_kind(self, value: object, where: str) -> TypeError:

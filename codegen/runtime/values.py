@@ -93,10 +93,12 @@ def _show(value: object) -> str:
     return repr(value).replace("\n", "\n    ")
 
 
-class _ArrayClass:
-    def __get__(self, _: object, owner: type[Struct[_Array]]) -> type[_Array]:
-        array_class: type[_Array] = owner.layout.array_class
-        return array_class
+if TYPE_CHECKING:
+
+    class _FromColumns:
+        """Lends `from_columns` the keywords of the typed array's constructor."""
+
+        def __get__(self, _: object, owner: type[Struct[_Array]]) -> type[_Array]: ...
 
 
 class Struct(Value, Generic[_Array]):
@@ -104,8 +106,9 @@ class Struct(Value, Generic[_Array]):
 
     __slots__ = ()
 
-    from_columns = _ArrayClass()
-    """Build a typed array from one column, or one value for all, for each member."""
+    if TYPE_CHECKING:
+        from_columns = _FromColumns()
+        """A typed array from a column, or one value for all items, for each member."""
 
     @classmethod
     def zeros(cls, count: int) -> _Array:

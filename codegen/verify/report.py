@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..api import Loaded
+from ..builder.memory import Loaded
 from ..console import count
 from ..model import Module, Struct, innermost
 from .probe import Mismatch, probe, probe_size

@@ -18,13 +18,15 @@ from ..base import Type
 from ..declare import type_of
 from ..memory import describe, round_up
 from ..tails import RuntimeArray
-from ..values import Value
+from ..values import Struct, Value
 from . import native
 from .buffer import Buffer
 from .contents import Contents
 from .native import USAGE, Device
 
 _T = TypeVar("_T")
+_A = TypeVar("_A")
+_V = TypeVar("_V", bound=Value)
 Resource: TypeAlias = "_T | Buffer[_T] | native.RawBuffer"
 """What a buffer variable takes: a value to upload, or a buffer that holds one."""
 
@@ -103,10 +105,42 @@ class Binding:
 class BufferBinding(Binding, Generic[_T]):
     """A `var<uniform>` or `var<storage>`. It also packs values of its type."""
 
+    @overload
+    def __init__(
+        self: BufferBinding[_V],
+        binding: int,
+        declared: type[_V],
+        kind: str,
+        stages: str,
+        *,
+        opengl_fault: str = "",
+    ) -> None: ...
+    @overload
+    def __init__(
+        self: BufferBinding[_A],
+        binding: int,
+        declared: type[Struct[_A]],
+        kind: str,
+        stages: str,
+        *,
+        dynamic: bool,
+        opengl_fault: str = "",
+    ) -> None: ...
+    @overload
     def __init__(
         self,
         binding: int,
-        declared: Type | type[Value],
+        declared: Type,
+        kind: str,
+        stages: str,
+        *,
+        dynamic: bool = False,
+        opengl_fault: str = "",
+    ) -> None: ...
+    def __init__(
+        self,
+        binding: int,
+        declared: Any,
         kind: str,
         stages: str,
         *,

@@ -12,7 +12,7 @@ from ..memory import NDArray, round_up
 from .native import Device, RawBuffer
 
 MIB = 1 << 20
-RING_THRESHOLD = 16 * MIB
+RING_THRESHOLD = 32 * MIB
 """From this size on, the ring beats `write_buffer`: see `make bench`."""
 _RING_LENGTH = 3
 _RING_CHUNK = 8 * MIB

@@ -1,0 +1,1 @@
+"""Ratios against the plain alternatives, each measured in one run."""

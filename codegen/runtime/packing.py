@@ -1,0 +1,152 @@
+# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+"""The compiled `pack` and `unpack`: one call of a prepared `struct.Struct` each."""
+
+from __future__ import annotations
+
+import math
+import operator
+import struct
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .base import Type
+from .compiled import Function, scalar_of
+from .composites import FixedArray, Matrix, Vector
+from .layout import Layout
+from .memory import overflow_raises
+from .scalars import Scalar
+
+_Packed: TypeAlias = tuple[str, list[str]]
+"""A member's `struct` format, and the arguments for it."""
+_MAX_SCRATCH = 1 << 16  # bytes that a member may keep between calls
+
+
+class _Packer(Function):
+    def __init__(self) -> None:
+        super().__init__()
+        self.scratch: dict[str, Type] = {}
+        """The members that numpy reorders in memory of their own, by local name."""
+
+    def new_scratch(self) -> list[Any]:
+        """For each such member: its bytes, and the logical view of them."""
+        parts: list[Any] = []
+        for kind in self.scratch.values():
+            data = bytearray(kind.size or 0)
+            parts += data, np.ndarray(
+                kind.shape, kind.leaf.dtype, data, 0, kind.strides
+            )
+        return parts
+
+
+def _components(value: Any) -> Any:
+    """A vector's numbers. Sets, mappings and strings come out as no sequence."""
+    return value if type(value) is list else np.asarray(value).tolist()
+
+
+def _pack_numbers(code: _Packer, kind: Type, local: str) -> None:
+    """A matrix or an array of numbers: leave its bytes in `local`."""
+    scalar, general = scalar_of(kind), f"{code.name(kind.pack)}({local}, '')"
+    exact = f"{local}.dtype is {code.name(scalar.dtype)}"
+    if scalar.is_float:  # integers beyond int64 do not survive `asarray`
+        convert = f"{local} = {code.name(np.asarray)}({local})"
+        code.lines.append(f"if __type({local}) is not __ndarray: {convert}")
+    shape = f"{local}.shape != {kind.shape}"
+    wrong = shape if scalar.is_float else f"__type({local}) is not __ndarray or {shape}"
+    code.lines.append(f"if {wrong}: {local} = {general}")
+    if kind.shape == kind.dtype.shape:  # no padding, and no matrix
+        code.lines.append(f"elif {exact}: {local} = {local}.tobytes()")
+    elif (kind.size or 0) <= _MAX_SCRATCH:
+        code.scratch[local] = kind
+        done = f"{local} = {local}_bytes"
+        code.lines.append(f"elif {exact}: {local}_view[...] = {local}; {done}")
+        if scalar.is_float:
+            run, setitem = code.name(overflow_raises), code.name(operator.setitem)
+            cast = f"{run}().run({setitem}, {local}_view, ..., {local})"
+            code.lines.append(f"elif {local}.dtype.kind in 'fiu': {cast}; {done}")
+    code.lines.append(f"else: {local} = {general}")
+
+
+def _pack_member(code: _Packer, kind: Type, local: str) -> _Packed:
+    """Add the lines that prepare `local`."""
+    if isinstance(kind, Vector):
+        parts = [f"{local}_{i}" for i in range(kind.count)]
+        code.lines.append(
+            f"{', '.join(parts)} = {local} if __type({local}) is tuple "
+            f"else {code.name(_components)}({local})"
+        )
+        return f"{kind.count}{scalar_of(kind).code}", parts
+    packed = f"{code.name(kind.pack)}({local}, '')"
+    if isinstance(kind, Layout):
+        own = code.name(kind.value_class)
+        packed = f"{local}.pack() if __type({local}) is {own} else {packed}"
+    elif isinstance(kind, FixedArray | Matrix) and isinstance(kind.leaf, Scalar):
+        _pack_numbers(code, kind, local)
+        packed = local
+    return f"{kind.size}s", [packed]
+
+
+def pack_header(layout: Layout) -> Any:
+    code, formats, arguments = _Packer(), "<", []
+    for i, (member, gap) in enumerate(layout.gaps()):
+        value = f"self.{member.attribute}"
+        if isinstance(member.type, Scalar):
+            format, parts = member.type.code, [value]
+        else:
+            code.lines.append(f"v{i} = {value}")
+            format, parts = _pack_member(code, member.type, f"v{i}")
+        formats += f"{format}{gap}x"
+        arguments += parts
+    packed = f"{code.name(struct.Struct(formats).pack)}({', '.join(arguments)})"
+    if code.scratch:
+        # Taken from a pool and put back, so that no two threads ever share it.
+        pool, new = code.name([]), code.name(code.new_scratch)
+        names = ", ".join(f"{local}_bytes, {local}_view" for local in code.scratch)
+        code.lines.insert(0, f"{names} = scratch = {pool}.pop() if {pool} else {new}()")
+        code.lines += [f"packed = {packed}", f"{pool}.append(scratch)"]
+        packed = "packed"
+    code.lines.append(f"return {packed}")
+    template = f"""
+def pack(self):
+    try:
+        <body>
+    except __Exception:
+        pass
+    return {code.name(layout.pack_header)}(self)"""
+    return code.compile(layout, "pack", template, 2)
+
+
+def unpack(layout: Layout) -> Any:
+    code, formats, numbers = Function(), "<", []
+    for i, (member, gap) in enumerate(layout.gaps()):
+        kind = member.type
+        if isinstance(kind, Scalar | Vector):
+            parts = [f"v{i}_{j}" for j in range(math.prod(kind.shape))]
+            formats += f"{len(parts)}{scalar_of(kind).code}{gap}x"
+            numbers += parts
+            value = ", ".join(parts)
+        else:
+            formats += f"{(kind.size or 0) + gap}x"
+            value = f"{code.name(kind.read)}(data, offset + {member.offset})"
+        code.lines.append(f"self.{member.attribute} = {value}")
+    if layout.tail:
+        last = layout.members[-1]
+        value = f"{code.name(last.type.read)}(data, offset + {last.offset})"
+        code.lines.append(f"self.{last.attribute} = {value}")
+    size, unpack_from = layout.min_size, code.name(struct.Struct(formats).unpack_from)
+    checked = f"{code.name(layout.bytes_of)}(data, offset, {size})"
+    short = f" or len(data) - offset < {size}" if layout.tail else ""
+    template = f"""
+def unpack(cls, data, offset=0):
+    if __type(data) is not bytes or offset < 0{short}:
+        if __type(data) is not bytearray or not 0 <= offset <= len(data) - {size}:
+            data, offset = {checked}, 0
+    try:
+        [{", ".join(numbers)}] = {unpack_from}(data, offset)
+    except {code.name(struct.error)}:
+        {checked}
+        raise
+    self = {code.name(object.__new__)}(cls)
+    <body>
+    return self"""
+    return code.compile(layout, "unpack", template, 1)
