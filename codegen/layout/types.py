@@ -153,7 +153,7 @@ def struct(
 
 def _why_not(struct_name: str, member: Member) -> str:
     reason = member.type.unshareable
-    return reason if " in " in reason else f"{reason} (in {struct_name}.{member.name})"
+    return reason if "(in " in reason else f"{reason} (in {struct_name}.{member.name})"
 
 
 def _vertex_slot(kind: Type) -> tuple[int, int]:
@@ -163,17 +163,14 @@ def _vertex_slot(kind: Type) -> tuple[int, int]:
     return min(4, size), size
 
 
-VERTEX_FORMATS = (
-    *(
-        f"{kind}{bits}{count}"
-        for kind in ("uint", "sint", "unorm", "snorm", "float")
-        for bits in (8, 16, 32)
-        for count in ("", "x2", "x3", "x4")
-        if (kind, bits) not in (("float", 8), ("unorm", 32), ("snorm", 32))
-        and (bits == 32 or count != "x3")
-    ),
-    "unorm8x4-bgra",
-    "unorm10-10-10-2",
+# WebGPU also has unorm8x4-bgra and unorm10-10-10-2, on which wgpu-py 0.33 crashes.
+VERTEX_FORMATS = tuple(
+    f"{kind}{bits}{count}"
+    for kind in ("uint", "sint", "unorm", "snorm", "float")
+    for bits in (8, 16, 32)
+    for count in ("", "x2", "x3", "x4")
+    if (kind, bits) not in (("float", 8), ("unorm", 32), ("snorm", 32))
+    and (bits == 32 or count != "x3")
 )
 
 
@@ -182,8 +179,7 @@ def vertex_format(name: str, components: int) -> VertexFormat:
     parts = re.match(r"([a-z]+)(\d+)(?:x(\d))?", name)
     assert parts
     kind, bits, stored = parts[1], int(parts[2]), int(parts[3] or 1)
-    count = min(components, 4 if bits == 10 else stored)
-    bits = 32 if bits == 10 else bits
+    count = min(components, stored)
     letter = {"u": "u", "s": "i", "f": "f"}[kind[0]]
     scalar = _scalar(f"{letter}{bits}", bits // 8, "float" if letter == "f" else "int")
     size = stored * scalar.size

@@ -87,7 +87,7 @@ def _share_out(work: Callable[[range], None], starts: range, worthwhile: int) ->
 def _plain_copy_suffices(kind: Type, column: NDArray) -> bool:
     """Whether numpy's cast is exact, or else overflows with an error."""
     leaf = kind.leaf
-    if not isinstance(leaf, Scalar) or type(kind).store is not Type.store:
+    if not isinstance(leaf, Scalar) or type(kind).narrow is not Type.narrow:
         return False
     return leaf.is_float or np.can_cast(column.dtype, leaf.dtype)
 

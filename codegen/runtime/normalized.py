@@ -13,8 +13,6 @@ from .composites import Vector
 from .memory import NDArray
 from .scalars import Scalar, f32
 
-_TEN_BITS = np.array([0, 10, 20, 30], np.uint32)  # where unorm10-10-10-2 puts each part
-
 
 class Normalized(Type):
     """Takes and gives the floats that the shader sees.
@@ -32,12 +30,8 @@ class Normalized(Type):
         self.size = self._stored.size
         self.align = min(4, self.size)
         self.padded = count < stored
-        self._in_one_word = format == "unorm10-10-10-2"
-        self._order = [2, 1, 0, 3][:count] if format.endswith("bgra") else slice(count)
         self._low = -1 if format.startswith("snorm") else 0
-        self._scale: Any = scalar.integer_range[1]
-        if self._in_one_word:
-            self._scale = np.array([1023, 1023, 1023, 3][:count], np.uint32)
+        self._scale = scalar.integer_range[1]
 
     @cached_property
     def signature(self) -> str:
@@ -54,16 +48,19 @@ class Normalized(Type):
     def zero(self) -> Any:
         return (0.0,) * self.count if self.shape else 0.0
 
+    def logical(self, memory: NDArray) -> NDArray:
+        if not self._stored.shape:
+            return memory
+        return memory[..., : self.count] if self.shape else memory[..., 0]
+
     def clear_padding(self, memory: NDArray) -> None:
-        unused = np.ones(memory.shape[-1], bool)
-        unused[self._order] = False
-        memory[..., unused] = 0
+        memory[..., self.count :] = 0
 
     def gather(self, value: Any, where: str) -> NDArray:
         return f32.gather(value, where)
 
     def narrow(self, column: NDArray, where: str) -> NDArray:
-        if column.dtype == self.dtype.base and not self._in_one_word:
+        if column.dtype == self.dtype.base:
             return column
         for end in (column.min(), column.max()) if column.size else ():
             if not self._low <= end <= 1:
@@ -74,24 +71,13 @@ class Normalized(Type):
         scaled = np.multiply(column, self._scale, dtype=np.float64)
         return np.asarray(np.rint(scaled), self.dtype.base)
 
-    def store(self, memory: NDArray, column: NDArray) -> None:
-        parts = column if self.shape else column[..., None]
-        if self._in_one_word:
-            memory[...] = (parts << _TEN_BITS[: self.count]).sum(-1)
-        else:
-            self._parts(memory)[..., self._order] = parts
-
-    def _parts(self, memory: NDArray) -> NDArray:
-        return memory if self._stored.shape else memory[..., None]
-
     def view(self, memory: NDArray) -> Any:
         """A decoded copy, read-only because a write to it would be lost."""
-        parts = self._parts(memory)
-        if self._in_one_word:
-            parts = (parts >> _TEN_BITS) & 1023
-        floats = np.maximum(parts[..., self._order] / self._scale, -1).astype("f4")
+        floats = np.array(
+            np.maximum(self.logical(memory) / self._scale, -1), np.float32
+        )
         floats.flags.writeable = False
-        return f32.wrap(floats if self.shape else floats[..., 0])
+        return f32.wrap(floats)
 
     def read(self, data: Any, offset: int) -> Any:
         value = self.view(np.ndarray((), self.dtype, data, offset))

@@ -40,8 +40,11 @@ class _Packer(Function):
 
 
 def _components(value: Any) -> Any:
-    """A vector's numbers. Sets, mappings and strings come out as no sequence."""
-    return value if type(value) is list else np.asarray(value).tolist()
+    """A vector's numbers. Sets, mappings and strings give None, which cannot unpack."""
+    if type(value) is list:
+        return value
+    array = np.asarray(value)
+    return array.tolist() if array.ndim == 1 else None
 
 
 def _pack_numbers(code: _Packer, kind: Type, local: str) -> None:

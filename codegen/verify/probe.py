@@ -6,6 +6,7 @@ lays the struct out exactly as it will for their shader.
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..emit.scope import numpy_name
-from ..model import Struct
+from ..model import Matrix, Struct
 from ..wgsl.words import WORD
 from .leaves import Leaf, leaves_of
 from .routes import Route, routes
@@ -127,6 +128,21 @@ class _Shader:
         return [2 * (a + b * _DISTINCT) for a, b in zip(low, high, strict=True)]
 
 
+def _breaks_naga(leaf: Leaf) -> bool:
+    """Whether reading it from a uniform would lose the device.
+
+    naga 29 writes invalid SPIR-V for a matCx2 member that is reached through a struct
+    in a struct. No user's shader can read it either; its neighbours show its place.
+    """
+    in_struct = [isinstance(kind, Struct) for kind in leaf.types]
+    return (
+        in_struct[-3:-2] == [True]
+        and isinstance(matrix := leaf.types[-2], Matrix)
+        and matrix.element.count == 2
+        and (True, True) in itertools.pairwise(in_struct)
+    )
+
+
 def _unshadow(source: str) -> tuple[str, dict[str, str]]:
     """Rename the user's declarations that hide a name which the probe needs."""
     hidden = re.findall(
@@ -151,7 +167,11 @@ def _probe_text(
 
     name, data = user(kind.name), f"{_PREFIX}_data"
     lines = [f"@group(0) @binding(0) {_WRITABLE} {data}: {name};"]
-    bodies: dict[str, list[str]] = {"storage": [], "write": [], "uniform": []}
+    bodies: dict[str, list[str]] = {
+        "storage": [],
+        "write": [],
+        "uniform": [f"_ = &{_PREFIX}_block;"],
+    }
     for binding, (scalar, numbers) in enumerate(slots.items(), 1):
         array = f"{_PREFIX}_{scalar}"
         lines.append(
@@ -163,7 +183,9 @@ def _probe_text(
             if leaf.atomic:
                 load, store = f"atomicLoad(&{load})", f"atomicStore(&{load}, {slot});"
             bodies["storage"].append(f"{slot} = {load};")
-            bodies["uniform"].append(f"{slot} = {_PREFIX}_block{path};")
+            readable = not _breaks_naga(leaf)
+            block = f"{_PREFIX}_block{path}" if readable else "0"
+            bodies["uniform"].append(f"{slot} = {block};")
             bodies["write"].append(store)
     if uniform:
         lines.append(f"@group(0) @binding(0) var<uniform> {_PREFIX}_block: {name};")
@@ -225,7 +247,12 @@ def probe(
         for space in ["storage", *["uniform"] * uniform]:
             trials.append((space, "read by the shader", shader.read(space, data)))
         for space, direction, seen in trials:
-            wrong = [n for n, number in enumerate(numbers) if seen[n] != number]
+            wrong = [
+                n
+                for n, leaf in enumerate(leaves)
+                if seen[n] != numbers[n]
+                and not (space == "uniform" and _breaks_naga(leaf))
+            ]
             if wrong:
                 n, label = wrong[0], f"{route.name}, {space}, {direction}"
                 python = _position(route, leaves[n])

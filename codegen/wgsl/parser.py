@@ -272,6 +272,9 @@ def _unexpected(
         following = texts[tokens.index(token) + 1]
         if following == ":" or texts[tokens.index(token) - 1] in DECLARING:
             return _bad_name(token)
+    if token.text == "<":
+        cause = "this `<` opens a template list that never closes"
+        return Problem(token.span, cause, "add the missing `>`")
     found = quote(token.text) if token.text else "the end of the file"
     if "STRUCT" in expected or token is tokens[0]:
         fix = suggest(

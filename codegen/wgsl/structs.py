@@ -155,7 +155,9 @@ def _vertex_members(
 def _formatted(kind: Type, hint: Hint) -> VertexFormat:
     if hint.value not in types.VERTEX_FORMATS:
         fix = suggest(hint.value, types.VERTEX_FORMATS, "write one such as unorm8x4")
-        raise Problem(hint.span, f"unknown vertex format {quote(hint.value)}", fix)
+        raise Problem(
+            hint.span, f"{quote(hint.value)} is no vertex format of wgpu-py", fix
+        )
     scalar, count = (
         (kind.element, kind.count) if isinstance(kind, Vector) else (kind, 1)
     )

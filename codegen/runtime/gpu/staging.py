@@ -87,7 +87,8 @@ class Staging:
 
     def give_back(self, buffer: RawBuffer) -> None:
         idle = self._idle
-        idle.append(buffer)
+        # One that is too large to keep should not push out all the others first.
+        (idle.appendleft if buffer.size > _MAX_IDLE_READ_BYTES else idle.append)(buffer)
         while (
             len(idle) > _MAX_IDLE_READ_BUFFERS
             or sum(kept.size for kept in list(idle)) > _MAX_IDLE_READ_BYTES

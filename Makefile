@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+# A folder of shaders for the build benchmark; by default, copies of the samples.
+SHADERS ?=
+
+.PHONY: demo test lint bench fuzz
+
+demo: $(VENV)/base
+	$(BIN)/python -m codegen samples/shaders -o samples/generated
+	$(BIN)/python samples/demo.py
+
+test: $(VENV)/dev
+	$(BIN)/python .ci/ensure_adapter.py
+	$(BIN)/python -m pytest -n auto
+
+lint: $(VENV)/dev
+	$(BIN)/black --check --quiet .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# Whole-process times need a real install: an editable one slows every start.
+bench:
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet ".[gpu,wesl]"
+	.venv-bench/bin/python .ci/ensure_adapter.py
+	-cd benchmarks && npm install --no-package-lock --silent
+	.venv-bench/bin/python -m benchmarks $(if $(SHADERS),--shaders "$(SHADERS)")
+
+fuzz: $(VENV)/dev
+	$(BIN)/python tests/fuzz.py 20
+
+$(VENV)/base: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet -e .
+	touch $@
+
+$(VENV)/dev: $(VENV)/base
+	$(BIN)/pip install --quiet -e ".[dev]"
+	touch $@

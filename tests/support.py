@@ -1,0 +1,84 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import codegen
+
+ROOT = Path(__file__).resolve().parent.parent
+SAMPLES = ROOT / "samples" / "shaders"
+CASES = ROOT / "tests" / "cases"
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def tree(folder):
+    """Every file's bytes, apart from caches."""
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for path in Path(folder).rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+
+
+def errors(source, **options):
+    with pytest.raises(codegen.ShaderError) as caught:
+        codegen.loads(source, **options)
+    return caught.value.diagnostics
+
+
+def run(*command, env=None, **options):
+    environment = {**os.environ, **(env or {})}
+    options = {"capture_output": True, "encoding": "utf-8", "timeout": 600, **options}
+    return subprocess.run([*map(str, command)], env=environment, check=False, **options)
+
+
+def python(*arguments, **options):
+    return run(sys.executable, *arguments, **options)
+
+
+def cli(*arguments, **options):
+    result = python("-m", "codegen", *arguments, **options)
+    assert "Traceback" not in result.stderr
+    return result
+
+
+def succeeds(result):
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def render(device, commands, size=(4, 4), format="rgba32float"):
+    """A cleared texture after `commands(render_pass)`."""
+    usage = "RENDER_ATTACHMENT|COPY_SRC"
+    target = device.create_texture(size=(*size, 1), format=format, usage=usage)
+    encoder = device.create_command_encoder()
+    attachment = {"view": target.create_view(), "load_op": "clear", "store_op": "store"}
+    render_pass = encoder.begin_render_pass(color_attachments=[attachment])
+    commands(render_pass)
+    render_pass.end()
+    device.queue.submit([encoder.finish()])
+    return target
+
+
+def compute(device, commands):
+    encoder = device.create_command_encoder()
+    compute_pass = encoder.begin_compute_pass()
+    commands(compute_pass)
+    compute_pass.end()
+    device.queue.submit([encoder.finish()])
+
+
+def code_blocks(page):
+    """The language and text of each fenced block of a Markdown file."""
+    return re.findall(
+        r"^```(\w*)\n(.*?)^```$", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
+    )

@@ -1,0 +1,212 @@
+"""--explain, --html and --verify."""
+
+import html
+import json
+import os
+import re
+import shutil
+
+import pytest
+from support import CASES, SAMPLES, cli, python, run, succeeds, write_files
+
+import codegen
+
+WASTEFUL = "struct W { a: f32, b: vec3f, c: vec2f, d: vec4f }"
+TABLE = """\
+struct W: 64 bytes, align 16, 24 bytes of padding
+  offset  size  align  type   member  padding
+       0     4      4  f32    a            12
+      16    12     16  vec3f  b             4
+      32     8      8  vec2f  c             8
+      48    16     16  vec4f  d"""
+
+
+def test_explain(here):
+    use = "@group(0) @binding(1) var<storage> w: W; @compute @workgroup_size(8, 4) fn go() { _ = w; }"
+    write_files(here, {"a.wgsl": WASTEFUL + use})
+    assert succeeds(cli("a.wgsl", "--explain")) == (
+        f"a.wgsl\n\n{TABLE}\n  reordering saves 16 bytes (64 to 48): b, a, d, c\n\n"
+        "bindings\n  @group(0) @binding(1)  var<storage> w: W  at least 64 bytes  compute\n\n"
+        "entry points\n  @compute fn go  @workgroup_size(8, 4, 1)  uses w\n"
+    )
+    assert os.listdir() == ["a.wgsl"]
+
+
+def test_a_class_shows_the_same_table():
+    cls = codegen.loads(WASTEFUL + "struct T { t: array<vec2f> }")
+    assert str(cls.W.layout) == TABLE
+    assert (
+        "<td>16</td><td>12</td><td>16</td><td>vec3f</td><td>b</td><td>4</td>"
+        in cls.W._repr_html_()
+    )
+    assert "array&lt;vec2f&gt;, stride 8" in cls.T._repr_html_() and not hasattr(
+        cls.W(), "_repr_html_"
+    )
+
+
+def only_in_ci(reason):
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+INSPECT = """<pre id="result"></pre><script>
+const frame = document.querySelector("iframe");
+frame.onload = () => {
+  const page = frame.contentDocument, all = (s) => [...page.querySelectorAll(s)];
+  const visible = () => all("article.struct").filter((a) => a.offsetHeight).map((a) => a.querySelector("h3").textContent);
+  const result = {
+    before: visible(), overflow: page.documentElement.scrollWidth - frame.clientWidth,
+    injected: all("img, script").length, text: page.body.innerText,
+    background: frame.contentWindow.getComputedStyle(page.body).backgroundColor,
+    cells: [...all("article.struct").find((a) => a.querySelector("h3").textContent == "W").querySelectorAll(".cell")]
+      .map((c) => [c.querySelector("b")?.textContent ?? "", Math.round((c.offsetWidth + 2) / (c.parentNode.offsetWidth - c.parentNode.firstElementChild.offsetWidth) * 16)]),
+  };
+  const search = page.getElementById("search");
+  search.value = "PARTICLES life";
+  search.dispatchEvent(new Event("input"));
+  document.getElementById("result").textContent = JSON.stringify({ ...result, after: visible() });
+};
+frame.src = "page.html";
+</script>"""
+
+
+@pytest.mark.parametrize(("width", "dark"), [(360, True), (1200, False)])
+def test_the_page_in_a_browser(here, width, dark):
+    browser = shutil.which("chromium") or only_in_ci("needs chromium on PATH")
+    markup = '<img src=x onerror="alert(1)"> </script> & {{ 1 }}'
+    write_files(
+        here,
+        {
+            "in/<img src=y>.wgsl": f"// {markup}\n{WASTEFUL} struct Big {{ a: array<W, 1000000> }}"
+        },
+    )
+    succeeds(cli("in", SAMPLES, "--html", "page.html"))
+    page = (here / "page.html").read_text()
+    assert len(page) < 40_000 and not re.search(r'(src|href)="[^#]', page)
+    write_files(
+        here,
+        {
+            "test.html": f'<iframe style="width:{width}px;height:9000px"></iframe>{INSPECT}'
+        },
+    )
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-sync",
+    ]
+    flags += [
+        "--disable-background-networking",
+        "--disable-component-update",
+        f"--user-data-dir={here}/profile",
+    ]
+    flags += [
+        "--allow-file-access-from-files",
+        "--virtual-time-budget=5000",
+        f"--blink-settings=preferredColorScheme={int(not dark)}",
+    ]
+    flags += ["--no-sandbox"] * (os.geteuid() == 0)
+    dom = succeeds(run(browser, *flags, "--dump-dom", (here / "test.html").as_uri()))
+    seen = json.loads(
+        html.unescape(re.search('"result">(.*?)</pre>', dom, re.DOTALL)[1])
+    )
+    assert (len(seen["before"]), seen["after"]) == (9, ["Particle"])
+    assert seen["cells"] == [
+        ["a", 4],
+        ["", 12],
+        ["b", 12],
+        ["", 4],
+        ["c", 8],
+        ["", 8],
+        ["d", 16],
+    ]
+    assert seen["overflow"] <= 0 and seen["injected"] == 1 and markup in seen["text"]
+    assert all(
+        words in seen["text"]
+        for words in ("a[2…999999]", "particles[…]", "obj: dynamic slots")
+    )
+    assert (int(re.search(r"\d+", seen["background"])[0]) < 100) == dark
+
+
+def test_verify_names_the_adapter_and_what_it_could_not_check(adapter):
+    printed = succeeds(
+        cli(SAMPLES, CASES / "tricky" / "uniform_standard_layout.wgsl", "--verify")
+    )
+    assert printed.startswith(f"adapter: {adapter.info['device']}")
+    assert "not verified: S: wgpu lacks a feature" in printed
+    assert printed.endswith("6 structs verified, 0 wrong, 3 not verified\n")
+
+
+def test_verify_catches_opengl(here):
+    shaders = {
+        "a.wgsl": "struct S { @size(32) a: f32, b: f32 } struct Fine { a: vec3f, b: f32 }",
+        "h.wgsl": "enable f16; struct H { h: f16 }",
+    }
+    write_files("in", shaders)
+    result = cli("in", "--verify", env={"WGPU_BACKEND_TYPE": "OpenGL"})
+    if "no GPU adapter" in result.stdout:
+        only_in_ci("needs an OpenGL driver")
+    assert result.returncode == 1 and "(OpenGL)" in result.stdout
+    assert (
+        "in/a.wgsl: mismatch: S.b: offset 32 in Python, but 4 on the GPU"
+        in result.stdout
+    )
+    assert (
+        "H: the adapter lacks shader-f16" in result.stdout
+        and "1 struct verified" in result.stdout
+    )
+
+
+def test_opengl_refuses_just_what_it_would_misread():
+    script = """
+import codegen, wgpu
+device = wgpu.gpu.request_adapter_sync().request_device_sync()
+for space, members in [
+    ("storage", "@size(32) a: f32, b: f32"), ("uniform", "m: mat3x2f"),
+    ("storage", "m: mat3x2f"), ("uniform", "@size(16) a: vec3f, @align(16) b: vec4f"),
+]:
+    m = codegen.loads(f"struct S {{ {members} }} @group(0) @binding(0) var<{space}> s: S;")
+    try:
+        print(m.Group0(device, s=m.S()) and "accepted")
+    except ValueError as error:
+        print(error)"""
+    result = python("-c", script, env={"WGPU_BACKEND_TYPE": "OpenGL"})
+    if "No suitable" in result.stderr:
+        only_in_ci("needs an OpenGL driver")
+    size, matrix, *others = succeeds(result).splitlines()
+    assert (
+        "puts S.b at 4, not 32" in size
+        and "16 bytes apart, not 8" in matrix
+        and others == ["accepted"] * 2
+    )
+
+
+def test_verify_fails_for_a_shader_that_does_not_compile(here):
+    write_files(here, {"a.wgsl": "fn f() { nope(); }"})
+    result = cli("a.wgsl", "--verify")
+    assert result.returncode == 1 and re.search(
+        "a.wgsl: does not compile: .*nope", result.stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "advice"),
+    [
+        ("sys.modules['wgpu'] = None", "pip install wgpu"),
+        ("os.environ['WGPU_BACKEND_TYPE'] = 'D3D12'", "mesa-vulkan-drivers"),
+    ],
+)
+def test_verify_without_an_adapter_gives_advice(sabotage, advice):
+    result = python(
+        "-c",
+        f"import os, sys, codegen.cli; {sabotage}; sys.exit(codegen.cli.main())",
+        SAMPLES,
+        "--verify",
+    )
+    assert (
+        result.returncode == 1
+        and advice in result.stdout
+        and "Traceback" not in result.stderr
+    )
