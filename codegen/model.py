@@ -180,3 +180,12 @@ def innermost(kind: Type) -> Type:
     while isinstance(kind, Array):
         kind = kind.element
     return kind
+
+
+def under_uniforms(model: Module) -> set[Struct]:
+    """The structs that some `var<uniform>` holds, at any depth."""
+    held = {innermost(v.type) for v in model.variables if v.space == "uniform"}
+    for kind in reversed(model.structs):
+        if kind in held:
+            held.update(innermost(member.type) for member in kind.members)
+    return {kind for kind in model.structs if kind in held}

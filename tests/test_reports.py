@@ -32,6 +32,20 @@ def test_explain(here):
     assert os.listdir() == ["a.wgsl"]
 
 
+def test_advice_is_withheld_if_it_would_break_a_uniform(here):
+    shader = "struct I { x: f32 } struct S { i: I, v: vec3f } @group(0) @binding(0) var<SPACE> s: S;"
+    for space, advised in (("storage", True), ("uniform", False)):
+        write_files(here, {"a.wgsl": shader.replace("SPACE", space)})
+        assert ("reordering" in succeeds(cli("a.wgsl", "--explain"))) == advised
+
+
+def test_padding_inside_members_counts():
+    layout = codegen.loads("struct S { a: f32, m: mat3x3f }").S.layout
+    assert str(layout).startswith(
+        "struct S: 64 bytes, align 16, 24 bytes of padding (12 inside members)"
+    )
+
+
 def test_a_class_shows_the_same_table():
     cls = codegen.loads(WASTEFUL + "struct T { t: array<vec2f> }")
     assert str(cls.W.layout) == TABLE

@@ -10,8 +10,8 @@ import codegen
 from codegen.builder.memory import load_project
 from codegen.builder.project import Project
 from codegen.config import Options
+from codegen.model import under_uniforms
 from codegen.verify.probe import probe
-from codegen.verify.report import under_uniforms
 
 BATCHES, SHADERS, TREES = 4, 26, 6
 

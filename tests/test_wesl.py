@@ -97,7 +97,7 @@ def test_a_library_and_a_project_root(package, here):
     write_files(
         here,
         {
-            "p/wesl.toml": 'edition = "unstable_2025"\nroot = "src"',
+            "p/wesl.toml": 'edition = "2026_pre"\nroot = "src"',
             "p/src/t.wesl": "struct T { a: u32 }",
             "p/src/in/m.wesl": "import package::t::T; struct M { t: T }",
         },

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from ..layout.types import tightest_order
-from ..model import Module, Struct
+from ..layout.reorder import smaller
+from ..model import Module, Struct, under_uniforms
 
 
-def reordering(kind: Struct) -> str:
-    """A better member order, if one would shrink the struct."""
-    if kind.packed:
-        return ""
-    order, size = tightest_order(kind)
-    now = kind.members[-1].offset if kind.runtime_sized else kind.size
-    if size >= now:
-        return ""
-    names = ", ".join(member.name for member in order)
-    return f"reordering saves {now - size} bytes ({now} to {size}): {names}"
+def reorderings(model: Module) -> dict[Struct, str]:
+    """A better member order, for each struct that one would shrink."""
+    advice, uniforms = {}, under_uniforms(model)
+    for kind in model.structs:
+        if found := smaller(kind, kind in uniforms):
+            members, before, after = found
+            names = ", ".join(member.name for member in members)
+            saving = f"{before - after} bytes ({before} to {after})"
+            advice[kind] = f"reordering saves {saving}: {names}"
+    return advice
 
 
 def bindings(model: Module) -> list[tuple[str, ...]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..layout.types import round_up
-from ..model import Array, Matrix, Member, Struct, Type, innermost
+from ..model import Array, Matrix, Member, Sequence, Struct, Type, innermost
 
 ROW = 16
 _SHOWN_ELEMENTS = 4
@@ -42,7 +42,11 @@ def _pieces(
 ) -> Iterator[Block]:
     leaf = innermost(kind)
     inner = leaf if isinstance(leaf, Struct) else None
-    if not isinstance(kind, Array | Matrix) or depth > 1:
+    # A matrix is only worth splitting to show the padding after its columns.
+    splits = isinstance(kind, Array) or (
+        isinstance(kind, Matrix) and kind.element.count == 3
+    )
+    if not isinstance(kind, Sequence) or not splits or depth > 1:
         style = "nested" if inner else "value"
         yield Block(start, start + kind.size, label, kind.name, colour, style, inner)
         return

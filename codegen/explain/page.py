@@ -10,6 +10,7 @@ from ..builder.memory import Loaded
 from ..diagnostics import UsageError, printable
 from ..emit.environment import template
 from ..model import Struct, innermost
+from ..runtime.table import waste
 from . import facts, maps
 
 _MARK = '<meta name="generator" content="wgsl-codegen">'
@@ -19,7 +20,7 @@ def _shader(number: int, loaded: Loaded) -> dict[str, Any]:
     model, module = loaded
     anchors = {kind: f"s{number}-{index}" for index, kind in enumerate(model.structs)}
     rows = {kind: maps.rows_of(kind) for kind in model.structs}
-    structs = []
+    structs, advice = [], facts.reorderings(model)
     for kind, cls in zip(model.structs, module.STRUCTS.values(), strict=True):
         leaves = dict.fromkeys(innermost(member.type) for member in kind.members)
         words = [kind.title, *(f"{m.name} {m.type.name}" for m in kind.members)]
@@ -27,8 +28,8 @@ def _shader(number: int, loaded: Loaded) -> dict[str, Any]:
             {
                 "type": kind,
                 "rows": rows[kind],
-                "padding": sum(row.padding for row in cls.layout.rows()),
-                "advice": facts.reordering(kind),
+                "padding": waste(cls.layout.rows()),
+                "advice": advice.get(kind),
                 "nested": [
                     (leaf, rows[leaf]) for leaf in leaves if isinstance(leaf, Struct)
                 ],

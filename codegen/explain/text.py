@@ -23,13 +23,14 @@ def _columns(rows: Sequence[tuple[str, ...]]) -> Iterator[str]:
 def _lines(loaded: Loaded) -> Iterator[tuple[str, str]]:
     """Each line, with its style."""
     model, module = loaded
+    advice = facts.reorderings(model)
     yield printable(model.source.root.path), _CYAN
     for kind, cls in zip(model.structs, module.STRUCTS.values(), strict=True):
         title, headings, *rows = str(cls.layout).split("\n")
         yield from (("", ""), (title, _BOLD), (headings, _DIM))
         yield from ((row, "") for row in rows)
-        if advice := facts.reordering(kind):
-            yield f"  {advice}", _YELLOW
+        if kind in advice:
+            yield f"  {advice[kind]}", _YELLOW
     for heading, table in (
         ("bindings", facts.bindings(model)),
         ("entry points", facts.entry_points(model)),

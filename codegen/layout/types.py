@@ -185,24 +185,3 @@ def vertex_format(name: str, components: int) -> VertexFormat:
     size = stored * scalar.size
     facts = _plain(name, size, min(4, size))
     return VertexFormat(*facts, scalar, stored, count, kind.endswith("norm"))
-
-
-def tightest_order(kind: Struct) -> tuple[list[Member], int]:
-    """A member order that wastes little, and the size that it gives.
-
-    Each step takes the member that needs the least padding, the most aligned first.
-    """
-    by_align: dict[int, list[Member]] = {}
-    for member in reversed(kind.members[: -1 if kind.runtime_sized else None]):
-        by_align.setdefault(member.align, []).append(member)
-    order: list[Member] = []
-    end = 0
-    while by_align:
-        align = min(by_align, key=lambda align: (-end % align, -align))
-        order.append(by_align[align].pop())
-        if not by_align[align]:
-            del by_align[align]
-        end = round_up(align, end) + slot(order[-1])[1]
-    order += kind.members[len(order) :]
-    offsets, size, _ = place(map(slot, order))
-    return order, offsets[-1] if kind.runtime_sized else size

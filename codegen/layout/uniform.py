@@ -16,6 +16,10 @@ from . import types
 from .backends import declaration, naga_align
 
 
+def obeys_uniform_rules(kind: Type) -> bool:
+    return _Mender(()).mend(kind, (0, 0)) is kind
+
+
 def uniform_problem(variable: Variable, taken: Container[str]) -> Problem | None:
     """`taken` has the names that a suggested struct must avoid."""
     mender = _Mender(taken)

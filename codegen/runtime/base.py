@@ -8,6 +8,7 @@ Its *column* is an ndarray of the type's `leaf` (a scalar or a struct) in the lo
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,11 @@ class Type:
     @property
     def ctype(self) -> Any:
         raise NotImplementedError
+
+    @property
+    def used(self) -> int:
+        """The bytes that hold values, as opposed to padding."""
+        return math.prod(self.shape) * self.leaf.used
 
     def __repr__(self) -> str:
         return self.name

@@ -56,8 +56,12 @@ class Layout(Leaf):
         self.header = self.members[:-1] if self.tail else self.members
         """The members of fixed size."""
         self.header_size = members[-1].offset if size is None else size
-        used = sum(member.type.size or 0 for member in self.header)
-        self.padded = used < self.header_size or any(m.type.padded for m in members)
+        self._used = sum(member.type.used for member in self.header)
+        self.padded = self._used < self.header_size
+
+    @property
+    def used(self) -> int:
+        return self._used
 
     @cached_property
     def offsets(self) -> Mapping[str, int]:
@@ -136,10 +140,12 @@ class Layout(Leaf):
                 member.type.clear_padding(memory[member.name])
 
     def rows(self) -> list[table.Row]:
-        rows = [
-            table.Row(m.offset, m.type.size, m.align, m.type.name, m.name, gap)
-            for m, gap in self.gaps()
-        ]
+        rows = []
+        for (name, _, inner, offset, align, _), gap in self.gaps():
+            unused = (inner.size or 0) - inner.used
+            rows.append(
+                table.Row(offset, inner.size, align, inner.name, name, gap, unused)
+            )
         if self.tail:
             last = self.members[-1]
             kind = f"{self.tail.name}, stride {self.tail.stride}"

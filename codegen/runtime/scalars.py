@@ -37,6 +37,10 @@ class Scalar(Leaf):
         return self._dtype
 
     @property
+    def used(self) -> int:
+        return self.size
+
+    @property
     def ctype(self) -> Any:
         if self.code == "e":  # ctypes has no half float, so the field holds its bits
             return ctypes.c_uint16

@@ -18,12 +18,18 @@ class Row(NamedTuple):
     member: str
     padding: int
     """Unused bytes between this member and the next."""
+    inner_padding: int = 0
 
 
 def _title(name: str, size: int | None, align: int, rows: Sequence[Row]) -> str:
     extent = "runtime-sized" if size is None else f"{size} bytes"
-    wasted = sum(row.padding for row in rows)
-    return f"struct {name}: {extent}, align {align}, {wasted} bytes of padding"
+    return f"struct {name}: {extent}, align {align}, {waste(rows)}"
+
+
+def waste(rows: Sequence[Row]) -> str:
+    inner = sum(row.inner_padding for row in rows)
+    total = inner + sum(row.padding for row in rows)
+    return f"{total} bytes of padding" + f" ({inner} inside members)" * bool(inner)
 
 
 def _cells(row: Row) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..builder.memory import Loaded
 from ..console import count
-from ..model import Module, Struct, innermost
+from ..model import under_uniforms
 from .probe import Mismatch, probe, probe_size
 
 _NO_WGPU = "--verify needs wgpu: install the [gpu] extra, or run `pip install wgpu`"
@@ -40,15 +40,6 @@ def open_device(features: Sequence[str] = ()) -> Any:
     return adapter.request_device_sync(
         required_features=sorted({*features} & adapter.features)
     )
-
-
-def under_uniforms(model: Module) -> set[Struct]:
-    """The structs that some `var<uniform>` holds, at any depth."""
-    held = {innermost(v.type) for v in model.variables if v.space == "uniform"}
-    for kind in reversed(model.structs):
-        if kind in held:
-            held.update(innermost(member.type) for member in kind.members)
-    return {kind for kind in model.structs if kind in held}
 
 
 def _describe(name: str, mismatch: Mismatch) -> str:

@@ -1,0 +1,36 @@
+"""The docs' examples run. test_integration.py runs the recipes of builds.md."""
+
+import re
+import shutil
+
+import pytest
+from support import ROOT, SAMPLES, code_blocks, python, succeeds
+
+import codegen
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+WITH_EXAMPLES = [
+    page
+    for page in PAGES
+    if "```python" in page.read_text("utf-8") and page.name != "builds.md"
+]
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+def test_examples(here, device, page):
+    shutil.copytree(SAMPLES, "shaders")
+    codegen.generate("shaders", "generated")
+    blocks = code_blocks(page)
+    for source in (code for language, code in blocks if language == "wgsl"):
+        device.create_shader_module(code=codegen.loads(source).SOURCE)
+    succeeds(
+        python(
+            "-c", "\n".join(code for language, code in blocks if language == "python")
+        )
+    )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
