@@ -4,6 +4,7 @@ Any input must give a module or a ShaderError. Where naga also accepts it, the l
 and the integer constants must agree.
 """
 
+import logging
 import re
 import sys
 import time
@@ -147,7 +148,7 @@ def _grow(inner):
     operators = st.sampled_from(
         ["+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "<", "==", "&&", "||"]
     )
-    functions = "abs sign u32 i32 f32 bool ceil round sqrt countOneBits firstLeadingBit reverseBits vec2 length - ~ !"
+    functions = "abs sign u32 i32 f32 bool ceil round sqrt countOneBits firstLeadingBit reverseBits vec2 - ~ !"
     return st.one_of(
         st.builds("({} {} {})".format, inner, operators, inner),
         st.builds("{}({})".format, st.sampled_from(functions.split()), inner),
@@ -164,6 +165,8 @@ def _grow(inner):
             inner,
             inner,
         ),
+        # naga rounds an abstract argument of `length` to f32; the specification does not.
+        st.builds("length(f32({}))".format, inner),
         st.builds("({}){}".format, inner, st.sampled_from([".y", "[1]"])),
     )
 
@@ -202,6 +205,7 @@ def check(device, source):
 
 
 def main(minutes):
+    logging.getLogger("wgpu").setLevel(logging.CRITICAL)
     device, totals = (
         open_device(["shader-f16", "shader-f64", "shader-int64"]),
         Counter(),

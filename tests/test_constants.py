@@ -93,6 +93,11 @@ def test_a_bad_constant_is_left_out_until_a_layout_needs_it(expression, cause):
     assert cause in error.message
 
 
+def test_length_keeps_an_abstract_floats_precision():
+    """As the specification says. naga rounds to f32 first, and gets 16777216."""
+    assert codegen.loads("const X = u32(length(16777217.0));").X == 16777217
+
+
 def test_composite_constants():
     m = codegen.loads("""
         struct P { v: vec2f, n: u32 }

@@ -6,24 +6,17 @@ lays the struct out exactly as it will for their shader.
 
 from __future__ import annotations
 
-import itertools
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..emit.scope import numpy_name
-from ..model import Matrix, Struct
-from ..wgsl.words import WORD
+from ..model import Struct
 from .leaves import Leaf, leaves_of
 from .routes import Route, routes
+from .wgsl import PREFIX, breaks_naga, probe_source
 
-_PREFIX = "wgsl_codegen_probe"
-_NEEDED = (
-    "[fiu](?:16|32|64)|array(?:Length)?|atomic(?:Load|Store)|uniform|storage|read_write"
-)
-_WRITABLE = "var<storage, read_write>"
 # Half-words that are ordinary floats, alone or as the high part of an f32 or f64.
 _FIRST, _DISTINCT = 0x0400, 0x7000
 
@@ -54,15 +47,14 @@ class _Shader:
         for number, leaf in enumerate(leaves):
             self._slots.setdefault(leaf.scalar.name, []).append(number)
         self._count = len(leaves)
-        source, rename = _unshadow(source)
-        text = _probe_text(rename, kind, leaves, self._slots, uniform)
-        self._module = device.create_shader_module(code=f"{source}\n{text}")
+        code = probe_source(source, kind, leaves, self._slots, uniform)
+        self._module = device.create_shader_module(code=code)
         self._pipelines: dict[str, Any] = {}
 
     def _run(self, entry: str, data: bytes, arrays: Sequence[Any]) -> list[Any]:
         device = self._device
         if entry not in self._pipelines:
-            stage = {"module": self._module, "entry_point": f"{_PREFIX}_{entry}"}
+            stage = {"module": self._module, "entry_point": f"{PREFIX}_{entry}"}
             self._pipelines[entry] = device.create_compute_pipeline(
                 layout="auto", compute=stage
             )
@@ -81,7 +73,7 @@ class _Shader:
         compute = encoder.begin_compute_pass()
         compute.set_pipeline(pipeline)
         compute.set_bind_group(0, group)
-        compute.dispatch_workgroups(1)
+        compute.dispatch_workgroups(len(arrays))
         compute.end()
         device.queue.submit([encoder.finish()])
         return buffers
@@ -126,81 +118,6 @@ class _Shader:
             for digit in (index % _DISTINCT, index // _DISTINCT)
         )
         return [2 * (a + b * _DISTINCT) for a, b in zip(low, high, strict=True)]
-
-
-def _breaks_naga(leaf: Leaf) -> bool:
-    """Whether reading it from a uniform would lose the device.
-
-    naga 29 writes invalid SPIR-V for a matCx2 member that is reached through a struct
-    in a struct. No user's shader can read it either; its neighbours show its place.
-    """
-    in_struct = [isinstance(kind, Struct) for kind in leaf.types]
-    return (
-        in_struct[-3:-2] == [True]
-        and isinstance(matrix := leaf.types[-2], Matrix)
-        and matrix.element.count == 2
-        and (True, True) in itertools.pairwise(in_struct)
-    )
-
-
-def _unshadow(source: str) -> tuple[str, dict[str, str]]:
-    """Rename the user's declarations that hide a name which the probe needs."""
-    hidden = re.findall(
-        rf"\b(?:struct|alias|const|override|fn|var\s*<[^>]*>|var)\s*\b({_NEEDED})\b",
-        source,
-    )
-    rename = {name: f"{_PREFIX}_user_{name}" for name in hidden}
-    if rename:
-        source = re.sub(WORD, lambda word: rename.get(word[0], word[0]), source)
-    return source, rename
-
-
-def _probe_text(
-    rename: dict[str, str],
-    kind: Struct,
-    leaves: Sequence[Leaf],
-    slots: dict[str, list[int]],
-    uniform: bool,
-) -> str:
-    def user(text: str) -> str:
-        return re.sub(WORD, lambda word: rename.get(word[0], word[0]), text)
-
-    name, data = user(kind.name), f"{_PREFIX}_data"
-    lines = [f"@group(0) @binding(0) {_WRITABLE} {data}: {name};"]
-    bodies: dict[str, list[str]] = {
-        "storage": [],
-        "write": [],
-        "uniform": [f"_ = &{_PREFIX}_block;"],
-    }
-    for binding, (scalar, numbers) in enumerate(slots.items(), 1):
-        array = f"{_PREFIX}_{scalar}"
-        lines.append(
-            f"@group(0) @binding({binding}) {_WRITABLE} {array}: array<{scalar}>;"
-        )
-        for index, leaf in enumerate(leaves[number] for number in numbers):
-            path, slot = user(leaf.path), f"{array}[{index}]"
-            load, store = f"{data}{path}", f"{data}{path} = {slot};"
-            if leaf.atomic:
-                load, store = f"atomicLoad(&{load})", f"atomicStore(&{load}, {slot});"
-            bodies["storage"].append(f"{slot} = {load};")
-            readable = not _breaks_naga(leaf)
-            block = f"{_PREFIX}_block{path}" if readable else "0"
-            bodies["uniform"].append(f"{slot} = {block};")
-            bodies["write"].append(store)
-    if uniform:
-        lines.append(f"@group(0) @binding(0) var<uniform> {_PREFIX}_block: {name};")
-    else:
-        del bodies["uniform"]
-    # An array of the struct shows its size; a runtime-sized one has its own length.
-    measured = f"{data}.{user(kind.members[-1].name)}"
-    if not kind.runtime_sized:
-        measured = f"{_PREFIX}_many"
-        lines.append(f"@group(0) @binding(0) {_WRITABLE} {measured}: array<{name}>;")
-    lines.append(f"@group(0) @binding(1) {_WRITABLE} {_PREFIX}_count: u32;")
-    bodies["length"] = [f"{_PREFIX}_count = arrayLength(&{measured});"]
-    for entry, body in bodies.items():
-        lines += [f"@compute @workgroup_size(1) fn {_PREFIX}_{entry}() {{", *body, "}"]
-    return "\n".join(lines)
 
 
 def probe_size(cls: Any) -> tuple[int, int]:
@@ -251,7 +168,7 @@ def probe(
                 n
                 for n, leaf in enumerate(leaves)
                 if seen[n] != numbers[n]
-                and not (space == "uniform" and _breaks_naga(leaf))
+                and not (space == "uniform" and breaks_naga(leaf))
             ]
             if wrong:
                 n, label = wrong[0], f"{route.name}, {space}, {direction}"

@@ -66,18 +66,10 @@ class Binding:
         self.name, self.where = name, f"{owner.__name__}.{name}"
 
     def __get__(self, group: Any, _: object = None) -> Any:
+        """A resource that was given is an attribute of the group, which comes first."""
         if group is None:
             return self
-        try:
-            return group._bound[self.name].value
-        except KeyError:
-            raise AttributeError(f"{self.where} was not given to this group") from None
-
-    def __set__(self, group: Any, value: object) -> None:
-        raise AttributeError(
-            f"{self.where}: a group keeps its resources. Call .{self.name}.write(...) "
-            "to change a buffer's contents, or make a new group"
-        )
+        raise AttributeError(f"{self.where} was not given to this group")
 
     def layout_entry(self) -> dict[str, Any]:
         """The entry for `create_bind_group_layout`."""

@@ -29,7 +29,7 @@ class Buffer(Generic[_T]):
     It can be bound wherever its type is allowed. `usage` adds flags, such as "INDEX".
     """
 
-    __slots__ = ("_staging", "_takes", "contents", "device", "raw")
+    __slots__ = ("_staging", "_takes", "_write", "contents", "device", "raw")
     __wgsl_buffer__ = True  # how another generated package recognises it
     raw: RawBuffer
 
@@ -93,7 +93,7 @@ class Buffer(Generic[_T]):
     def _attach(self, device: Device, contents: Contents, raw: RawBuffer) -> None:
         native.watch(raw)
         self.device, self.contents, self.raw = device, contents, raw
-        self._staging = staging_for(device)
+        self._staging, self._write = staging_for(device), device.queue.write_buffer
         # The class whose packed bytes can go straight to the queue.
         size, struct = contents.type.size, contents.struct
         simple = struct and size and size % 4 == 0 and size < RING_THRESHOLD
@@ -126,7 +126,7 @@ class Buffer(Generic[_T]):
         array of structs a member is set in all items, or in those from `start`.
         """
         if type(value) is self._takes and not members and not self.raw.wgsl_destroyed:
-            self.device.queue.write_buffer(self.raw, 0, value.pack())
+            self._write(self.raw, 0, value.pack())
             return
         contents = self.contents
         self.require("COPY_DST", contents.where)
@@ -194,7 +194,7 @@ class Buffer(Generic[_T]):
             words[before : before + size] = np.frombuffer(data, np.uint8, size)
             offset, data, size = offset - before, words, len(words)
         if size < RING_THRESHOLD:
-            self.device.queue.write_buffer(self.raw, offset, data, 0, size)
+            self._write(self.raw, offset, data, 0, size)
         else:
             self._staging.upload(self.raw, offset, np.frombuffer(data, np.uint8, size))
 

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import numbers
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
@@ -43,18 +44,17 @@ def require_counts(device: Device, bindings: Sequence[Binding], where: str) -> N
 class Realized:
     """A GPUBindGroup, with what `set_bind_group` needs to know about it."""
 
-    __slots__ = ("_dynamic", "_index", "_mappable", "_watched", "raw")
+    __slots__ = ("_dynamic", "_index", "_mappable", "_offsets", "_watched", "raw")
 
     def __init__(
         self, device: Device, index: int, layout: GroupLayout, bound: Sequence[Bound]
     ) -> None:
-        pairs, where = (
-            list(zip(layout.bindings, bound, strict=True)),
-            f"@group({index})",
-        )
+        pairs = list(zip(layout.bindings, bound, strict=True))
+        where = f"@group({index})"
         require_counts(device, layout.bindings, where)
         self._index = index
-        self._dynamic = [(b.where, r.offsets) for b, r in pairs if b.dynamic]
+        self._dynamic = [b.where for b in layout.dynamic]
+        self._offsets = [r.offsets for b, r in pairs if b.dynamic]
         self._watched = {r.watched: b.where for b, r in pairs if r.watched}
         self._mappable = any(
             hasattr(raw, "map_state")
@@ -82,22 +82,24 @@ class Realized:
         if not slots:
             encoder.set_bind_group(self._index, self.raw)
             return
-        offsets: list[int] = []
-        try:
-            for slot in slots:
-                if slot < 0:
-                    raise IndexError
-                offsets.append(self._dynamic[len(offsets)][1][slot])
-        except (IndexError, TypeError):
-            raise self._bad_slot(len(offsets), slot) from None
+        offsets = None
+        if len(slots) == 1:  # the usual case, and worth a short cut
+            try:
+                offsets = [self._offsets[0][slots[0]]] if slots[0] >= 0 else None
+            except (IndexError, TypeError):
+                offsets = None
+        if offsets is None:
+            offsets = list(map(_offset, self._dynamic, self._offsets, slots))
         encoder.set_bind_group(self._index, self.raw, offsets)
 
-    def _bad_slot(self, position: int, slot: Any) -> Exception:
-        where, offsets = self._dynamic[position]
-        error = IndexError if hasattr(slot, "__index__") else TypeError
-        return error(
-            f"{where}: expected an index from 0 to {len(offsets) - 1}, got {slot!r}"
-        )
+
+def _offset(where: str, offsets: range, slot: Any) -> int:
+    is_index = isinstance(slot, numbers.Integral)
+    if is_index and 0 <= slot < len(offsets):
+        return offsets[int(slot)]
+    raise (IndexError if is_index else TypeError)(
+        f"{where}: expected an index from 0 to {len(offsets) - 1}, got {slot!r}"
+    )
 
 
 class Group:
@@ -117,18 +119,27 @@ class Group:
     def __init__(self, device: Device, /, **resources: Any) -> None:
         self._device = device
         self._bound: dict[str, Bound] = {}
-        self._realized: dict[object, Realized] = {}
+        self._realized: dict[str, tuple[Sequence[Group], Realized]] = {}
         slots = Counter(
             variable.binding for variable in self._bindings if variable.stages
         )
         for variable in self._bindings:
             value = resources[variable.name]
             if value is not None or (variable.stages and slots[variable.binding] == 1):
-                self._bound[variable.name] = variable.bind(device, value)
+                bound = self._bound[variable.name] = variable.bind(device, value)
+                object.__setattr__(self, variable.name, bound.value)
         used = [b for b in self._bindings if b.stages and b.name in self._bound]
         self._own: Any = _Ambiguous(type(self).__name__)
         if len({variable.binding for variable in used}) == len(used):
             self._own = realize(GroupLayout(used), [self])
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if any(variable.name == name for variable in self._bindings):
+            raise AttributeError(
+                f"{type(self).__name__}.{name}: a group keeps its resources. Call "
+                f".{name}.write(...) to change a buffer's contents, or make a new group"
+            )
+        super().__setattr__(name, value)
 
     @property
     def raw(self) -> Any:
@@ -162,12 +173,13 @@ def realize(layout: GroupLayout, groups: Sequence[Group]) -> Realized:
 
     They may come from other shaders: a variable is matched by binding number and type.
     """
-    first = groups[0]
-    key = (layout.key, *groups[1:])
-    if key not in first._realized:
+    first, *others = groups
+    known = first._realized.get(layout.key)
+    if known is None or known[0] != others:
         bound = [_find(variable, groups) for variable in layout.bindings]
-        first._realized[key] = Realized(first._device, first._index, layout, bound)
-    return first._realized[key]
+        known = others, Realized(first._device, first._index, layout, bound)
+        first._realized[layout.key] = known
+    return known[1]
 
 
 def _find(wanted: Binding, groups: Sequence[Group]) -> Bound:
