@@ -158,6 +158,8 @@ class EntryPoint(NamedTuple):
     """WGSL text where a dimension depends on overrides."""
     inputs: tuple[Struct, ...]
     """One struct for each vertex buffer."""
+    workgroup_bytes: int
+    """Of the `var<workgroup>`s that it reaches, where no override sizes them."""
 
 
 class Module(NamedTuple):

@@ -154,6 +154,16 @@ def test_structured_data_goes_by_name():
         np.concatenate([m.Dot.zeros(1), m.P.zeros(1)])
 
 
+def test_numpy_functions_never_match_by_position():
+    two = codegen.loads("struct A { x: f32, y: f32 } struct B { y: f32, x: f32 }")
+    a, b = two.A.zeros(2), two.B.from_columns(x=[1, 2])
+    for other in (b, b.raw):
+        with pytest.raises(TypeError, match="expected A"):
+            np.copyto(a, other)
+    np.copyto(a, two.A(x=3))
+    assert np.flip(a)["x"].tolist() == [3, 3]
+
+
 def test_a_pickle_outlives_a_reordered_struct(here):
     dump = "import pickle, gen.a as a; open('p', 'wb').write(pickle.dumps([a.S(x=1, y=2), a.S.from_columns(x=[3], y=4)]))"
     show = "import pickle; one, many = pickle.load(open('p', 'rb')); print(one.x, one.y, many.x, many.y)"

@@ -108,11 +108,18 @@ def test_a_member_of_every_item(device, count):
     assert buffer.read() == expected
 
 
-def test_a_member_may_be_called_start(device):
-    buffer = gpu.Buffer(device, m.Span.zeros(2))
-    buffer.write(start=4)
-    buffer.write(m.Span(end=5), start=1)
-    assert buffer.read().pack() == np.array([4, 0, 0, 5], "u4").tobytes()
+def test_a_member_called_start(device):
+    one, many = gpu.Buffer(device, m.Span()), gpu.Buffer(device, m.Span.zeros(2))
+    one.write(start=4)
+    many.write(m.Span(start=3, end=5), start=1)
+    with pytest.raises(TypeError, match="could be an index or Span.start"):
+        many.write(end=9, start=1)
+    assert (one.read().start, many.read().end.tolist()) == (4, [0, 5])
+
+
+def test_indices_are_never_padded(device):
+    with pytest.raises(ValueError, match="ravel"):
+        gpu.Buffer(device, np.zeros((2, 3), "u4"), usage="INDEX")
 
 
 def test_an_odd_f16_spares_what_the_shader_wrote_beside_it(device):
@@ -129,7 +136,7 @@ def test_an_odd_f16_spares_what_the_shader_wrote_beside_it(device):
 @pytest.mark.parametrize(
     ("arguments", "keywords", "error", "words"),
     [
-        ([m.Item()], {}, TypeError, "expected State"),
+        ([m.Item()], {}, TypeError, "expected State.*pass start="),
         ([b"\0" * 80], {}, TypeError, "expected State"),
         ([m.State(count=1, items=items(1))], {}, ValueError, "expected 2 items, got 1"),
         ([items(2)], {"start": 1}, IndexError, "do not fit"),

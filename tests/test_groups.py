@@ -179,12 +179,62 @@ def test_gaps_unused_variables_and_shared_slots(device):
     only_a, first = m.Group2(device, out=0, a=6), m.first.pipeline(device)
     compute(device, lambda p: (only_a.set(p), first.record(p, threads=1)))
     assert only_a.out.read() == 6
-    with pytest.raises(ValueError, match="Group2.b: the given group has no resource"):
+    with pytest.raises(ValueError, match="Group2.b: the given groups have no resource"):
         m.second.pipeline(device).run(only_a, threads=1)
     with pytest.raises(ValueError, match="share a binding"):
         compute(device, both.set)
     with pytest.raises(TypeError, match="first needs Group2"):
         first.run(threads=1)
+
+
+def test_one_entry_point_writes_what_the_next_reads_by_another_name(device):
+    m = codegen.loads(
+        """
+        @group(0) @binding(0) var target_: texture_storage_2d<r32uint, write>;
+        @group(0) @binding(1) var image: texture_2d<u32>;
+        @group(0) @binding(2) var<storage, read_write> out: u32;
+        @compute @workgroup_size(1) fn paint() { textureStore(target_, vec2(0), vec4u(7)); }
+        @compute @workgroup_size(1) fn look() { out = textureLoad(image, vec2(0), 0).x; }"""
+    )
+    texture = device.create_texture(
+        size=(1, 1, 1), format="r32uint", usage="STORAGE_BINDING|TEXTURE_BINDING"
+    )
+    group = m.Group0(device, target_=texture, image=texture, out=0)
+    for entry in (m.paint, m.look):
+        entry.pipeline(device).run(group, threads=1)
+    assert group.out.read() == 7
+
+
+def test_groups_that_contradict_themselves_or_each_other(device):
+    buffer, pipeline = gpu.Buffer(device, cells(1)), copy.go.pipeline(device)
+    with pytest.raises(
+        ValueError, match="Group0.src and Group0.dst are the same resource"
+    ):
+        pipeline.run(copy.Group0(device, src=buffer, dst=buffer), threads=1)
+    two = [copy.Group0(device, src=buffer, dst=cells(0)) for _ in "ab"]
+    with pytest.raises(ValueError, match="Group0.dst: the given groups have several"):
+        pipeline.run(*two, threads=1)
+
+
+def test_an_unfilterable_format_suggests_the_hint(bare_device):
+    texture = bare_device.create_texture(
+        size=(1, 1, 1), format="r32float", usage="TEXTURE_BINDING"
+    )
+    with pytest.raises(ValueError, match="codegen: unfilterable"):
+        codegen.loads("@group(0) @binding(0) var t: texture_2d<f32>;").Group0(
+            bare_device, t=texture
+        )
+
+
+def test_too_much_workgroup_memory(device):
+    m = codegen.loads(
+        "var<workgroup> w: array<f32, 100000>; @compute @workgroup_size(1) fn go() { w[0] = 1; }"
+    )
+    with pytest.raises(
+        ValueError,
+        match="is 400000, above the device's max-compute-workgroup-storage-size",
+    ):
+        m.go.pipeline(device)
 
 
 def test_raw_buffers_are_adopted(device):

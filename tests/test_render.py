@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import render
+from support import compute, render
 
 import codegen
 from codegen.layout.types import VERTEX_FORMATS
@@ -80,22 +80,26 @@ def test_one_buffer_serves_a_compute_pass_and_a_draw(device):
         """struct P { @location(0) a: f32, @location(1) v: vec3f }
         struct All { n: u32, items: array<P> }
         @group(0) @binding(0) var<storage, read_write> every: All;
-        @compute @workgroup_size(1) fn go() { every.items[1].v.z = 7; }
-        @vertex fn vs(p: P, @builtin(vertex_index) i: u32) -> Out { return point(i, vec4f(p.v, p.a)); }"""
+        @group(0) @binding(1) var<uniform> k: f32; // codegen: dynamic
+        @compute @workgroup_size(1) fn go() { every.items[1].v.z = k; }
+        @vertex fn vs(p: P, @builtin(vertex_index) i: u32) -> Out { return point(i, vec4f(p.v, p.a * k)); }"""
         + TAIL
     )
-    group = m.Group0(device, every=m.All(items=m.P.from_columns(a=[1, 2])))
-    m.go.pipeline(device).run(group, threads=1)
+    group = m.Group0(device, every=m.All(items=m.P.from_columns(a=[1, 2])), k=[7, 3])
+    go = m.go.pipeline(device)
+    compute(device, lambda p: (group.set(p, k=0), go.record(p, threads=1)))
+    assert group.raw is not group.render_raw
     pipeline = m.render_pipeline(device, **POINTS)
 
     def commands(render_pass):
         pipeline.set(render_pass)
+        group.set(render_pass, k=1)
         pipeline.set_vertex_buffers(render_pass, group.every)
         render_pass.draw(2)
 
     assert gpu.read_texture(device, render(device, commands, (4, 1)))[
         0, 1
-    ].tolist() == [0, 0, 7, 2]
+    ].tolist() == [0, 0, 7, 6]
 
 
 def test_stages_from_two_files_with_overrides_and_immediates(device):
@@ -125,6 +129,16 @@ def test_stages_from_two_files_with_overrides_and_immediates(device):
         vertex.render_pipeline(device, **POINTS)
     with pytest.raises(TypeError, match="expected a @vertex function"):
         vertex.render_pipeline(device, vertex=fragment.main, **POINTS)
+
+
+def test_two_immediates_cannot_share_a_pipeline(device):
+    m = codegen.loads("""var<immediate> z: f32; var<immediate> tint: f32;
+        @vertex fn vs() -> @builtin(position) vec4f { return vec4f(z); }
+        @fragment fn fs() -> @location(0) vec4f { return vec4f(tint); }""")
+    with pytest.raises(TypeError, match="z and tint would share"):
+        m.render_pipeline(device, **POINTS)
+    with pytest.raises(ValueError, match="expected a texture format, got 'rgba8'"):
+        m.render_pipeline(device, targets=["rgba8"])
 
 
 def test_a_stride_that_no_vertex_buffer_can_have(device):

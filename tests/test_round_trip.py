@@ -47,6 +47,10 @@ def test_samples_and_tricky_cases(device, path):
     assert mismatches(device, path.read_text("utf-8")) == []
 
 
+def test_a_local_may_hide_a_name_that_the_probe_needs(device):
+    assert mismatches(device, "fn f() { const u32 = 7; } struct S { a: u32 }") == []
+
+
 @pytest.mark.parametrize("batch", range(BATCHES))
 def test_random_struct_trees(device, batch):
     seen = set()

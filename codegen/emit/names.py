@@ -20,7 +20,16 @@ ON_STRUCTS = frozenset(
 )
 ON_GROUPS = frozenset(
     {
-        *("raw", "set", "device", "encoder", "threads", "workgroups"),
+        *(
+            "raw",
+            "render_raw",
+            "set",
+            "_per_pass",
+            "device",
+            "encoder",
+            "threads",
+            "workgroups",
+        ),
         *(
             "_bound",
             "_device",

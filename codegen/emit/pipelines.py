@@ -12,6 +12,7 @@ from .code import Brackets, Code, call, string
 from .scope import ModuleScope
 
 _SAMPLE_TYPES = {"f32": "float", "i32": "sint", "u32": "uint"}
+_PORTABLE_BYTES = 16384  # of workgroup memory, which every device has
 _STEP_MODES = {False: "vertex", True: "instance"}
 _ACCESS = {"read": "read-only", "write": "write-only", "read_write": "read-write"}
 
@@ -240,6 +241,7 @@ class Pipelines:
                 immediate = call(f"{gpu}.Immediate", string(attribute), descriptor)
             else:
                 uses.append(f"Group{variable.group}.{attribute}")
+        is_large = entry.stage == "compute" and entry.workgroup_bytes > _PORTABLE_BYTES
         needs = [string(self._overrides[name]) for name in entry.needs]
         return call(
             f"{scope.python[entry.name]} = {maker}",
@@ -248,6 +250,7 @@ class Pipelines:
             uses=code.listing(uses) if uses else None,
             needs=code.listing(needs) if needs else None,
             immediate=immediate,
+            workgroup_bytes=entry.workgroup_bytes if is_large else None,
         )
 
     def render_pipeline(self) -> Function | None:

@@ -211,16 +211,23 @@ class Array(Generic[_Item], metaclass=_Slotted):
     ) -> Any:
         """`np.concatenate` gives a typed array. Other functions see `raw`."""
         if function is not np.concatenate:
-            keywords = {name: _unwrap(value) for name, value in keywords.items()}
-            return function(*_unwrap(args), **keywords)
+            keywords = {name: self._unwrap(value) for name, value in keywords.items()}
+            return function(*self._unwrap(args), **keywords)
         layout = self.layout
         parts = [opaque(layout.gather(part, layout.name)) for part in args[0]]
         records = function(parts, *args[1:], **keywords).view(layout.dtype)
         layout.clear_padding(records)
         return layout.wrap(records)
 
-
-def _unwrap(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return type(value)(map(_unwrap, value))
-    return value.raw if isinstance(value, Array) else value
+    def _unwrap(self, value: Any) -> Any:
+        """Structs as records of this layout: numpy would match others by position."""
+        if isinstance(value, list | tuple):
+            return type(value)(map(self._unwrap, value))
+        if (
+            isinstance(value, np.ndarray)
+            and value.dtype.names
+            and value.dtype != self.dtype
+        ):
+            raise self.layout.wrong_layout(value, self.layout.name)
+        is_struct = hasattr(type(value), "layout")
+        return self.layout.gather(value, self.layout.name) if is_struct else value

@@ -70,9 +70,9 @@ class Scalar(Leaf):
         raise self._wrong_kind(value, where)
 
     def _gather_objects(self, objects: NDArray, where: str) -> NDArray:
-        wanted = numbers.Real if self.is_float else numbers.Integral
+        wanted = numbers.Number if self.is_float else numbers.Integral
         for number in objects.flat:
-            if not isinstance(number, wanted):
+            if np.iscomplexobj(number) or not isinstance(number, wanted):
                 raise self._wrong_kind(number, where)
         if not self.is_float:
             return objects

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
 from collections.abc import Sequence
 
 from ..model import Matrix, Struct
+from ..wgsl.comments import blank_comments
+from ..wgsl.parser import parse
 from ..wgsl.words import WORD
 from .leaves import Leaf
 
@@ -33,12 +36,11 @@ def breaks_naga(leaf: Leaf) -> bool:
     )
 
 
+@functools.lru_cache(maxsize=1)  # asked once for each struct of a shader
 def _unshadow(source: str) -> tuple[str, dict[str, str]]:
     """Rename the user's declarations that hide a name which the probe needs."""
-    hidden = re.findall(
-        rf"\b(?:struct|alias|const|override|fn|var\s*<[^>]*>|var)\s*\b({_NEEDED})\b",
-        source,
-    )
+    declarations = parse(blank_comments(source)[0]).declarations
+    hidden = [d.name for d in declarations if re.fullmatch(_NEEDED, d.name)]
     rename = {name: f"{PREFIX}_user_{name}" for name in hidden}
     if rename:
         source = re.sub(WORD, lambda word: rename.get(word[0], word[0]), source)

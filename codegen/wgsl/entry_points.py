@@ -11,6 +11,7 @@ from .scope import NotEvaluated, Scope, UsesOverride
 from .structs import Structs
 from .syntax import Attribute, Declaration
 from .usage import names_used, reachable
+from .variables import workgroup_bytes
 
 
 class _Edges(dict[str, set[str]]):
@@ -65,6 +66,7 @@ class EntryPoints:
             ),
             size,
             tuple(inputs),
+            sum(workgroup_bytes(declaration, self._scope) for declaration in reached),
         )
 
     def _workgroup_size(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 
 from ..diagnostics import Problem
+from ..layout.types import round_up
 from ..layout.uniform import uniform_problem
 from ..model import Opaque, Variable
 from . import predeclared
@@ -79,6 +80,15 @@ def declare_variable(
         if strict and (problem := uniform_problem(variable, scope.declarations)):
             raise problem
     return variable
+
+
+def workgroup_bytes(declaration: Declaration, scope: Scope) -> int:
+    """What a declaration adds to a workgroup's memory, as WebGPU counts it."""
+    if declaration.keyword == "var" and declaration.type:
+        with contextlib.suppress(Problem):
+            if _address_space(declaration)[0] == "workgroup":
+                return round_up(16, scope.type(declaration.type).size)
+    return 0
 
 
 def _address_space(declaration: Declaration) -> tuple[str, bool]:

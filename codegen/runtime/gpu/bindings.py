@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+import copy
+from collections.abc import Iterable
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -54,7 +56,7 @@ class Binding:
     group: int
     name: str
     where: str
-    dynamic = False
+    dynamic = writable = False
     signature = ""
     limit: str
     """The device limit that counts such variables in a stage."""
@@ -70,6 +72,11 @@ class Binding:
         if group is None:
             return self
         raise AttributeError(f"{self.where} was not given to this group")
+
+    def seen_by(self, stages: Iterable[str]) -> Self:
+        twin = copy.copy(self)
+        twin.stages = "|".join(stages)
+        return twin
 
     def layout_entry(self) -> dict[str, Any]:
         """The entry for `create_bind_group_layout`."""
@@ -142,6 +149,7 @@ class BufferBinding(Binding, Generic[_T]):
         self.type = wgsl = type_of(declared)
         self.space = "uniform" if kind == "uniform" else "storage"
         self.limit = f"max-{self.space}-buffers-per-shader-stage"
+        self.writable = kind == "storage"
         self.dynamic, self._opengl_fault = dynamic, opengl_fault
         self.min_size: int = (
             wgsl.stride
@@ -177,6 +185,9 @@ class BufferBinding(Binding, Generic[_T]):
     def buffer(self, device: Device, value: Any, *, usage: int | str = 0) -> Buffer[_T]:
         """A buffer for this variable, with any further `usage`."""
         flags = USAGE[self.space.upper()] | native.usage_flags(usage)
+        if self.dynamic:
+            value = self.type.gather(value, self.where)
+            value = value[None] if value.shape == self.type.shape else value  # one slot
         return Buffer.of_type(
             device, self._stored_type(device), value, flags, self.where
         )
@@ -312,6 +323,17 @@ class Texture(_Image):
         }
         super().__init__(binding, stages, {"texture": entry})
 
+    def require_accepted(self, device: Device, resource: Any) -> None:
+        try:
+            super().require_accepted(device, resource)
+        except ValueError as error:
+            if "filterable: false" not in str(error):
+                raise
+            hint = (
+                "Mark the variable, and any sampler for it, `// codegen: unfilterable`"
+            )
+            raise ValueError(f"{error}\n{hint}") from None
+
 
 class StorageTexture(_Image):
     limit = "max-storage-textures-per-shader-stage"
@@ -320,5 +342,6 @@ class StorageTexture(_Image):
         self, binding: int, dimension: str, format: str, access: str, stages: str
     ) -> None:
         self._view = {"dimension": dimension, "mip_level_count": 1}
+        self.writable = access != "read-only"
         entry = {"access": access, "format": format, "view_dimension": dimension}
         super().__init__(binding, stages, {"storage_texture": entry})

@@ -39,6 +39,8 @@ class Buffer(Generic[_T]):
         kind = infer_type(value)
         contents = Contents(kind, label or kind.name)
         flags = USAGE["STORAGE"] | native.usage_flags(usage)
+        if flags & USAGE["INDEX"] and contents.items and contents.items.element.shape:
+            raise ValueError("indices are one flat array; pass indices.ravel()")
         if contents.struct is None or kind.size:
             flags |= USAGE["UNIFORM"]
         # A padded ndarray, such as (n, 3), would not lie as a vertex layout expects.
@@ -148,7 +150,12 @@ class Buffer(Generic[_T]):
         item: Any = contents.items and contents.items.element
         if not is_struct(item):
             raise TypeError(f"{contents.where}: {contents.type.name} has no members")
-        start = None if "start" in item.by_attribute else members.pop("start", None)
+        start = members.pop("start", None)
+        if start is not None and "start" in item.by_attribute:
+            raise TypeError(
+                f"{contents.where}: start= could be an index or {item.name}.start. "
+                "Write whole items instead: write(items, start=index)"
+            )
         return self._column_pieces(item, members, start)
 
     def _column_pieces(

@@ -26,17 +26,24 @@ _EVALUATOR = """
 
 
 class ComputeEntry(EntryPoint):
-    """A dimension of `workgroup_size` that depends on overrides is WGSL text."""
+    """A dimension of `workgroup_size` that depends on overrides is WGSL text.
+
+    `workgroup_bytes` is given only where it exceeds what every device has.
+    """
+
+    computes = True
 
     def __init__(
         self,
         shader: Shader,
         name: str,
         workgroup_size: Sequence[int | str],
+        workgroup_bytes: int = 0,
         **facts: Any,
     ) -> None:
         super().__init__(shader, name, **facts)
         self.workgroup_size = tuple(workgroup_size)
+        self.workgroup_bytes = workgroup_bytes
 
     def resolve_size(self, device: Device, given: Mapping[str, Any]) -> tuple[int, ...]:
         values: dict[int | str, float | None] = {
@@ -80,7 +87,6 @@ class ComputePipeline(Pipeline):
     def __init__(
         self, device: Device, entry: ComputeEntry, overrides: Mapping[str, Any]
     ) -> None:
-        super().__init__(device, [entry])
         stage = entry.stage(entry.shader.compile(device, entry.name), overrides)
         self.workgroup_size = size = entry.resolve_size(device, overrides)
         """The three dimensions, with overrides applied."""
@@ -92,11 +98,19 @@ class ComputePipeline(Pipeline):
             native.require_limit(device, limit, extent, f"{where} in {axis}")
         limit = "max-compute-invocations-per-workgroup"
         native.require_limit(device, limit, math.prod(size), f"{where} in all")
+        limit, what = (
+            "max-compute-workgroup-storage-size",
+            f"{entry.name}: var<workgroup>",
+        )
+        native.require_limit(device, limit, entry.workgroup_bytes, what)
         self._max_workgroups = device.limits["max-compute-workgroups-per-dimension"]
-        with native.blaming(entry.name):
-            self.raw = device.create_compute_pipeline(
-                label=entry.name, layout=self._layout, compute=stage
-            )
+        super().__init__(
+            device,
+            [entry],
+            lambda layout: device.create_compute_pipeline(
+                label=entry.name, layout=layout, compute=stage
+            ),
+        )
 
     def record(
         self,

@@ -87,6 +87,11 @@ class Contents:
             return [(0, self.type.pack(value, where))]
         if struct is None:
             return [(0, self._all_items(items, value, where))]
+        if items.leaf.signature == getattr(getattr(value, "layout", 0), "signature", 0):
+            raise TypeError(
+                f"{where}: expected {struct.name}, got items of {struct.tail_name}. To "
+                "write items alone, pass start="
+            )
         if not struct.accepts(value):
             raise struct.wrong_layout(value, where)
         header = struct.fast_header(value)
@@ -176,6 +181,8 @@ class Contents:
     ) -> tuple[NDArray, Callable[[], Any]]:
         target = None if out is None else self._target(items, out)
         direct = None if target is None else items.own_bytes(target)
+        if isinstance(out, np.ndarray):
+            out = items.leaf.wrap(out)  # a structured one comes back as a typed array
         if direct is not None:
             return direct, lambda: out
         data = np.empty(self.end - self.offset, np.uint8)

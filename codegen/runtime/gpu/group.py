@@ -3,103 +3,15 @@
 
 from __future__ import annotations
 
-import numbers
+import contextlib
+import weakref
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from . import native
+from .bind_groups import Conflict, GroupLayout, Realized, for_pass, slots_for
 from .bindings import Binding, Bound
-from .native import USAGE, Device, Pass
-
-
-class GroupLayout:
-    """The variables that make up one bind group layout, by binding number."""
-
-    def __init__(self, bindings: Iterable[Binding]) -> None:
-        self.bindings = sorted(bindings, key=lambda variable: variable.binding)
-        self.dynamic = [variable for variable in self.bindings if variable.dynamic]
-        self.entries = [variable.layout_entry() for variable in self.bindings]
-        self.key = repr([self.entries, [(b.name, b.signature) for b in self.bindings]])
-
-    def create(self, device: Device, where: str) -> Any:
-        with native.blaming(where):
-            return device.create_bind_group_layout(label=where, entries=self.entries)
-
-
-def require_counts(device: Device, bindings: Sequence[Binding], where: str) -> None:
-    """Check the limits on how many variables of a kind there may be."""
-    counts: Counter[tuple[str, str]] = Counter()
-    for variable in bindings:
-        for stage in variable.stages.split("|"):
-            counts[variable.limit, f"in the {stage.lower()} stage"] += 1
-        if variable.dynamic:
-            space = variable.limit.split("-")[1]
-            counts[f"max-dynamic-{space}-buffers-per-pipeline-layout", "in all"] += 1
-    for (limit, scope), count in counts.items():
-        what = f"{where}: the number of such variables {scope}"
-        native.require_limit(device, limit, count, what)
-
-
-class Realized:
-    """A GPUBindGroup, with what `set_bind_group` needs to know about it."""
-
-    __slots__ = ("_dynamic", "_index", "_mappable", "_offsets", "_watched", "raw")
-
-    def __init__(
-        self, device: Device, index: int, layout: GroupLayout, bound: Sequence[Bound]
-    ) -> None:
-        pairs = list(zip(layout.bindings, bound, strict=True))
-        where = f"@group({index})"
-        require_counts(device, layout.bindings, where)
-        self._index = index
-        self._dynamic = [b.where for b in layout.dynamic]
-        self._offsets = [r.offsets for b, r in pairs if b.dynamic]
-        self._watched = {r.watched: b.where for b, r in pairs if r.watched}
-        self._mappable = any(
-            hasattr(raw, "map_state")
-            and raw.usage & (USAGE["MAP_READ"] | USAGE["MAP_WRITE"])
-            for raw in self._watched
-        )
-        self._require_usable()
-        with native.blaming(where):
-            self.raw = device.create_bind_group(
-                layout=layout.create(device, where),
-                entries=[
-                    {"binding": b.binding, "resource": r.resource} for b, r in pairs
-                ],
-            )
-
-    def _require_usable(self) -> None:
-        for resource, where in self._watched.items():
-            native.require_usable(resource, where)
-
-    def set(self, encoder: Pass, *slots: int) -> None:
-        """`slots` has an index for each dynamic variable, by binding number."""
-        for resource in self._watched:
-            if resource.wgsl_destroyed or self._mappable:
-                self._require_usable()
-        if not slots:
-            encoder.set_bind_group(self._index, self.raw)
-            return
-        offsets = None
-        if len(slots) == 1:  # the usual case, and worth a short cut
-            try:
-                offsets = [self._offsets[0][slots[0]]] if slots[0] >= 0 else None
-            except (IndexError, TypeError):
-                offsets = None
-        if offsets is None:
-            offsets = list(map(_offset, self._dynamic, self._offsets, slots))
-        encoder.set_bind_group(self._index, self.raw, offsets)
-
-
-def _offset(where: str, offsets: range, slot: Any) -> int:
-    is_index = isinstance(slot, numbers.Integral)
-    if is_index and 0 <= slot < len(offsets):
-        return offsets[int(slot)]
-    raise (IndexError if is_index else TypeError)(
-        f"{where}: expected an index from 0 to {len(offsets) - 1}, got {slot!r}"
-    )
+from .native import Device, Pass
 
 
 class Group:
@@ -128,10 +40,11 @@ class Group:
             if value is not None or (variable.stages and slots[variable.binding] == 1):
                 bound = self._bound[variable.name] = variable.bind(device, value)
                 object.__setattr__(self, variable.name, bound.value)
-        used = [b for b in self._bindings if b.stages and b.name in self._bound]
-        self._own: Any = _Ambiguous(type(self).__name__)
-        if len({variable.binding for variable in used}) == len(used):
-            self._own = realize(GroupLayout(used), [self])
+        self._per_pass = _PerPass(self)
+        self._own: Realized | _PerPass = self._per_pass
+        if layout := self._per_pass.common_layout():
+            with contextlib.suppress(Conflict):  # a pipeline may still make use of it
+                self._own = realize(layout, [self])
 
     def __setattr__(self, name: str, value: object) -> None:
         if any(variable.name == name for variable in self._bindings):
@@ -143,29 +56,56 @@ class Group:
 
     @property
     def raw(self) -> Any:
-        """The GPUBindGroup."""
-        return self._own.raw
+        """The GPUBindGroup; if the two kinds of pass differ, that for computing."""
+        return self._per_pass.realize(self._per_pass.computes).raw
+
+    @property
+    def render_raw(self) -> Any:
+        """The GPUBindGroup for render passes."""
+        return self._per_pass.realize(False).raw
 
     def __repr__(self) -> str:
         members = (f"{name}={bound.value!r}" for name, bound in self._bound.items())
         return f"{type(self).__name__}({', '.join(members)})"
 
-    def _set_given(self, encoder: Pass, /, **slots: int | None) -> None:
+    def _set_given(self, encoder: Pass, /, **slots: Any) -> None:
         """`set`, where some dynamic variables may be absent from this group."""
         self._own.set(encoder, *(i for name, i in slots.items() if name in self._bound))
 
 
-class _Ambiguous:
-    """Stands for the bind group when two of its resources share a binding number."""
+class _PerPass:
+    """A group's bind group for compute passes, and the one for render passes."""
 
-    def __init__(self, where: str) -> None:
-        self._where = where
+    def __init__(self, group: Group) -> None:
+        self._group = weakref.proxy(group)  # so that its buffers are freed with it
+        self._layouts = [
+            GroupLayout(
+                b for b in for_pass(group._bindings, compute) if b.name in group._bound
+            )
+            for compute in (False, True)
+        ]
+        self.computes = bool(self._layouts[True].bindings)
+        given = (b for b in group._bindings if b.stages and b.name in group._bound)
+        self._dynamic = [b.name for b in GroupLayout(given).dynamic]
 
-    def __getattr__(self, _: str) -> Any:
-        raise ValueError(
-            f"{self._where} holds two variables that share a binding, so only a "
-            "pipeline can choose: pass the group to its run(), record() or set()"
-        )
+    def common_layout(self) -> GroupLayout | None:
+        """The layout, if there is just one and it is valid."""
+        distinct = {layout.key: layout for layout in self._layouts if layout.bindings}
+        layout = self._layouts[self.computes]
+        return layout if len(distinct) <= 1 and not layout.has_rivals else None
+
+    def realize(self, compute: bool) -> Realized:
+        if self._layouts[compute].has_rivals:
+            raise ValueError(
+                f"@group({self._group._index}) holds two variables that share a "
+                "binding. Pass it to a pipeline's run(), record() or set() to choose"
+            )
+        return realize(self._layouts[compute], [self._group])
+
+    def set(self, encoder: Pass, *slots: int) -> None:
+        compute = hasattr(encoder, "dispatch_workgroups")
+        named = dict(zip(self._dynamic, slots, strict=True))
+        self.realize(compute).set(encoder, *slots_for(self._layouts[compute], named))
 
 
 def realize(layout: GroupLayout, groups: Sequence[Group]) -> Realized:
@@ -197,15 +137,16 @@ def _find(wanted: Binding, groups: Sequence[Group]) -> Bound:
     )
     if declared:
         offered = [pair for pair in offered if pair[0].name == wanted.name]
-    if len(offered) != 1 and not (offered and declared):
+    if len({id(g._bound[b.name].value) for b, g in offered}) != 1:
         raise ValueError(
-            f"{wanted.where}: the given group has "
+            f"{wanted.where}: the given groups have "
             f"{'several resources' if offered else 'no resource'} for "
             f"@group({wanted.group}) @binding({wanted.binding})"
         )
     variable, group = offered[0]
     bound = group._bound[variable.name]
-    return bound if variable is wanted else _rebind(wanted, variable, group, bound)
+    same = (variable.entry, variable.signature) == (wanted.entry, wanted.signature)
+    return bound if same else _rebind(wanted, variable, group, bound)
 
 
 def _rebind(wanted: Binding, offered: Binding, group: Group, bound: Bound) -> Bound:
@@ -215,13 +156,3 @@ def _rebind(wanted: Binding, offered: Binding, group: Group, bound: Bound) -> Bo
             f"got the {next(iter(offered.entry))} {offered.where}"
         )
     return wanted.bind(group._device, bound.value)
-
-
-def slots_for(layout: GroupLayout, named: Mapping[str, Any]) -> list[int]:
-    """The index of each dynamic variable, from a pipeline call's keywords."""
-    for variable in layout.dynamic:
-        if variable.name not in named:
-            raise TypeError(
-                f"{variable.where} is dynamic: pass {variable.name}=<index>"
-            )
-    return [named[variable.name] for variable in layout.dynamic]

@@ -73,6 +73,14 @@ def _buffer_layout(layout: Layout, step_mode: str) -> dict[str, Any]:
     }
 
 
+def _target(target: Any) -> Any:
+    if target is not None and not isinstance(target, str):
+        return target
+    if target not in native.api().TextureFormat:
+        raise ValueError(f"targets=: expected a texture format, got {target!r}")
+    return {"format": target}
+
+
 class Fragment(EntryPoint):
     pass
 
@@ -99,23 +107,21 @@ class RenderPipeline(Pipeline):
             raise TypeError(
                 "targets=: expected a list of formats, and a fragment= stage"
             )
-        super().__init__(device, entries)
         self._inputs = [layout for layout, _ in vertex.inputs]
-        modules = {
-            s: s.compile(device, self._where) for s in {e.shader for e in entries}
-        }
+        shaders = {entry.shader: entry.name for entry in entries}
+        modules = {each: each.compile(device, name) for each, name in shaders.items()}
         overrides = {keyword for shader in modules for keyword in shader.overrides}
         descriptor = {k: v for k, v in options.items() if k not in overrides}
         descriptor["vertex"] = vertex.stage(modules[vertex.shader], options)
         descriptor["vertex"]["buffers"] = vertex.buffers
         if fragment:
             descriptor["fragment"] = fragment.stage(modules[fragment.shader], options)
-            descriptor["fragment"]["targets"] = [
-                {"format": target} if isinstance(target, str) else target
-                for target in targets
-            ]
-        with native.blaming(self._where):
-            self.raw = device.create_render_pipeline(layout=self._layout, **descriptor)
+            descriptor["fragment"]["targets"] = list(map(_target, targets))
+        super().__init__(
+            device,
+            entries,
+            lambda layout: device.create_render_pipeline(layout=layout, **descriptor),
+        )
 
     def set(self, render_pass: Pass, /, *groups: Group, **named: Any) -> None:
         """Set the pipeline and `groups`, which may be those of another shader.

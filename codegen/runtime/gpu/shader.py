@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from ..memory import describe
 from ..scalars import Scalar
 from ..values import Value
 from . import native
+from .bind_groups import for_pass
 from .bindings import Binding
 from .group import Group
 from .native import Device
@@ -87,6 +89,8 @@ class EntryPoint:
     `needs` names the overrides that it reaches and that have no initializer.
     """
 
+    computes = False
+
     def __init__(
         self,
         shader: Shader,
@@ -112,14 +116,17 @@ class EntryPoint:
         constants = self.shader.constants(overrides)
         return {"module": module, "entry_point": self.name, "constants": constants}
 
-    def layout_bindings(self) -> list[Binding]:
+    def layout_bindings(self, exact: bool) -> list[Binding]:
         """The whole of each group that it touches, so that one group serves all of a
-        shader's entry points. Of variables that share a binding, only its own."""
+        shader's entry points; but of variables that share a binding, only its own."""
         chosen: list[Binding] = []
+        own = {(variable.group, variable.name) for variable in self.uses}
         for index in sorted({variable.group for variable in self.uses}):
-            used = [b for b in self.shader.groups[index]._bindings if b.stages]
-            numbers = [variable.binding for variable in used]
+            used = for_pass(self.shader.groups[index]._bindings, self.computes)
+            numbers = Counter(variable.binding for variable in used)
             chosen += [
-                b for b in used if b in self.uses or numbers.count(b.binding) == 1
+                b
+                for b in used
+                if (index, b.name) in own or (numbers[b.binding] == 1 and not exact)
             ]
         return chosen
