@@ -59,7 +59,8 @@ def _options(arguments: argparse.Namespace, reports: bool) -> Options:
     only_reports = reports and not (arguments.check or arguments.watch)
     options = Options(
         tuple(arguments.inputs) or stored.inputs,
-        arguments.output or ("" if only_reports else stored.output),
+        # Building other inputs into the stored output would prune all its modules.
+        arguments.output or ("" if only_reports or arguments.inputs else stored.output),
         (*arguments.include, *stored.include),
         (*stored.define, *arguments.define),
         (*stored.prelude, *arguments.prelude),
@@ -67,7 +68,7 @@ def _options(arguments: argparse.Namespace, reports: bool) -> Options:
     if not options.inputs:
         raise UsageError("no input: name shaders, or set inputs in [tool.wgsl-codegen]")
     if not (options.output or only_reports):
-        raise UsageError("no output: pass -o DIR, or set output in [tool.wgsl-codegen]")
+        raise UsageError("no output: pass -o DIR")
     if reports and arguments.watch:
         raise UsageError("--watch does not combine with --explain, --html or --verify")
     return options
@@ -80,6 +81,10 @@ def _run(arguments: argparse.Namespace) -> int:
         from .watch import watch
 
         return watch(options)
+    if arguments.html:
+        from .explain.page import require_replaceable
+
+        require_replaceable(arguments.html)
     project = Project(options)
     status = _build(project, arguments.check) if options.output else 0
     return status | _report(project, arguments) if reports else status

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TextIO
 
 from .builder.incremental import Report
@@ -41,11 +41,16 @@ def show_error(error: Exception) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
+def _listed(paths: Sequence[str]) -> str:
+    return count(len(paths), "file") if paths[_NAMED:] else ", ".join(paths)
+
+
 def summary(report: Report, output: str, check: bool) -> str:
     """One line; for a failed check, also a line for each file."""
     shaders = count(report.shaders, "shader")
     if report.fragments:
-        shaders += f" ({len(report.fragments)} only as part of others)"
+        fragments = _listed(report.fragments)
+        shaders += f" (no module for {fragments}: not valid unless imported)"
     if not report.changes:
         return f"{shaders}: {output} is up to date"
     if check:
@@ -64,10 +69,7 @@ def summary(report: Report, output: str, check: bool) -> str:
     done: dict[str, list[str]] = {}
     for path, reason in report.changes.items():
         done.setdefault(verbs.get(reason, "wrote"), []).append(path)
-    parts = (
-        f"{verb} {count(len(paths), 'file') if paths[_NAMED:] else ', '.join(paths)}"
-        for verb, paths in done.items()
-    )
+    parts = (f"{verb} {_listed(paths)}" for verb, paths in done.items())
     return f"{shaders}: {'; '.join(parts)} in {output}"
 
 

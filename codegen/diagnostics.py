@@ -100,18 +100,19 @@ class Source:
         self.text = "".join(piece.text for piece in pieces)
         self.names: dict[str, str] = {}
         """What the author called each declaration that a linker renamed."""
-        self._starts = [0]
+        self.seams = [0]
+        """Where each piece starts."""
         for piece in pieces[:-1]:
-            self._starts.append(self._starts[-1] + len(piece.text))
+            self.seams.append(self.seams[-1] + len(piece.text))
 
     @classmethod
     def of(cls, file: File) -> "Source":
         return cls(file, [Piece(file.text, file, 0)])
 
     def locate(self, offset: int) -> tuple[File, int]:
-        index = bisect.bisect_right(self._starts, offset) - 1
+        index = bisect.bisect_right(self.seams, offset) - 1
         piece = self.pieces[index]
-        return piece.file, piece.offset + piece.exact * (offset - self._starts[index])
+        return piece.file, piece.offset + piece.exact * (offset - self.seams[index])
 
     def diagnose(self, problem: Problem) -> Diagnostic:
         lines = [problem.cause]

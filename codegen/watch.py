@@ -8,7 +8,6 @@ from collections.abc import Iterable
 import watchfiles
 
 from . import console
-from .builder.discovery import SUFFIXES
 from .builder.incremental import build
 from .builder.project import Project
 from .config import Options
@@ -47,15 +46,14 @@ def _folders(options: Options, project: Project | None) -> Iterable[str]:
     return {*map(_existing, (*given, *(project.inputs.searched if project else ())))}
 
 
+def _matters(_: object, path: str) -> bool:
+    """Any file could be included, but what we write ourselves is none of them."""
+    return not path.endswith((".py", ".pyc", "__pycache__"))
+
+
 def watch(options: Options) -> int:
 
     project, state = _build(options, "")
-    output = os.path.abspath(options.output) + os.sep
-
-    def matters(_: object, path: str) -> bool:
-        if path.lower().endswith(SUFFIXES):
-            return True
-        return not path.startswith(output) and not path.endswith((".py", ".pyc"))
 
     print("watching for changes; press Ctrl-C to stop", flush=True)
     while True:
@@ -63,7 +61,7 @@ def watch(options: Options) -> int:
         try:
             for changes in watchfiles.watch(
                 *folders,
-                watch_filter=matters,
+                watch_filter=_matters,
                 step=_QUIET_MS,
                 rust_timeout=_SETTLE_MS,
                 yield_on_timeout=True,

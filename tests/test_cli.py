@@ -27,7 +27,9 @@ A = "struct A { x: f32 }"
         (["in", "-o", "out", "--prelude", "nowhere"], "nowhere does not exist"),
         (["in", "-o", "out", "-D", "N=4"], "without a value"),
         (["in", "-o", "out", "--check", "--watch"], "not allowed"),
-        (["in", "--html", "in/a.wgsl"], "will not overwrite"),
+        (["in", "-o", "out", "--html", "in/a.wgsl"], "will not overwrite"),
+        (["in", "--html", "in"], "is a folder"),
+        (["in", "-o", "in/a.wgsl/out"], "is a file"),
         (["in", "--frobnicate"], "unrecognized"),
     ],
 )
@@ -61,6 +63,7 @@ def test_pyproject(here):
         },
     )
     succeeds(cli("--explain"))
+    assert cli("in/a.wgsl").returncode == 2
     assert not Path("app").exists()
     succeeds(cli("-DY", cwd="lib"))
     assert succeeds(python("-c", "from app.gen.a import N; print(N)")) == "3\n"

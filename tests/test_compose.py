@@ -48,7 +48,10 @@ def test_search_order(package, here):
 def test_files_outside_the_inputs_are_shared_too(package, here):
     write_files(here, {"lib/light.wgsl": LIGHT + "struct Two { l: Light }"})
     load = package(
-        {"a.wgsl": "#import light", "sub/b.wgsl": "const N = 1;\n#import light"},
+        {
+            "a.wgsl": "// First pass\n#import light",
+            "sub/b.wgsl": "#ifdef X\n#endif // X\n#import light",
+        },
         include="lib",
     )
     assert (
@@ -199,3 +202,16 @@ def test_load_takes_the_same_options(here):
     assert codegen.load("a.wgsl", **options).A.layout.size == 32
     assert codegen.loads((here / "a.wgsl").read_text(), **options).A.layout.size == 32
     assert codegen.load("a.wgsl", **options) is codegen.load("a.wgsl", **options)
+
+
+def test_each_missing_import_is_reported(package):
+    found = refusal(package, {"a.wgsl": "#import one\n#import two"}).diagnostics
+    assert [error.line for error in found] == [1, 2]
+
+
+def test_a_file_is_no_fragment_of_itself(package):
+    assert "Nope" in str(
+        refusal(
+            package, {"a.wgsl": "#ifdef X\n#import a\n#endif\nstruct S { a: Nope }"}
+        )
+    )

@@ -130,3 +130,10 @@ def test_attributes_take_expressions():
         @binding(G + 2) @group(G) var<uniform> u: f32;
         @workgroup_size(G << 3, 2u,) @compute fn go() { _ = u; }""")
     assert (m.Group1.u.binding, m.go.workgroup_size) == (3, (8, 2, 1))
+
+
+def test_an_overrides_type_is_found_whatever_its_value(device):
+    m = codegen.loads(
+        "override w: f32; override inv = 1.0 / (w - 1.0); @compute @workgroup_size(1) fn go() { _ = inv; }"
+    )
+    assert m.go.pipeline(device, w=2, inv=0.5).raw

@@ -187,3 +187,12 @@ def test_fixes_mend_random_uniforms(device, tree):
     fixed = apply_fixes("\n".join(lines))
     device.create_shader_module(code=fixed)
     assert mismatches(device, fixed) == []
+
+
+@pytest.mark.parametrize(
+    "comment",
+    ["per object, codegen: dynamic", "wgsl-codegen: dynamic", "Codegen dynamic"],
+)
+def test_a_hint_that_is_nearly_right_still_counts(comment):
+    source = f"// Codegen: see build.py\n@group(0) @binding(0) var<uniform> u: f32; // {comment}"
+    assert codegen.loads(source).Group0.u.dynamic

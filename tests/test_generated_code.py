@@ -32,6 +32,7 @@ AWKWARD = {
         const TABLE = array({", ".join(["vec2(1.5, 2)"] * 30)});
         @group(0) @binding(0) var<uniform> {LONG}_v: {LONG};""",
     'odd "name\\ {x} coding: rot13.wgsl': "",
+    "lone.wgsl": "var<immediate> a: f32; struct I { l: f32 }\n// a\n// SOURCE = ...\n// b\nconst A = 1;",
     "mixedCase.wgsl": "#import light\nstruct Lamp { l: Shared }",
     "lib/light.wgsl": "struct Shared { a: f32 }",
 }
@@ -59,9 +60,19 @@ def test_black_has_nothing_to_change(everything):
         assert black.format_str(data.decode(), mode=black.Mode()) == data.decode(), name
 
 
-def test_ruff_passes(everything):
+@pytest.mark.parametrize("rules", [[], ["--select", "E4,E7,E9,F"]])
+def test_ruff_passes(everything, rules):
     succeeds(
-        python("-m", "ruff", "check", "--isolated", "--no-cache", "app", cwd=everything)
+        python(
+            "-m",
+            "ruff",
+            "check",
+            "--isolated",
+            "--no-cache",
+            *rules,
+            "app",
+            cwd=everything,
+        )
     )
 
 

@@ -432,6 +432,7 @@ def test_immediates(device):
     ("top", "body", "features"),
     [
         ("struct S { f64: f32 }", "let s = S(); let half = s.f64;", []),
+        ("struct S { lf: f32 }", "let u64 = array(S()); let w10li = u64[0].lf;", []),
         ("enable f16;", "var x = 1h;", ["shader-f16"]),
         ("", "var x = 1.5lf;", ["shader-f64"]),
         ("", "var x = i64(1);", ["shader-int64"]),

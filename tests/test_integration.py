@@ -184,7 +184,7 @@ def test_watch(here):
     write_files(
         here, {"in/a.wgsl": '#include "../lib/n.wgsl"', "lib/n.wgsl": "const N = 1;"}
     )
-    command = [sys.executable, "-m", "codegen", "in", "-o", "in/out", "--watch"]
+    command = [sys.executable, "-m", "codegen", "in", "-o", "in", "--watch"]
     with (
         open("log", "w") as log,
         subprocess.Popen(command, stdout=log, stderr=log) as process,
@@ -197,16 +197,16 @@ def test_watch(here):
             ):  # as editors save: a new file takes the old one's place
                 write_files(here, {"lib/.n.swp": f"const N = {number};"})
                 os.replace("lib/.n.swp", "lib/n.wgsl")
-                eventually("in/out/a.py", f"N: Final = {number}")
+                eventually("in/a.py", f"N: Final = {number}")
             write_files(here, {"lib/n.wgsl": "const N = ;"})
             eventually("log", "lib/n.wgsl:1:11: error")
             shutil.rmtree("lib")
             eventually("log", "cannot find")
             write_files(here, {"lib/n.wgsl": "const N = 4;"})
-            eventually("in/out/a.py", "N: Final = 4")
+            eventually("in/a.py", "N: Final = 4")
             for number in (5, 6):
                 write_files(here, {"in/new/deep/b.wgsl": f"const B = {number};"})
-                eventually("in/out/new/deep/b.py", f"B: Final = {number}")
+                eventually("in/new/deep/b.py", f"B: Final = {number}")
             process.send_signal(2)
             assert process.wait(30) == 130
         finally:

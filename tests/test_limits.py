@@ -33,6 +33,7 @@ BEYOND = {
         **dict.fromkeys(["b.wgsl", "c.wgsl"], " " * (5 << 20)),
     },
     "parentheses": {"a.wgsl": "const A = " + "(" * 1_000_000},
+    "tokens": {"a.wgsl": "const A = " + "1+" * 4_000_000 + "1;"},
     "templates": {"a.wgsl": "alias A = " + "array<" * 100_000},
     "struct depth": {
         "a.wgsl": "struct S0 { a: f32 }"
@@ -86,6 +87,13 @@ WITHIN = {
         + f"struct {side}{i} {{ a: f32 }}"
         for i in range(41)
         for side in "lr"
+    },
+    "stars": {
+        "a.wgsl": f"// x {'*' * 2_000_000}\nstruct S {{ a: f32 }} fn half() {{ {'1.+' * 500_000} }}"
+    },
+    "copied constants": {
+        "a.wgsl": "const A = array<f32, 16384>();"
+        + "".join(f"const B{i} = A;" for i in range(5000))
     },
     "huge member": {"a.wgsl": "struct S { a: array<f32, 100000000> }"},
 }

@@ -264,3 +264,33 @@ def test_runs_at_once(here):
     command = [sys.executable, "-m", "codegen", SAMPLES, "-o", "out"]
     runs = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(4)]
     assert [each.wait() for each in runs] == [0] * 4 and tree("out") == tree("clean")
+
+
+def test_runtime_files_are_known_by_their_own_names(here):
+    build({"a.wgsl": A})
+    clean = tree("out")
+    copy = {"_runtime/mine.py": clean["_runtime/arrays.py"]}
+    write_files(
+        "out",
+        {
+            name: data + b"# older\n"
+            for name, data in clean.items()
+            if name.startswith("_runtime")
+        }
+        | copy,
+    )
+    build()
+    assert tree("out") == clean | copy
+
+
+def test_deleting_the_last_shader_removes_its_module(here):
+    build({"a.wgsl": A})
+    os.remove("in/a.wgsl")
+    assert build() == {"a.py": "left over"}
+
+
+def test_fragments_are_named(here):
+    write_files(
+        "in", {"a.wgsl": "#ifdef X\n#import b\n#endif", "b.wgsl": "struct B { a: Own }"}
+    )
+    assert "no module for in/b.wgsl" in succeeds(cli("in", "-o", "out"))

@@ -122,3 +122,59 @@ def test_errors_point_at_the_original(package, library, line, words):
         ("shaders/lib.wesl", line)
     }
     assert words in str(caught.value)
+
+
+def test_hex_floats_keep_their_values(package, here):
+    write_files(here, {"lib/n.wesl": "const FAR = 0x1p-24f;"})
+    main = "import lib::n::FAR; const A = 0x1p-3; const B = 0x1.8p1f * FAR; const C = 0x1.8f; const D = 0x1f;"
+    m = package({"a.wesl": main}, include=["lib"])("a")
+    assert (m.A, m.B, m.C, m.D) == (0.125, 3 * 2**-24, 1.55859375, 31)
+
+
+def test_names_that_no_import_could_spell(package):
+    load = package(
+        {
+            "my-fx/b.wesl": "import super::util::U; struct M { u: U }",
+            "my-fx/util.wesl": "struct U { right: f32 }",
+            "util.wesl": "struct U { wrong: vec4f }",
+            "main.wesl": "struct Z { z: f32 }",
+            "post-fx.wesl": "struct Z { a: vec4f } struct M { z: package::main::Z }",
+        }
+    )
+    assert (load("my_fx.b").M.layout.size, load("post_fx").M.layout.size) == (4, 4)
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        (
+            {"a.wesl": "import package::a::Z; struct M { z: Z }"},
+            "cycle: package::a::Z -> package::a::Z",
+        ),
+        (
+            {
+                "a.wesl": "import super::{b::{Y as Z}}; struct M { z: Z }",
+                "b.wesl": "import package::a::Z as Y;",
+            },
+            "cycle",
+        ),
+        (
+            {"a.wesl": "struct Light { a: f32 }\nstruct M { l: Lihgt }"},
+            "(?s)a.wesl:2:15: .*did you mean `Light`",
+        ),
+        (
+            {"a.wesl": "struct S { a: f32 }\n\nconst_assert 1 > 2;"},
+            "a.wesl:3:1: error: this const_assert is false",
+        ),
+        (
+            {
+                "a.wesl": "import package::b::L; struct M { l: L }",
+                "b.wesl": "struct L { a: f32 }\nstruct Bad { @align(2) a: f32 }",
+            },
+            "b.wesl:2:",
+        ),
+    ],
+)
+def test_mistakes(package, files, words):
+    with pytest.raises(codegen.ShaderError, match=words):
+        package(files)

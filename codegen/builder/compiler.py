@@ -36,12 +36,12 @@ class Compiler:
         self._placements: dict[str, _Placement] = {}
 
     def model(self, path: str) -> Module | None:
-        """None for a fragment, whose importers report any real error in it."""
+        """None for a fragment. Whoever includes it reports any real error in it."""
         if path not in self._models:
             try:
                 self._models[path] = resolve(self._project.shaders[path].source)
             except ShaderError:
-                if path not in self._project.imported:
+                if path not in self._project.pasted:
                     raise
                 self._models[path] = None
         return self._models[path]

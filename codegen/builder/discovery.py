@@ -80,8 +80,6 @@ class Inputs:
     def _add(self, given: str) -> None:
         if os.path.isdir(given):
             root, found = given, sorted(_walk(given, self.searched))
-            if not found:
-                raise UsageError(f"there is no .wgsl or .wesl file in {given}")
         elif os.path.isfile(given):
             name = portable(os.path.basename(given))
             root, found = os.path.dirname(given) or ".", [(given, name)]

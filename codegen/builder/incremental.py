@@ -59,6 +59,8 @@ def build(
     files |= markers
     write = folder.differences(files, markers)
     leftovers = folder.leftovers({*wanted, *markers})
+    if not leftovers:  # else the last shader was deleted, and its module goes too
+        project.require_shaders()
     if not check:
         _refuse_foreign(folder, write)
         texts = {path: files[path] for path in sorted(write)}

@@ -64,6 +64,7 @@ def _import_modules(
 
 def load_project(project: Project) -> list[Loaded]:
     """Every shader that stands alone, with its module."""
+    project.require_shaders()
     compiler, diagnostics = Compiler(project, {}), list(project.diagnostics)
     files: dict[str, str] = {}
     models: dict[tuple[str, ...], Module] = {}

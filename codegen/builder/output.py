@@ -17,10 +17,11 @@ _TEMPORARY = "wgsl-codegen-partial-"
 
 class OutputFolder:
     def __init__(self, root: str) -> None:
-        if os.path.exists(root) and not os.path.isdir(root):
-            raise UsageError(f"the output {root} is a file, not a folder")
         self.root = root
-        self.texts = dict(self._read(root, ""))
+        try:
+            self.texts = dict(self._read(root, ""))
+        except NotADirectoryError:
+            raise UsageError(f"the output {root} is a file, or inside one") from None
         """Every Python file that is there. Line ends are LF, whatever git made them."""
 
     def _read(self, folder: str, prefix: str) -> Iterator[tuple[str, str]]:

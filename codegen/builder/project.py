@@ -33,7 +33,8 @@ class Project:
         self.shaders: dict[str, Shader] = {}
         self.diagnostics: list[Diagnostic] = []
         self.imported: set[str] = set()
-        """Files that others import, and that therefore need not stand alone."""
+        self.pasted: set[str] = set()
+        """Of the imported files, those that go in as text, and need not stand alone."""
         self._keys: dict[str, str] = {}
         for path in self.inputs.names if text is None else ["<string>"]:
             try:
@@ -66,6 +67,7 @@ class Project:
                 )
             finally:
                 self.imported |= composer.mentioned
+                self.pasted |= composer.mentioned
             imports = composer.included
         return Shader(source, module_name(file.name), tuple(imports))
 
@@ -80,6 +82,11 @@ class Project:
                     f"{name}\nfix: rename one"
                 )
                 self.diagnostics.append(Diagnostic(file.path, 1, 1, message))
+
+    def require_shaders(self) -> None:
+        if not self.shaders and not self.diagnostics:
+            places = ", ".join(self.options.inputs)
+            raise UsageError(f"there is no .wgsl or .wesl file in {places}")
 
     def output_path(self, shader: Shader) -> str:
         """`a.wgsl` beside a folder `a/` is that package's own module."""
@@ -113,7 +120,14 @@ class Project:
             source = shader.source
             self._keys[path] = digest(
                 self.output_path(shader),
-                repr((path in self.imported, self.can_lend(shader), source.names)),
+                repr(
+                    (
+                        path in self.imported,
+                        path in self.pasted,
+                        self.can_lend(shader),
+                        source.names,
+                    )
+                ),
                 *(f"{piece.file.name}\0{piece.text}" for piece in source.pieces),
                 source.root.name,
             )

@@ -10,7 +10,8 @@ from .code import WIDTH
 
 
 def _is_settled(line: str) -> bool:
-    if len(line) <= WIDTH and line.isascii():  # black counts some characters as two
+    # black counts some characters as two columns; suppose that of all but ASCII.
+    if 2 * len(line) - len(line.encode("ascii", "ignore")) <= WIDTH:
         return True
     # One name or string, with its keyword or key: black has no place to split it.
     return bool(re.fullmatch(r' +(\w+=|"\w+": )?("[^"]*"|\w+),', line))

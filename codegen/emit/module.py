@@ -81,7 +81,7 @@ def render_module(
         render_pipeline=pipelines.render_pipeline(),
     )
     # The source goes in last: its long lines are no work for black.
-    before, _, after = as_black_would(text, black).partition("\nSOURCE = ...\n")
+    before, _, after = as_black_would(text, black).rpartition("\nSOURCE = ...\n")
     return f"{before}\nSOURCE = {code.long_string(module.source.text)}\n{after}"
 
 
@@ -144,8 +144,12 @@ def _render(
         ],
     ]
     stem = path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+    # The author's names stay, whatever ruff thinks of them.
+    waived = [] if re.fullmatch("[a-z_][a-z0-9_]*", stem) else ["N999"]
+    if any(map(scope.is_taken, "lIO")):
+        waived += ["E741", "E742", "RUF100"]
     return template("module.py.jinja").render(
-        unusual_name=not re.fullmatch("[a-z_][a-z0-9_]*", stem),
+        waived=waived,
         imports=[section for section in sections if section],
         borrowed=borrowed,
         structs=views,

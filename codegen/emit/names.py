@@ -82,7 +82,7 @@ def module_name(file_name: str) -> tuple[str, ...]:
     """`a/b-c.vert.wgsl` is the module `a.b_c_vert`."""
     parts = file_name.rpartition(".")[0].split("/")
     special = ("__init__", "__main__", "__pycache__")
-    return tuple(
-        free_name(identifier(part), special, () if depth else ("gpu", RUNTIME, SHARED))
-        for depth, part in enumerate(parts)
-    )
+    names = [free_name(identifier(part), special) for part in parts]
+    if names[0].casefold() in ("gpu", RUNTIME, SHARED):  # some file systems ignore case
+        names[0] += "_"
+    return tuple(names)

@@ -39,15 +39,13 @@ def _signature(
 class Pipelines:
     def __init__(self, module: Module, scope: ModuleScope) -> None:
         self._module, self._scope, self._opengl = module, scope, OpenGL()
-        self._gpu = (
-            scope.helper("gpu") if module.variables or module.entry_points else ""
-        )
         self._variables = {variable.name: variable for variable in module.variables}
         self._attributes = self._keywords([*self._variables], names.ON_GROUPS)
         self._overrides = self._keywords(
             [o.name for o in module.overrides], names.ON_PIPELINES
         )
         self._indices = sorted({v.group for v in module.variables} - {-1})
+        self._gpu = scope.helper("gpu") if self._indices or module.entry_points else ""
         if module.entry_points:
             self.shader_name = scope.fresh("_SHADER")
             self.compute_class = scope.fresh("_Compute")

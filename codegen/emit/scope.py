@@ -98,6 +98,9 @@ class ModuleScope:
             self.helpers[name] = self.fresh(name)
         return self.helpers[name]
 
+    def is_taken(self, name: str) -> bool:
+        return name in self._taken
+
     def builtin(self, name: str) -> str:
         return f"{self.helper('builtins')}.{name}" if name in self._taken else name
 

@@ -49,7 +49,9 @@ def _shader(number: int, loaded: Loaded) -> dict[str, Any]:
     }
 
 
-def write_page(shaders: Sequence[Loaded], path: str) -> None:
+def require_replaceable(path: str) -> None:
+    if os.path.isdir(path):
+        raise UsageError(f"--html takes a file, but {path} is a folder")
     if os.path.isfile(path):
         with open(path, "rb") as file:
             start = file.read(1024)
@@ -57,6 +59,9 @@ def write_page(shaders: Sequence[Loaded], path: str) -> None:
             raise UsageError(
                 f"will not overwrite {path}, which wgsl-codegen did not write"
             )
+
+
+def write_page(shaders: Sequence[Loaded], path: str) -> None:
     page = template("page.html.jinja").render(
         shaders=[_shader(number, loaded) for number, loaded in enumerate(shaders)],
         alignment=maps.PORTABLE_ALIGNMENT,

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/__init__.py. Edits to a generated copy are lost.
 """Support code for generated modules. It needs only numpy."""
 
 import numpy as np

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/arrays.py. Edits to a generated copy are lost.
 """Typed arrays: many structs in one block of GPU layout, with members as columns."""
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/base.py. Edits to a generated copy are lost.
 """What every WGSL type can do at run time.
 
 A value has two forms. Its *memory* is an ndarray of the type's `dtype`, with padding.

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/bulk.py. Edits to a generated copy are lost.
 """Copy long columns into interleaved memory at close to the speed of memcpy."""
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/columns.py. Edits to a generated copy are lost.
 """`from_columns`: compiled for short ndarrays, and general for everything else."""
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/compiled.py. Edits to a generated copy are lost.
 """Compile straight-line methods for one struct, as dataclasses do for `__init__`.
 
 Compiled code only handles values that are plainly right. Anything else, and so every

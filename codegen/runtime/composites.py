@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/composites.py. Edits to a generated copy are lost.
 """Vectors, matrices and fixed-size arrays."""
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/declare.py. Edits to a generated copy are lost.
 """What a generated module calls to turn a class into a struct."""
 
 from __future__ import annotations

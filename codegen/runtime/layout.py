@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/layout.py. Edits to a generated copy are lost.
 """The layout of a struct, and how foreign values become its records."""
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/memory.py. Edits to a generated copy are lost.
 """Bytes and ndarrays: the few numpy operations that every type shares."""
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/normalized.py. Edits to a generated copy are lost.
 """Vertex members whose floats are stored as scaled integers (unorm and snorm)."""
 
 from __future__ import annotations

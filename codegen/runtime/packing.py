@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/packing.py. Edits to a generated copy are lost.
 """The compiled `pack` and `unpack`: one call of a prepared `struct.Struct` each."""
 
 from __future__ import annotations

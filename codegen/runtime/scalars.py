@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/scalars.py. Edits to a generated copy are lost.
 """Scalar types, and the rules for which numbers they accept."""
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/table.py. Edits to a generated copy are lost.
 """A struct's layout as a table, in text and in HTML."""
 
 from __future__ import annotations

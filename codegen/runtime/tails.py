@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/tails.py. Edits to a generated copy are lost.
 """Runtime-sized arrays: a whole binding, or the tail of a struct."""
 
 from __future__ import annotations

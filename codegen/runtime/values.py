@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/values.py. Edits to a generated copy are lost.
 """The base classes of generated dataclasses."""
 
 from __future__ import annotations

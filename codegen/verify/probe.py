@@ -13,9 +13,10 @@ import numpy as np
 
 from ..emit.scope import numpy_name
 from ..model import Struct
+from ..runtime.gpu.compute import dispatch_once
 from .leaves import Leaf, leaves_of
 from .routes import Route, routes
-from .wgsl import PREFIX, breaks_naga, probe_source
+from .wgsl import PREFIX, batches, breaks_naga, probe_source
 
 # Half-words that are ordinary floats, alone or as the high part of an f32 or f64.
 _FIRST, _DISTINCT = 0x0400, 0x7000
@@ -41,70 +42,57 @@ class _Shader:
         leaves: Sequence[Leaf],
         uniform: bool,
     ) -> None:
-        self._device = device
-        self._slots: dict[str, list[int]] = {}
+        self._device, self._leaves = device, leaves
         self._dtypes = {leaf.scalar.name: numpy_name(leaf.scalar) for leaf in leaves}
-        for number, leaf in enumerate(leaves):
-            self._slots.setdefault(leaf.scalar.name, []).append(number)
-        self._count = len(leaves)
-        code = probe_source(source, kind, leaves, self._slots, uniform)
+        code = probe_source(source, kind, leaves, uniform)
         self._module = device.create_shader_module(code=code)
-        self._pipelines: dict[str, Any] = {}
+        self._pipelines: dict[str, list[Any]] = {}
 
-    def _run(self, entry: str, data: bytes, arrays: Sequence[Any]) -> list[Any]:
+    def _run(self, action: str, *contents: Any) -> list[Any]:
+        """Run all of an action's entry points on new buffers, and give those."""
         device = self._device
-        if entry not in self._pipelines:
-            stage = {"module": self._module, "entry_point": f"{PREFIX}_{entry}"}
-            self._pipelines[entry] = device.create_compute_pipeline(
-                layout="auto", compute=stage
-            )
-        pipeline = self._pipelines[entry]
+        if action not in self._pipelines:
+            count = 1 if action == "length" else len(batches(self._leaves))
+            self._pipelines[action] = [
+                device.create_compute_pipeline(
+                    layout="auto",
+                    compute={
+                        "module": self._module,
+                        "entry_point": f"{PREFIX}_{action}{n}",
+                    },
+                )
+                for n in range(count)
+            ]
+        usage = "STORAGE|UNIFORM|COPY_SRC"
         buffers = [
-            device.create_buffer_with_data(
-                data=content, usage="STORAGE|UNIFORM|COPY_SRC"
-            )
-            for content in (data, *arrays)
+            device.create_buffer_with_data(data=d, usage=usage) for d in contents
         ]
-        group = device.create_bind_group(
-            layout=pipeline.get_bind_group_layout(0),
-            entries=[{"binding": n, "resource": b} for n, b in enumerate(buffers)],
-        )
-        encoder = device.create_command_encoder()
-        compute = encoder.begin_compute_pass()
-        compute.set_pipeline(pipeline)
-        compute.set_bind_group(0, group)
-        compute.dispatch_workgroups(len(arrays))
-        compute.end()
-        device.queue.submit([encoder.finish()])
+        entries = [{"binding": n, "resource": b} for n, b in enumerate(buffers)]
+        for pipeline in self._pipelines[action]:
+            dispatch_once(device, pipeline, entries)
         return buffers
+
+    def _arrays(self) -> dict[str, Any]:
+        return {n: np.zeros(len(self._leaves), d) for n, d in self._dtypes.items()}
 
     def read(self, space: str, data: bytes) -> list[Any]:
         """What the shader sees in `data`, as numpy scalars."""
-        empty = [
-            np.zeros(len(at), self._dtypes[name]) for name, at in self._slots.items()
-        ]
-        values: list[Any] = [None] * self._count
-        for (name, at), buffer in zip(
-            self._slots.items(), self._run(space, data, empty)[1:], strict=True
-        ):
-            array = np.frombuffer(
-                self._device.queue.read_buffer(buffer), self._dtypes[name]
-            )
-            for number, value in zip(at, array, strict=False):
-                values[number] = value
-        return values
+        _, *buffers = self._run(space, data, *self._arrays().values())
+        arrays = {
+            name: np.frombuffer(self._device.queue.read_buffer(buffer), dtype)
+            for (name, dtype), buffer in zip(self._dtypes.items(), buffers, strict=True)
+        }
+        return [arrays[leaf.scalar.name][n] for n, leaf in enumerate(self._leaves)]
 
     def write(self, size: int, numbers: Sequence[float]) -> bytes:
-        arrays = [
-            np.array([numbers[number] for number in at], self._dtypes[name])
-            for name, at in self._slots.items()
-        ]
-        return bytes(
-            self._device.queue.read_buffer(self._run("write", bytes(size), arrays)[0])
-        )
+        arrays = self._arrays()
+        for n, leaf in enumerate(self._leaves):
+            arrays[leaf.scalar.name][n] = numbers[n]
+        written = self._run("write", bytes(size), *arrays.values())[0]
+        return bytes(self._device.queue.read_buffer(written))
 
     def array_length(self, size: int) -> int:
-        result = self._run("length", bytes(size), [bytes(4)])[1]
+        result = self._run("length", bytes(size), bytes(4))[1]
         return int.from_bytes(self._device.queue.read_buffer(result), "little")
 
     def offsets(self, space: str, size: int) -> list[int]:

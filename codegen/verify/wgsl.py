@@ -16,8 +16,8 @@ from .leaves import Leaf
 PREFIX = "wgsl_codegen_probe"
 _NEEDED = (
     "[fiu](?:16|32|64)|array(?:Length)?|atomic(?:Load|Store)|uniform|storage|read_write"
-    "|vec3u"
 )
+_BATCH = 100
 _WRITABLE = "var<storage, read_write>"
 
 
@@ -47,61 +47,72 @@ def _unshadow(source: str) -> tuple[str, dict[str, str]]:
     return source, rename
 
 
-def probe_source(
-    source: str,
-    kind: Struct,
-    leaves: Sequence[Leaf],
-    slots: dict[str, list[int]],
-    uniform: bool,
-) -> str:
-    """`slots` lists the leaves of each scalar type. Each type has its own workgroup.
+def batches(leaves: Sequence[Leaf]) -> list[list[int]]:
+    """The numbers of the leaves that each entry point copies.
 
-    Copying them all in one would be simpler, but NVIDIA's compiler then garbles an f16
-    that is read from a uniform among hundreds of other values.
+    Software drivers take minutes to compile a long function. f16 values go apart, as
+    NVIDIA's compiler garbles one that is read from a uniform among many others.
     """
+    halves = [n for n, leaf in enumerate(leaves) if leaf.scalar.name == "f16"]
+    others = [n for n, leaf in enumerate(leaves) if leaf.scalar.name != "f16"]
+    return [
+        numbers[at : at + _BATCH]
+        for numbers in (others, halves)
+        for at in range(0, len(numbers), _BATCH)
+    ]
+
+
+def _statement(action: str, leaf: Leaf, path: str, slot: str) -> str:
+    place = f"{PREFIX}_data{path}"
+    if action == "write":
+        return (
+            f"atomicStore(&{place}, {slot});" if leaf.atomic else f"{place} = {slot};"
+        )
+    if action == "uniform":
+        return "" if breaks_naga(leaf) else f"{slot} = {PREFIX}_block{path};"
+    return f"{slot} = atomicLoad(&{place});" if leaf.atomic else f"{slot} = {place};"
+
+
+def probe_source(
+    source: str, kind: Struct, leaves: Sequence[Leaf], uniform: bool
+) -> str:
+    """Binding 0 is the struct. Then comes an array for each scalar type, in order of
+    appearance, in which leaf `n` has element `n`."""
     source, rename = _unshadow(source)
 
     def user(text: str) -> str:
         return re.sub(WORD, lambda word: rename.get(word[0], word[0]), text)
 
-    name, data = user(kind.name), f"{PREFIX}_data"
-    lines = [source, f"@group(0) @binding(0) {_WRITABLE} {data}: {name};"]
-    bodies: dict[str, list[str]] = {
-        "storage": [],
-        "write": [],
-        "uniform": [f"_ = &{PREFIX}_block;"],
-    }
-    for binding, (scalar, numbers) in enumerate(slots.items(), 1):
-        array = f"{PREFIX}_{scalar}"
-        lines.append(
-            f"@group(0) @binding({binding}) {_WRITABLE} {array}: array<{scalar}>;"
+    def declare(binding: int, name: str, held: str, space: str = _WRITABLE) -> None:
+        lines.append(f"@group(0) @binding({binding}) {space} {PREFIX}_{name}: {held};")
+
+    def define(name: str, *body: str) -> None:
+        lines.extend(
+            [f"@compute @workgroup_size(1) fn {PREFIX}_{name}() {{", *body, "}"]
         )
-        for body in bodies.values():
-            body.append(f"if {PREFIX}_id.x == {binding - 1} {{")
-        for index, leaf in enumerate(leaves[number] for number in numbers):
-            path, slot = user(leaf.path), f"{array}[{index}]"
-            load, store = f"{data}{path}", f"{data}{path} = {slot};"
-            if leaf.atomic:
-                load, store = f"atomicLoad(&{load})", f"atomicStore(&{load}, {slot});"
-            bodies["storage"].append(f"{slot} = {load};")
-            readable = not breaks_naga(leaf)
-            block = f"{PREFIX}_block{path}" if readable else "0"
-            bodies["uniform"].append(f"{slot} = {block};")
-            bodies["write"].append(store)
-        for body in bodies.values():
-            body.append("}")
+
+    lines, name = [source], user(kind.name)
+    scalars = list(dict.fromkeys(leaf.scalar.name for leaf in leaves))
+    for binding, scalar in enumerate(scalars, 1):
+        declare(binding, scalar, f"array<{scalar}>")
+    declare(0, "data", name)
     if uniform:
-        lines.append(f"@group(0) @binding(0) var<uniform> {PREFIX}_block: {name};")
-    else:
-        del bodies["uniform"]
+        declare(0, "block", name, "var<uniform>")
+    for action in ("storage", "write", *["uniform"] * uniform):
+        # Each entry point touches every binding, so that all take the same buffers.
+        touched = (*scalars, "block" if action == "uniform" else "data")
+        for index, batch in enumerate(batches(leaves)):
+            body = [f"_ = &{PREFIX}_{variable};" for variable in touched]
+            for n in batch:
+                slot = f"{PREFIX}_{leaves[n].scalar.name}[{n}]"
+                body.append(_statement(action, leaves[n], user(leaves[n].path), slot))
+            define(f"{action}{index}", *body)
+
     # An array of the struct shows its size; a runtime-sized one has its own length.
-    measured = f"{data}.{user(kind.members[-1].name)}"
+    measured = f"{PREFIX}_data.{user(kind.members[-1].name)}"
     if not kind.runtime_sized:
         measured = f"{PREFIX}_many"
-        lines.append(f"@group(0) @binding(0) {_WRITABLE} {measured}: array<{name}>;")
-    lines.append(f"@group(0) @binding(1) {_WRITABLE} {PREFIX}_count: u32;")
-    bodies["length"] = [f"{PREFIX}_count = arrayLength(&{measured});"]
-    for entry, body in bodies.items():
-        head = f"fn {PREFIX}_{entry}(@builtin(workgroup_id) {PREFIX}_id: vec3u) {{"
-        lines += ["@compute @workgroup_size(1)", head, *body, "}"]
+        declare(0, "many", f"array<{name}>")
+    declare(1, "count", "u32")
+    define("length0", f"{PREFIX}_count = arrayLength(&{measured});")
     return "\n".join(lines)

@@ -8,12 +8,22 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Protocol
 
 from .. import limits
-from ..diagnostics import File, Piece, Problem, Source, Span, quote
+from ..diagnostics import (
+    Diagnostic,
+    File,
+    Piece,
+    Problem,
+    ShaderError,
+    Source,
+    Span,
+    quote,
+)
 from .comments import blank_comments
 from .files import too_large
 
 _DIRECTIVE = r"(?m)^[ \t]*+(#[ \t]*+(\w*+)((?:.*\S)?))"
 _WGSL_DIRECTIVE = r"\s*((?:enable|requires|diagnostic)\b[^;]*;)\n?"
+_REST_OF_LINE = r"[ \t]*(?://.*)?\n?"
 _KNOWN = "#import, #include, #ifdef, #ifndef, #else and #endif"
 
 
@@ -30,6 +40,7 @@ class Composer:
         self._pieces: list[Piece] = []
         self._chain: list[File] = []
         self._size = 0
+        self._errors: list[Diagnostic] = []
         self.included: dict[str, File] = {}
         """By path. Each file comes after those that it imports."""
         self.mentioned: set[str] = set()
@@ -37,12 +48,15 @@ class Composer:
     def compose(self, root: File, preludes: Sequence[File]) -> Source:
         for prelude in preludes:
             pieces, included = [*self._pieces], {**self.included}
-            self.mentioned |= {prelude.path} - {root.path}
+            self.mentioned.add(prelude.path)
             self._include(prelude)
             if root.path in self.included:  # a part of the prelude precedes the rest
                 self._pieces, self.included = pieces, included
                 break
         self._include(root)
+        self.mentioned.discard(root.path)
+        if self._errors:
+            raise ShaderError(self._errors)
         del self.included[root.path]
         return Source(
             root, _hoist_directives(self._pieces) if self.included else self._pieces
@@ -58,11 +72,16 @@ class Composer:
         try:
             self._expand(file)
         except Problem as problem:
-            if len(self._chain) > 1:
-                problem.cause += f"\nnote: reached through {_show(self._chain)}"
-            raise file.error(problem) from None
+            self._report(file, problem)
         self._chain.pop()
         self.included[file.path] = file
+
+    def _report(self, file: File, problem: Problem) -> None:
+        if len(self._chain) > 1:
+            problem.cause += f"\nnote: reached through {_show(self._chain)}"
+        self._errors += file.error(problem).diagnostics
+        if len(self._errors) >= limits.ERRORS:
+            raise ShaderError(self._errors)
 
     def _expand(self, file: File) -> None:
         text, position = file.text, 0
@@ -73,9 +92,13 @@ class Composer:
             span, word, argument = match.span(1), match[2], match[3].strip()
             if not failing:
                 self._pieces.append(Piece(text[position : span[0]], file, position))
-            position = span[1] + text.startswith("\n", span[1])
+            rest = re.compile(_REST_OF_LINE).match(text, span[1])
+            position = rest.end() if rest else span[1]
             if word in ("import", "include"):
-                self._import(file, span, argument, active=not failing)
+                try:
+                    self._import(file, span, argument, active=not failing)
+                except Problem as problem:  # the next import may fail on its own
+                    self._report(file, problem)
             elif word in ("ifdef", "ifndef"):
                 if not argument.isidentifier():
                     raise Problem(

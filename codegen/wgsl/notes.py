@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import bisect
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from ..diagnostics import Problem, Span, quote, suggest
 
-_HINT = re.compile(r"(?:^/[/*]|\s//)[/*!]*\s*codegen\s*:", re.IGNORECASE)
-_MARKS = re.compile(r"^[ \t]*(?:/[/*][/*!]*|\*+(?!/))|\*+/\Z", re.MULTILINE)
+_MARKS = re.compile(r"^[ \t]*+(?:/[/*][/*!]*+|\*++(?!/))|(?<!\*)\*++/\Z", re.MULTILINE)
 _AFTER_DECLARATION = re.compile(r"[ \t]*[,;{]?[ \t]*")
 _BELONGS_ON = {
     "dynamic": "a uniform or storage variable of fixed size",
@@ -20,6 +19,12 @@ _BELONGS_ON = {
     "format": "a @location member or vertex function parameter",
 }
 
+# A hint that is nearly right must not pass for prose, nor prose for a hint.
+_ANY_HINT = "|".join(_BELONGS_ON)
+_MARKER = re.compile(
+    rf"(?:wgsl[-_])?\b(?:codegen ?:|(?i:codegen)[ :]++(?=(?:{_ANY_HINT})\b))"
+)
+
 
 class Hint(NamedTuple):
     span: Span
@@ -28,26 +33,33 @@ class Hint(NamedTuple):
 
 
 class Notes:
-    def __init__(self, text: str, code: str, comments: list[Span]) -> None:
+    """`seams` are the offsets at which another file's text, or another part, starts."""
+
+    def __init__(
+        self, text: str, code: str, comments: list[Span], seams: Sequence[int] = (0,)
+    ) -> None:
         self._text, self._code, self._comments = text, code, comments
+        self._seams = seams
         self._hints: dict[int, list[Hint]] = {}
         """By the start of their line."""
         self._hint_starts: dict[int, int] = {}
         self._claimed: dict[Hint, Span] = {}
         for start, end in comments:
-            marker = _HINT.search(text[start:end])
-            line = self._line_of(start) if marker else 0
-            # A hint in the midst of a lone comment belongs to commented-out code.
-            if marker and (not marker.start() or code[line:start].strip()):
-                self._hint_starts[start] = start + marker.start()
-                words = text[start + marker.end() : end].removesuffix("*/")
-                for word in re.sub(r"\s*=\s*", "=", words).replace(
-                    ",", " "
-                ).split() or [""]:
-                    name, _, value = word.partition("=")
-                    hint = Hint((start + marker.start(), end), name, value)
-                    self._hints.setdefault(line, []).append(hint)
+            if marker := _MARKER.search(text, start, end):
+                self._read_hints(start, marker, end)
         self._hint_lines = sorted(self._hints)
+
+    def _read_hints(self, start: int, marker: re.Match[str], end: int) -> None:
+        line = self._line_of(start)
+        before = self._text[start : marker.start()].rstrip("/*!,; \t")
+        if before and not self._code[line:start].strip():
+            return  # in the midst of a lone comment: prose, or commented-out code
+        self._hint_starts[start] = start + len(before)
+        words = self._text[marker.end() : end].removesuffix("*/").replace(",", " ")
+        words = " ".join(words.split()).replace(" =", "=").replace("= ", "=")
+        for word in words.split(" "):
+            name, _, value = word.partition("=")
+            self._hints.setdefault(line, []).append(Hint((start, end), name, value))
 
     def _line_of(self, offset: int) -> int:
         return self._text.rfind("\n", 0, offset) + 1
@@ -56,7 +68,8 @@ class Notes:
         """The comments on the lines just before `start`, or before it on its line."""
         found: list[Span] = []
         index = bisect.bisect_left(self._comments, (start, 0))
-        while index:
+        seam = self._seams[bisect.bisect_right(self._seams, start) - 1]
+        while index and self._comments[index - 1][0] >= seam:
             index -= 1
             first, end = self._comments[index]
             gap = self._text[end:start] if start - end < 200 else "-"

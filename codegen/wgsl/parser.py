@@ -176,8 +176,7 @@ def parse(code: str) -> Parsed:
     parser, terminals = _parser()
     parsed = Parsed([], [], set())
     _refuse_foreign_syntax(code)
-    # Scan it all first, so that input beyond a limit is refused before any parsing.
-    for tokens in list(Scanner(code, terminals)):
+    for tokens in Scanner(code, terminals):
         try:
             parsed.declarations.append(_parse_declaration(parser, tokens, terminals))
         except Problem as problem:

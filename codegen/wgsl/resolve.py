@@ -57,7 +57,7 @@ class _Resolver:
             cause = "the file has a NUL character, so it is not UTF-8 text"
             raise Problem((nul, nul + 1), cause, "save it as UTF-8")
         self._code, comments = blank_comments(source.text)
-        self._notes = Notes(source.text, self._code, comments)
+        self._notes = Notes(source.text, self._code, comments, source.seams)
         self._all, syntax_problems, broken = parse(self._code)
         problems += syntax_problems
         self._extensions = self._read_directives()
@@ -193,17 +193,11 @@ class _Resolver:
         number = integer_of(scope, attributes_of(declaration).get("id"))
         kind = scope.type(declaration.type) if declaration.type else None
         if kind is None and initializer:
-            scope.overrides_stand_in = True
             try:
-                kind = arithmetic.concrete(scope.value(initializer).type)
+                kind = scope.inferred_type(initializer)
             except Problem as problem:
-                return NotEvaluated(
-                    problem.span,
-                    f"its type is unclear: {problem.cause}",
-                    "declare its type",
-                )
-            finally:
-                scope.overrides_stand_in = False
+                cause = f"its type is unclear: {problem.cause}"
+                return NotEvaluated(problem.span, cause, "declare its type")
         if not isinstance(kind, Scalar):
             cause = f"the override `{name}` needs a scalar type"
             raise Problem(
@@ -242,6 +236,7 @@ class _Resolver:
 
     def _sort_meanings(self) -> tuple[list[Struct], list[Constant], list[Override]]:
         structs, constants, overrides = [], [], []
+        room = limits.ALL_CONSTANTS_SIZE
         for name, meaning in self._scope.meanings.items():
             declaration = self._scope.declarations[name]
             if declaration.keyword == "alias":
@@ -252,8 +247,11 @@ class _Resolver:
                 overrides.append(meaning)
             elif isinstance(meaning, Value):
                 leaf = arithmetic.leaf(meaning.type)
+                room -= meaning.type.size if meaning.type.depth else 0
                 if isinstance(leaf, Struct) and leaf.unshareable:
                     self._left_out.append((name, leaf.unshareable))
+                elif room < 0 and meaning.type.depth:
+                    self._left_out.append((name, "the constants are too large in all"))
                 else:
                     doc = self._notes.doc(*declaration.extent)
                     constants.append(Constant(name, meaning, doc))

@@ -115,6 +115,9 @@ class Scanner:
                     f"brackets nest deeper than the limit of {limits.BRACKET_DEPTH}",
                     "give inner parts names with `const` or `alias`",
                 )
+            if len(tokens) > limits.TOKENS:
+                cause = f"this is longer than the limit of {limits.TOKENS} tokens"
+                raise Problem(tokens[0].span, cause, "move its data into a buffer")
             previous = token
         self._position = position
         return tokens

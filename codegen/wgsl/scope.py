@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 
 from .. import limits
@@ -46,8 +47,8 @@ class Scope:
         self.meanings: dict[str, Type | Value | Override | Problem] = {}
         """Filled in dependency order. A Problem is raised again at each use."""
         self.broken: set[str] = set()
-        self.overrides_stand_in = False
-        """While inferring a type, any value of an override will do."""
+        self._stand_in = 0
+        """While inferring a type, the value for an override that has none."""
         self._has_f16 = has_f16
         self._suggestions_left = limits.ERRORS  # each compares against every name
 
@@ -121,6 +122,17 @@ class Scope:
         except Invalid as reason:
             raise Problem(node.span, str(reason), "correct the expression") from None
 
+    def inferred_type(self, node: Expression) -> Type:
+        """The type of an expression that may use overrides."""
+        try:
+            self._stand_in = 1
+            with contextlib.suppress(Problem):  # such as 1 / (n - 1)
+                return arithmetic.concrete(self.value(node).type)
+            self._stand_in = 11
+            return arithmetic.concrete(self.value(node).type)
+        finally:
+            self._stand_in = 0
+
     def _evaluate(self, node: Expression) -> Value:
         if isinstance(node, Literal):
             value = arithmetic.literal(node.text)
@@ -150,10 +162,9 @@ class Scope:
             return meaning
         if not isinstance(meaning, Override):
             raise self._misused(name, "a constant")
-        if self.overrides_stand_in:
-            return Value(
-                meaning.type, arithmetic.fit(meaning.type, meaning.default or 1)
-            )
+        if self._stand_in:
+            number = meaning.default or self._stand_in
+            return Value(meaning.type, arithmetic.fit(meaning.type, number))
         raise UsesOverride(
             name.span,
             f"`{name.text}` is an override, unknown until a pipeline is created",

@@ -67,14 +67,16 @@ _BY_EXTENSION = {
     "primitive_index": "primitive-index",
     "subgroups": "subgroup",
 }
-_NOT_A_MEMBER = r"(?<![\w.])({})\b(?!\s*:)"
+_AS_A_TYPE = r"(?:(?:[:<]|->|\balias\s+\w+\s*=)\s*+|(?<![\w.])(?=\w++\s*+\())({})\b"
+_NUMBER = r"(?<![\w.])(?:0[xX][\da-fA-F]++|\.?\d[\d.]*+(?:[eE][+-]?\d++)?)"
 # A cheap substring, the pattern to try if it is there, and wgpu's name for the feature.
 _BY_TEXT = (
-    ("f64", _NOT_A_MEMBER.format("f64"), "shader-f64"),
-    ("lf", r"(?<!\w)[\d.][\d.eE+-]*lf\b", "shader-f64"),
-    ("64", _NOT_A_MEMBER.format("[iu]64"), "shader-int64"),
-    ("li", r"li\b(?<=\dli)(?<![a-zA-Z_]\dli)", "shader-int64"),
-    ("lu", r"lu\b(?<=\dlu)(?<![a-zA-Z_]\dlu)", "shader-int64"),
+    ("f64", _AS_A_TYPE.format("f64"), "shader-f64"),
+    ("i64", _AS_A_TYPE.format("i64"), "shader-int64"),
+    ("u64", _AS_A_TYPE.format("u64"), "shader-int64"),
+    ("lf", rf"{_NUMBER}lf\b", "shader-f64"),
+    ("li", rf"{_NUMBER}li\b", "shader-int64"),
+    ("lu", rf"{_NUMBER}lu\b", "shader-int64"),
     ("atomic", r"\batomic\s*<\s*f32", "shader-float32-atomic"),
     ("atomic", r"\batomic\s*<\s*[iu]64", "shader-int64-atomic-all-ops"),
     (

@@ -21,6 +21,7 @@ _ON_THE_DEVICE = (
     "ray_payload",
     "incoming_ray_payload",
 )
+_ACCESS_MODES = ("read", "read_write", "atomic")  # the last is naga's own
 _SPACES = ("uniform", "storage", "immediate", *_ON_THE_DEVICE)
 
 
@@ -104,10 +105,9 @@ def _address_space(declaration: Declaration) -> tuple[str, bool]:
         cause = "only `var<storage>` takes an access mode, and only one"
         raise Problem(rest[-1].span, cause, "remove it")
     modes = [
-        predeclared.enumerant(m, "a buffer's access mode", ("read", "read_write"))
-        for m in rest
+        predeclared.enumerant(m, "a buffer's access mode", _ACCESS_MODES) for m in rest
     ]
-    return space, modes == ["read_write"]
+    return space, modes not in ([], ["read"])
 
 
 def _require_shareable(variable: Variable) -> None:

@@ -55,6 +55,9 @@ def _anchors(code: str) -> Iterator[_Anchor]:
 
 def _declaration(tokens: list[re.Match[str]]) -> Iterator[_Anchor]:
     texts = [token[0] for token in tokens]
+    if texts[0] == "const_assert":  # it has no name, so its words stand for one
+        extent = tokens[0].start(), tokens[-1].end()
+        yield _Anchor("const_assert", "", " ".join(texts), tokens[0].span(), extent)
     at = next((i for i, text in enumerate(texts) if text in DECLARING), None)
     if at is None or "import" in texts[:at]:
         return
@@ -82,6 +85,8 @@ def _declaration(tokens: list[re.Match[str]]) -> Iterator[_Anchor]:
 
 def _mangle(module: str, name: str) -> str:
     """The linker's default: a part with underscores is prefixed by their count."""
+    if not name:
+        return name
     parts = [*module.split("::"), name]
     return "_".join(f"_{p.count('_')}{p}" if "_" in p else p for p in parts)
 
@@ -131,7 +136,7 @@ def restore(linked: str, root: File, modules: Mapping[str, File], main: str) -> 
             linked[anchor.extent[0] : anchor.name[0]],
             linked[anchor.name[0] : end],
         )
-        indent = "    " * bool(anchor.part)
+        indent = "    " * bool(anchor.owner and anchor.part)
         above = "".join(
             f"// {line}".rstrip() + f"\n{indent}" for line in doc.splitlines()
         )

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/gpu/__init__.py. Edits to a generated copy are lost.
 """Buffers, bind groups, pipelines and textures. wgpu is imported only when called."""
 
 from .bindings import BufferBinding, Resource, Sampler, StorageTexture, Texture

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/gpu/bind_groups.py. Edits to a generated copy are lost.
 """wgpu's bind groups and their layouts, made from a list of variables."""
 
 from __future__ import annotations

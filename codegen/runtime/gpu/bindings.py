@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/gpu/bindings.py. Edits to a generated copy are lost.
 """The variables of a bind group: how each is laid out, and what it accepts."""
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/gpu/buffer.py. Edits to a generated copy are lost.
 """A GPU buffer that knows its WGSL type."""
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/gpu/compute.py. Edits to a generated copy are lost.
 """Compute pipelines, dispatched by the number of threads."""
 
 from __future__ import annotations
@@ -23,6 +23,19 @@ _EVALUATOR = """
     wgsl_codegen_size = vec3(u32({}), u32({}), u32({}));
 }}
 """
+
+
+def dispatch_once(device: Device, pipeline: Any, entries: list[Any]) -> None:
+    """Submit one workgroup of a plain pipeline that has only group 0."""
+    layout = pipeline.get_bind_group_layout(0)
+    group = device.create_bind_group(layout=layout, entries=entries)
+    encoder = device.create_command_encoder()
+    compute_pass = encoder.begin_compute_pass()
+    compute_pass.set_pipeline(pipeline)
+    compute_pass.set_bind_group(0, group)
+    compute_pass.dispatch_workgroups(1)
+    compute_pass.end()
+    device.queue.submit([encoder.finish()])
 
 
 class ComputeEntry(EntryPoint):
@@ -62,17 +75,7 @@ class ComputeEntry(EntryPoint):
         with native.blaming(f"{self.name}: @workgroup_size"):
             pipeline = device.create_compute_pipeline(layout="auto", compute=stage)
         result = device.create_buffer(size=12, usage="STORAGE|COPY_SRC")
-        group = device.create_bind_group(
-            layout=pipeline.get_bind_group_layout(0),
-            entries=[{"binding": 0, "resource": result}],
-        )
-        encoder = device.create_command_encoder()
-        compute = encoder.begin_compute_pass()
-        compute.set_pipeline(pipeline)
-        compute.set_bind_group(0, group)
-        compute.dispatch_workgroups(1)
-        compute.end()
-        device.queue.submit([encoder.finish()])
+        dispatch_once(device, pipeline, [{"binding": 0, "resource": result}])
         return tuple(device.queue.read_buffer(result).cast("i"))
 
 

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/gpu/contents.py. Edits to a generated copy are lost.
 """What a buffer holds, and how values turn into its bytes and back."""
 
 from __future__ import annotations

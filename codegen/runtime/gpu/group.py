@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/gpu/group.py. Edits to a generated copy are lost.
 """Bind groups whose variables have names."""
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/gpu/pipeline.py. Edits to a generated copy are lost.
 """What compute and render pipelines share: their layout, and setting their groups."""
 
 from __future__ import annotations

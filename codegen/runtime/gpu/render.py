@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/gpu/render.py. Edits to a generated copy are lost.
 """Render pipelines, with vertex buffer layouts taken from structs."""
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/gpu/shader.py. Edits to a generated copy are lost.
 """A shader's entry points, and the values that its overrides take."""
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/gpu/staging.py. Edits to a generated copy are lost.
 """Move bytes between the host and a device through staging buffers that are reused."""
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/gpu/texels.py. Edits to a generated copy are lost.
 """How the texels of each texture format lie in arrays and in copy buffers."""
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-# wgsl-codegen runtime: copied into generated packages, where edits are lost.
+# wgsl-codegen's runtime/gpu/textures.py. Edits to a generated copy are lost.
 """Arrays into and out of textures."""
 
 from __future__ import annotations
