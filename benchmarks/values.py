@@ -1,6 +1,7 @@
 """Packing and typed arrays, with checks on, against unchecked numpy and ctypes."""
 
 import ctypes
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,7 +12,7 @@ import numpy as np
 
 import codegen
 
-from .timing import compare, heading
+from .timing import compare, duration, heading
 
 SHADER = """
 struct Particle { pos: vec3f, life: f32, vel: vec3f, id: u32, uv: vec2f }
@@ -200,18 +201,22 @@ def items(m):
 
 
 def imports():
-    count = 500
     member = "{ a: vec3f, b: f32, m: mat4x4f, n: u32, big: array<f32, 100000000> }"
     timer = "import numpy, time; t = time.perf_counter(); import gen.many; print(time.perf_counter() - t)"
-    with tempfile.TemporaryDirectory() as folder:
-        shader = Path(folder, "many.wgsl")
-        shader.write_text("".join(f"struct S{i} {member}\n" for i in range(count)))
-        codegen.generate(shader, Path(folder, "gen"))
-        for state in ("compiling", "from bytecode"):
-            seconds = float(
-                subprocess.check_output([sys.executable, "-c", timer], cwd=folder)
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    for count in (1, 500):
+        with tempfile.TemporaryDirectory() as folder:
+            shader = Path(folder, "many.wgsl")
+            shader.write_text("".join(f"struct S{i} {member}\n" for i in range(count)))
+            codegen.generate(shader, Path(folder, "gen"))
+            command = [sys.executable, "-c", timer]
+            first, *later = (
+                float(subprocess.check_output(command, cwd=folder, env=environment))
+                for _ in range(4)
             )
-            print(f"import, {state}: {seconds / count * 1e3:.2f} ms a struct")
+        print(
+            f"import {count} structs: {duration(min(later))}; the first time, {duration(first)}"
+        )
 
 
 def main(_):

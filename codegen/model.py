@@ -125,7 +125,6 @@ class Override(NamedTuple):
     name: str
     type: Scalar
     id: int | None
-    has_initializer: bool
     default: float | None
     """The initializer's value, if it depends on no other override."""
 

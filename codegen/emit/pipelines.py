@@ -78,7 +78,7 @@ class Pipelines:
                     f"{name}: {self._scope.builtin('int')}{optional}"
                 )
         given = {(name := self._attributes[v.name]): name for v in variables}
-        set_call = call("self._own.set", "encoder", *slots)
+        set_call = call("self._own.set" + "_one" * (len(slots) == 1), "encoder", *slots)
         if any(parameter.endswith("None") for parameter in slot_parameters):
             set_call = call(
                 "self._set_given", "encoder", **{name: name for name in slots}
@@ -103,9 +103,8 @@ class Pipelines:
     def _binding(self, variable: Variable) -> tuple[Code, str]:
         """The class attribute, and the type that the constructor takes for it."""
         gpu, scope, kind = self._gpu, self._scope, variable.type
-        number, stages = str(variable.binding), string(
-            "|".join(variable.stages).upper()
-        )
+        number = str(variable.binding)
+        stages = string("|".join(variable.stages).upper())
         if isinstance(kind, Opaque):
             return self._handle(variable, kind, number, stages)
         held = scope.annotation(kind)
@@ -140,9 +139,8 @@ class Pipelines:
             )
         dimension = string("-".join(words[-2:] if words[-1] == "array" else words[-1:]))
         if "storage" in words:
-            format, access = string(kind.arguments[0]), string(
-                _ACCESS[kind.arguments[1]]
-            )
+            format = string(kind.arguments[0])
+            access = string(_ACCESS[kind.arguments[1]])
             binding = call(
                 f"{gpu}.StorageTexture", number, dimension, format, access, stages
             )

@@ -27,11 +27,9 @@ class StructView(NamedTuple):
 
 
 def struct_view(kind: Struct, scope: ModuleScope) -> StructView:
-    rt, name, attributes = (
-        scope.helper("rt"),
-        scope.classes[kind],
-        scope.attributes[kind],
-    )
+    rt = scope.helper("rt")
+    name = scope.classes[kind]
+    attributes = scope.attributes[kind]
     # In `Light: Light`, the member would hide the class from the lines after it.
     inner = [innermost(member.type) for member in kind.members]
     classes = {leaf: scope.classes[leaf] for leaf in inner if isinstance(leaf, Struct)}
@@ -42,6 +40,7 @@ def struct_view(kind: Struct, scope: ModuleScope) -> StructView:
             aliases.append(f"{classes[leaf]} = {class_name}")
 
     title = code.string(kind.title) if kind.title != name else None
+    array_header: Code
     if kind.runtime_sized:
         facts = call(
             f"@{rt}.struct",
@@ -55,7 +54,7 @@ def struct_view(kind: Struct, scope: ModuleScope) -> StructView:
         facts = call(f"@{rt}.struct", size=kind.size, align=kind.align, name=title)
         base = f'{rt}.Struct["{scope.arrays[kind]}"]'
         bases = [f"{rt}.Array[{name}]", f"item={name}"]
-        array_header = code.Brackets(f"class {scope.arrays[kind]}(", bases, "):")  # type: ignore[assignment]
+        array_header = code.Brackets(f"class {scope.arrays[kind]}(", bases, "):")
     members = [_member_view(kind, member, scope, classes) for member in kind.members]
     header = code.Brackets(f"class {name}(", [base], "):")
     doc = kind.doc or f"The WGSL struct {kind.title}."

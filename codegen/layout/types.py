@@ -140,7 +140,7 @@ def struct(
         runtime_sized=members[-1].type.runtime_sized,
         has_atomic=any(member.type.has_atomic for member in members),
         members=tuple(
-            Member(*member[:-1], offset)  # type: ignore[arg-type, misc, call-arg, unused-ignore]
+            member._replace(offset=offset)
             for member, offset in zip(members, offsets, strict=True)
         ),
         origin=origin,

@@ -100,9 +100,9 @@ def routes(cls: Any, size: int) -> list[Route]:
 
     def by_dtype(data: bytearray, leaf: Leaf) -> tuple[Any, Any]:
         owner, offset, steps = enter(leaf, _with_cols(leaf, leaf.steps))
-        view = np.ndarray((), owner.dtype, data, offset)
+        view: Any = np.ndarray((), owner.dtype, data, offset)
         for step in steps:
-            view = view[step] if isinstance(step, str) else view[step, ...]  # type: ignore[assignment, call-overload, unused-ignore]
+            view = view[step] if isinstance(step, str) else view[step, ...]
         return view.item, view.fill
 
     def by_ctype(data: bytearray, leaf: Leaf) -> tuple[Any, Any]:

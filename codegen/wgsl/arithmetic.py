@@ -48,10 +48,6 @@ _BITWISE = {"&": operator.and_, "|": operator.or_, "^": operator.xor}
 _PLAIN = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
-def is_abstract(scalar: Type) -> bool:
-    return scalar is ABSTRACT_INT or scalar is ABSTRACT_FLOAT
-
-
 def integer_range(scalar: Scalar) -> tuple[int, int]:
     span = 1 << 8 * scalar.size
     return (0, span - 1) if scalar.name[0] == "u" else (-span // 2, span // 2 - 1)

@@ -93,10 +93,8 @@ def _require_distinct_slots(function: Declaration, uses: list[Variable]) -> None
         other = slots.setdefault((variable.group, variable.binding), variable)
         if other is variable:
             continue
-        slot, fix = (
-            f"at @group({other.group}) @binding({other.binding})",
-            "renumber one",
-        )
+        slot = f"at @group({other.group}) @binding({other.binding})"
+        fix = "renumber one"
         if variable.space == "immediate":
             slot, fix = "var<immediate>", "join them in one struct"
         raise Problem(

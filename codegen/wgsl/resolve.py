@@ -103,7 +103,8 @@ class _Resolver:
                 name
                 and (first := named.setdefault(name, declaration)) is not declaration
             ):
-                cause, see = f"`{name}` is declared twice", (
+                cause = f"`{name}` is declared twice"
+                see = (
                     "the first is at",
                     first.span,
                 )
@@ -206,7 +207,7 @@ class _Resolver:
         default = None
         with contextlib.suppress(NotEvaluated, UsesOverride):
             default = scope.value(initializer, kind).data if initializer else None
-        return Override(name, kind, number, initializer is not None, default)
+        return Override(name, kind, number, default)
 
     def _check_assertion(self, declaration: Declaration) -> None:
         assert declaration.value

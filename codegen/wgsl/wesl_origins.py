@@ -132,10 +132,8 @@ def restore(linked: str, root: File, modules: Mapping[str, File], main: str) -> 
         file, (offset, _), doc, hints = origins.get(
             (anchor.owner, anchor.part), default
         )
-        head, rest = (
-            linked[anchor.extent[0] : anchor.name[0]],
-            linked[anchor.name[0] : end],
-        )
+        head = linked[anchor.extent[0] : anchor.name[0]]
+        rest = linked[anchor.name[0] : end]
         indent = "    " * bool(anchor.owner and anchor.part)
         above = "".join(
             f"// {line}".rstrip() + f"\n{indent}" for line in doc.splitlines()

@@ -1,10 +1,11 @@
 # wgsl-codegen's runtime/gpu/__init__.py. Edits to a generated copy are lost.
 """Buffers, bind groups, pipelines and textures. wgpu is imported only when called."""
 
-from .bindings import BufferBinding, Resource, Sampler, StorageTexture, Texture
 from .buffer import Buffer
+from .buffer_binding import BufferBinding, Resource
 from .compute import Compute, ComputeEntry, ComputePipeline
 from .group import Group
+from .handles import Sampler, StorageTexture, Texture
 from .native import Device, Pass, RawBuffer, RawSampler, RawTexture
 from .render import Fragment, RenderPipeline, Targets, Vertex
 from .shader import Immediate, Override, Shader

@@ -65,8 +65,6 @@ def require_counts(device: Device, bindings: Sequence[Binding], where: str) -> N
 class Realized:
     """A GPUBindGroup, with what `set_bind_group` needs to know about it."""
 
-    __slots__ = ("_dynamic", "_index", "_mappable", "_offsets", "_watched", "raw")
-
     def __init__(
         self, device: Device, index: int, layout: GroupLayout, bound: Sequence[Bound]
     ) -> None:
@@ -76,8 +74,9 @@ class Realized:
         _require_no_conflict(pairs)
         self._index = index
         self._dynamic = [b.where for b in layout.dynamic]
-        self._offsets = [r.offsets for b, r in pairs if b.dynamic]
-        self._watched = {r.watched: b.where for b, r in pairs if r.watched}
+        self._offsets = [list(r.offsets) for b, r in pairs if b.dynamic]
+        self._names = {r.watched: b.where for b, r in pairs if r.watched}
+        self._watched = tuple(self._names)
         self._mappable = any(
             hasattr(raw, "map_state")
             and raw.usage & (USAGE["MAP_READ"] | USAGE["MAP_WRITE"])
@@ -93,7 +92,7 @@ class Realized:
             )
 
     def _require_usable(self) -> None:
-        for resource, where in self._watched.items():
+        for resource, where in self._names.items():
             native.require_usable(resource, where)
 
     def set(self, encoder: Pass, *slots: int) -> None:
@@ -101,21 +100,26 @@ class Realized:
         for resource in self._watched:
             if resource.wgsl_destroyed or self._mappable:
                 self._require_usable()
-        if not slots:
-            encoder.set_bind_group(self._index, self.raw)
-            return
-        offsets = None
-        if len(slots) == 1:  # the usual case, and worth a short cut
-            try:
-                offsets = [self._offsets[0][slots[0]]] if slots[0] >= 0 else None
-            except (IndexError, TypeError):
-                offsets = None
-        if offsets is None:
+        if slots:
             offsets = list(map(_offset, self._dynamic, self._offsets, slots))
-        encoder.set_bind_group(self._index, self.raw, offsets)
+            encoder.set_bind_group(self._index, self.raw, offsets)
+        else:
+            encoder.set_bind_group(self._index, self.raw)
+
+    def set_one(self, encoder: Pass, slot: int) -> None:
+        """`set` for one dynamic variable, which a frame may call for each object."""
+        offsets = self._offsets[0]
+        for resource in self._watched:
+            if resource.wgsl_destroyed or self._mappable:
+                break
+        else:
+            if type(slot) is int and 0 <= slot < len(offsets):
+                encoder.set_bind_group(self._index, self.raw, [offsets[slot]])
+                return
+        self.set(encoder, slot)
 
 
-def _offset(where: str, offsets: range, slot: Any) -> int:
+def _offset(where: str, offsets: Sequence[int], slot: Any) -> int:
     is_index = isinstance(slot, numbers.Integral)
     if is_index and 0 <= slot < len(offsets):
         return offsets[int(slot)]

@@ -8,6 +8,8 @@ import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from . import native
 from .group import Group
 from .native import Device, Pass
@@ -101,10 +103,8 @@ class ComputePipeline(Pipeline):
             native.require_limit(device, limit, extent, f"{where} in {axis}")
         limit = "max-compute-invocations-per-workgroup"
         native.require_limit(device, limit, math.prod(size), f"{where} in all")
-        limit, what = (
-            "max-compute-workgroup-storage-size",
-            f"{entry.name}: var<workgroup>",
-        )
+        limit = "max-compute-workgroup-storage-size"
+        what = f"{entry.name}: var<workgroup>"
         native.require_limit(device, limit, entry.workgroup_bytes, what)
         self._max_workgroups = device.limits["max-compute-workgroups-per-dimension"]
         super().__init__(
@@ -169,16 +169,7 @@ class ComputePipeline(Pipeline):
         if type(extent) is int and 0 <= extent <= self._max_workgroups * size[0]:
             return [-(-extent // size[0])]
         try:
-            numbers = [
-                *map(
-                    operator.index,
-                    (
-                        extent
-                        if getattr(extent, "ndim", hasattr(extent, "__len__"))
-                        else [extent]
-                    ),
-                )
-            ]
+            numbers = [*map(operator.index, extent if np.ndim(extent) else [extent])]
         except TypeError:
             raise TypeError(
                 f"{self._where}: expected integer counts, got {extent!r}"
@@ -188,9 +179,7 @@ class ComputePipeline(Pipeline):
                 f"{self._where}: expected 1 to 3 counts of 0 or more, got {extent!r}"
             )
         counts = [-(-n // each) for n, each in zip(numbers, size, strict=False)]
-        limit, what = (
-            "max-compute-workgroups-per-dimension",
-            f"{self._where}: the workgroup count",
-        )
+        limit = "max-compute-workgroups-per-dimension"
+        what = f"{self._where}: the workgroup count"
         native.require_limit(self.device, limit, max(counts), what)
         return counts

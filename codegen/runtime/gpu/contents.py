@@ -134,10 +134,8 @@ class Contents:
     def encode_members(self, members: Mapping[str, Any]) -> list[Piece]:
         pieces: list[Piece] = []
         for attribute, value in members.items():
-            member, where = (
-                self.struct.member(attribute),
-                f"{self.type.name}.{attribute}",
-            )
+            member = self.struct.member(attribute)
+            where = f"{self.type.name}.{attribute}"
             if self.items and member.type is self.items:
                 pieces.append(
                     (member.offset, self._all_items(self.items, value, where))

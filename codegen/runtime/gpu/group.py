@@ -107,6 +107,8 @@ class _PerPass:
         named = dict(zip(self._dynamic, slots, strict=True))
         self.realize(compute).set(encoder, *slots_for(self._layouts[compute], named))
 
+    set_one = set
+
 
 def realize(layout: GroupLayout, groups: Sequence[Group]) -> Realized:
     """The bind group for `layout`, from the resources of `groups` of one index.

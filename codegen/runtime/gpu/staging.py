@@ -14,8 +14,8 @@ from .native import Device, RawBuffer
 MIB = 1 << 20
 RING_THRESHOLD = 32 * MIB
 """From this size on, the ring beats `write_buffer`: see `make bench`."""
-_RING_LENGTH = 3
-_RING_CHUNK = 8 * MIB
+_RING_LENGTH = 2
+_RING_CHUNK = 32 * MIB  # each chunk costs a submit and a wait for its mapping
 _READ_CHUNK = 16 * MIB
 _MAX_IDLE_READ_BYTES = 64 * MIB
 _MAX_IDLE_READ_BUFFERS = 16
