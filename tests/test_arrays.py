@@ -197,7 +197,7 @@ def test_lengths():
 
 def test_repr():
     assert repr(m.Dot.from_columns(id=[7])) == (
-        "DotArray(1 items:\n    Dot(pos=[0., 0., 0.], id=7, uv=[0., 0.]),)"
+        "DotArray(1 item:\n    Dot(pos=[0., 0., 0.], id=7, uv=[0., 0.]),)"
     )
     assert repr(m.Dot.zeros(10**6)).count("\n") == 7
 

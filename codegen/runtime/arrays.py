@@ -192,7 +192,8 @@ class Array(Generic[_Item], metaclass=_Slotted):
         else:
             items = list(map(repr, self))
         lines = "".join(f"\n    {item}," for item in items)
-        return f"{type(self).__name__}({count} items{lines and ':'}{lines})"
+        length = "1 item" if count == 1 else f"{count} items"
+        return f"{type(self).__name__}({length}{lines and ':'}{lines})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Records load by member name, so a pickle outlives a reordered struct.

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -15,6 +16,8 @@ from . import table
 from .base import Leaf, Type
 from .memory import NDArray, as_bytes
 from .tails import RuntimeArray
+
+_BATCH = 1024  # packed items that still fit the cache
 
 
 class Member(NamedTuple):
@@ -251,12 +254,18 @@ class Layout(Leaf):
         raise self.wrong_layout(value, where)
 
     def _gather_items(self, items: Sequence[Any], where: str) -> NDArray:
-        if set(map(type, items)) <= {self.value_class}:
-            try:
-                packed = bytearray().join(map(self.value_class.pack, items))
-                return np.ndarray((len(items),), self.dtype, packed)
-            except (TypeError, ValueError):
-                pass  # the loop below says which item it was
+        with contextlib.suppress(
+            TypeError, ValueError
+        ):  # the code below names the item
+            if set(map(type, items)) <= {self.value_class}:
+                records = np.empty(len(items), self.dtype)
+                memory, size = records.view(np.uint8).data, self.header_size
+                for at in range(0, len(items), _BATCH):
+                    batch = b"".join(
+                        map(self.value_class.pack, items[at : at + _BATCH])
+                    )
+                    memory[at * size : at * size + len(batch)] = batch
+                return records
         parts = [self.gather(item, f"{where}[{i}]") for i, item in enumerate(items)]
         if len({part.shape for part in parts}) > 1:
             raise ValueError(f"{where}: expected a regular shape, got ragged items")
