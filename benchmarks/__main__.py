@@ -1,10 +1,11 @@
-"""python -m benchmarks [values] [transfers] [builds] [--shaders DIR]"""
+"""python -m benchmarks [builds] [values] [transfers] [--shaders DIR]"""
 
 import argparse
 import importlib
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
-parser.add_argument("parts", nargs="*", default=["values", "transfers", "builds"])
+# Builds go first: a child's peak memory starts from that of its parent.
+parser.add_argument("parts", nargs="*", default=["builds", "values", "transfers"])
 parser.add_argument("--shaders", help="a folder of shaders for the build benchmark")
 arguments = parser.parse_args()
 for part in arguments.parts:
