@@ -56,6 +56,19 @@ def test_only_what_differs_is_written_and_only_ours_removed(here):
     assert os.stat("out/a.py").st_ino == inode
 
 
+def test_a_submodule_never_hides_a_name_of_its_package(here):
+    build({"fx.wgsl": "const blur = 3; struct S { a: f32 }", "fx/other.wgsl": A})
+    build({f"fx/{name}.wgsl": A for name in ("blur", "rt", "float")})
+    program = """
+from out.fx import S, blur, blur_, float, rt
+print(blur.__name__, rt.__name__, blur_, S(a=1).pack().hex())
+"""
+    printed = succeeds(python("-c", program)).split()
+    assert printed == ["out.fx.blur", "out.fx.rt", "3", "0000803f"]
+    with pytest.raises(codegen.ShaderError, match="fx.render_pipeline would hide"):
+        build({"fx/render_pipeline.wgsl": A})
+
+
 def test_a_users_file_is_never_overwritten(here):
     write_files("out", {"a.py": "mine", "__init__.py": "also mine"})
     with pytest.raises(codegen.UsageError, match="will not overwrite out/a.py"):

@@ -51,9 +51,11 @@ class Compiler:
         module = self.model(path)
         if module is None:
             return {}
-        target = self._project.output_path(self._project.shaders[path])
+        shader = self._project.shaders[path]
+        target = self._project.output_path(shader)
         homes, _, shared = self._place(path, module)
-        text = render_module(module, target, homes, self._black)
+        submodules = self._project.submodules(shader)
+        text = render_module(module, target, submodules, homes, self._black)
         if path not in self._project.imported:  # no one else will ask for it
             del self._models[path], self._placements[path]
         return {**shared, target: seal(target, text)}
@@ -66,7 +68,8 @@ class Compiler:
         if not shader.imports and path not in project.imported:
             return placement
         offered = self._offered_to(path)
-        scope, lends = scope_of(module), project.can_lend(shader)
+        scope = scope_of(module, project.submodules(shader))
+        lends = project.can_lend(shader)
         identities: dict[Struct, str] = {}
         for kind in module.structs:
             identity = identities[kind] = _identity(kind, identities)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..config import Options
 from ..diagnostics import Diagnostic, File, ShaderError, Source, UsageError
-from ..emit.names import module_name
+from ..emit.names import is_fixed, module_name
 from ..wgsl.compose import Composer
 from .discovery import Inputs
 
@@ -47,7 +47,10 @@ class Project:
             except ShaderError as error:
                 self.diagnostics += error.diagnostics
         self._modules = {shader.module for shader in self.shaders.values()}
-        self._packages = {m[:n] for m in self._modules for n in range(1, len(m))}
+        self._packages: dict[tuple[str, ...], set[str]] = {}
+        for module in self._modules:
+            for n in range(1, len(module)):
+                self._packages.setdefault(module[:n], set()).add(module[n])
         self._require_distinct_modules()
 
     def _assemble(self, file: File) -> Shader:
@@ -82,6 +85,12 @@ class Project:
                     f"{name}\nfix: rename one"
                 )
                 self.diagnostics.append(Diagnostic(file.path, 1, 1, message))
+            for submodule in filter(is_fixed, self.submodules(shader)):
+                message = (
+                    f"the module {name}.{submodule} would hide a name that every "
+                    f"generated module may define\nfix: rename that or {file.path}"
+                )
+                self.diagnostics.append(Diagnostic(file.path, 1, 1, message))
 
     def require_shaders(self) -> None:
         if not self.shaders and not self.diagnostics:
@@ -94,6 +103,9 @@ class Project:
         return (
             f"{path}/__init__.py" if shader.module in self._packages else f"{path}.py"
         )
+
+    def submodules(self, shader: Shader) -> list[str]:
+        return sorted(self._packages.get(shader.module, ()))
 
     def can_lend(self, shader: Shader) -> bool:
         """Whether other modules may import from it.
@@ -125,6 +137,7 @@ class Project:
                         path in self.imported,
                         path in self.pasted,
                         self.can_lend(shader),
+                        self.submodules(shader),
                         source.names,
                     )
                 ),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..model import Module, Struct, innermost
@@ -24,23 +24,28 @@ class Home(NamedTuple):
     array: str
 
 
-def scope_of(module: Module) -> ModuleScope:
+def scope_of(module: Module, submodules: Iterable[str]) -> ModuleScope:
+    """Importing a submodule sets an attribute, so its name is taken."""
     declared = [c.name for c in module.constants] + [
         e.name for e in module.entry_points
     ]
     inner = [v.name for v in module.variables] + [o.name for o in module.overrides]
-    groups = {f"Group{variable.group}" for variable in module.variables}
-    scope = ModuleScope(module.structs, declared, inner, module.source.names, groups)
+    taken = {*submodules, *(f"Group{variable.group}" for variable in module.variables)}
+    scope = ModuleScope(module.structs, declared, inner, module.source.names, taken)
     for kind in module.loose_inputs:
         scope.add_made_up(kind)
     return scope
 
 
 def render_module(
-    module: Module, path: str, homes: Mapping[Struct, Home], black: Mapping[str, Any]
+    module: Module,
+    path: str,
+    submodules: Iterable[str],
+    homes: Mapping[Struct, Home],
+    black: Mapping[str, Any],
 ) -> str:
     """`homes` has the structs that are defined elsewhere."""
-    scope = scope_of(module)
+    scope = scope_of(module, submodules)
     pipelines = Pipelines(module, scope)
     early: list[tuple[code.Code, str]] = []
     late: list[tuple[code.Code, str]] = []  # these need the classes

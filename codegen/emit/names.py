@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import keyword
+import re
 import unicodedata
 from collections.abc import Collection, Iterable
 
@@ -12,7 +13,8 @@ SHARED = "_shared"
 ON_STRUCTS = frozenset(
     {
         *("layout", "dtype", "ctype", "pack", "pack_into", "unpack", "raw", "copy"),
-        *("zeros", "from_columns", "from_items", "from_buffer", "_raw", "_repr_html_"),
+        *("zeros", "from_columns", "from_items", "from_buffer", "_raw", "_peers"),
+        "_repr_html_",
         # ctypes and dataclasses give these a meaning.
         *("_fields_", "_pack_", "_layout_", "_align_", "_anonymous_", "_abstract_"),
         *("_swappedbytes_", "_objects", "_b_base_", "_HAS_DEFAULT_FACTORY"),
@@ -50,6 +52,11 @@ ON_PIPELINES = frozenset(
 ON_MODULES = frozenset(
     {"SOURCE", "STRUCTS", "FEATURES", "render_pipeline", "annotations"}
 )
+
+
+def is_fixed(name: str) -> bool:
+    """Whether a module's interface has `name`, which can therefore never give way."""
+    return name in ON_MODULES or bool(re.fullmatch(r"Group\d+", name))
 
 
 def free_name(name: str, *taken: Collection[str]) -> str:
