@@ -23,6 +23,7 @@ from .compiled import OnFirstUse
 from .composites import Vector
 from .layout import Layout, Member
 from .memory import NDArray, opaque, require_writable
+from .moves import make_room
 from .scalars import Scalar
 
 _Item = TypeVar("_Item")
@@ -64,7 +65,11 @@ class Field:
             memory[...] = value
             return
         require_writable(memory, self._where)
-        self._type.store(memory, self._type.check(value, self._where, owner._raw.shape))
+        kind = self._type
+        column = kind.check(value, self._where, owner._raw.shape)
+        if isinstance(kind, Layout):
+            make_room(kind, memory, value)
+        kind.store(memory, column)
 
 
 class Column(Field, Generic[_Number]):
@@ -176,7 +181,9 @@ class Array(Generic[_Item], metaclass=_Slotted):
     def __setitem__(self, key: Any, value: Any, /) -> None:
         layout = self.layout
         require_writable(self._raw, layout.name)
-        column = layout.check(value, layout.name, self._pick(key).shape)
+        target = self._pick(key)
+        column = layout.check(value, layout.name, target.shape)
+        make_room(layout, target, value)
         opaque(self._raw)[key] = opaque(layout.clean_copy(column))
 
     def __eq__(self, other: object) -> bool:

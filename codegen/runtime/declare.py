@@ -131,7 +131,7 @@ class _Declared(Layout):
             m.attribute: Field().bind(self, m) for m in self.members
         }
         body.update(
-            __slots__=("_raw",),
+            __slots__=("_raw", "_peers", "__weakref__"),
             __module__=plain.__module__,
             # Copies are plain values, whether from `copy`, `pickle` or `replace`.
             __new__=lambda _, **members: plain(**members),

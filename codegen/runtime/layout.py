@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import table
+from . import moves, table
 from .base import Leaf, Type
 from .memory import NDArray, as_bytes
 from .tails import RuntimeArray
@@ -169,6 +169,8 @@ class Layout(Leaf):
     def wrap(self, column: NDArray) -> Any:
         view = object.__new__(self.array_class if column.ndim else self.element_class)
         view._raw = column
+        if not column.ndim:
+            moves.track(view)
         return view
 
     def copy(self, target: NDArray, column: NDArray) -> None:

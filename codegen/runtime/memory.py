@@ -46,9 +46,10 @@ def as_bytes(data: Any, offset: int, size: int, where: str) -> NDArray:
 def require_writable(memory: NDArray, where: str) -> None:
     if not memory.flags.writeable:
         raise ValueError(
-            f"{where}: this memory is read-only. It is either a view of immutable "
-            "bytes, or a copy made by a mask or index list, where a write would be "
-            "lost. Write `array.member[mask] = ...`, or work on a `.copy()`"
+            f"{where}: this memory is read-only, as a write would be lost. It is a "
+            "view of immutable bytes, a copy made by a mask or index list, or an "
+            "element whose place another has taken. Write "
+            "`array.member[index] = ...`, or work on a copy"
         )
 
 
