@@ -183,10 +183,16 @@ def innermost(kind: Type) -> Type:
     return kind
 
 
+def inner_structs(kind: Struct) -> list[Struct]:
+    """The structs that its own members hold, each once, in order."""
+    leaves = dict.fromkeys(innermost(member.type) for member in kind.members)
+    return [leaf for leaf in leaves if isinstance(leaf, Struct)]
+
+
 def under_uniforms(model: Module) -> set[Struct]:
     """The structs that some `var<uniform>` holds, at any depth."""
     held = {innermost(v.type) for v in model.variables if v.space == "uniform"}
     for kind in reversed(model.structs):
         if kind in held:
-            held.update(innermost(member.type) for member in kind.members)
+            held.update(inner_structs(kind))
     return {kind for kind in model.structs if kind in held}

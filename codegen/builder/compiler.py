@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from ..diagnostics import ShaderError
 from ..emit.module import Home, render_module, render_shared, scope_of
 from ..emit.names import SHARED, identifier
-from ..model import Array, Module, Struct, innermost
+from ..model import Array, Module, Struct, inner_structs
 from ..seal import seal
 from ..wgsl.resolve import resolve
 from .project import Project, digest
@@ -78,7 +78,7 @@ class Compiler:
             )
             if identity in offered:
                 placement.homes[kind] = offered[identity]
-            elif not is_own and all(inner in placement.homes for inner in _inner(kind)):
+            elif not is_own and all(s in placement.homes for s in inner_structs(kind)):
                 placement.homes[kind] = self._share(kind, placement)
             elif lends:
                 array = scope.arrays.get(kind, "")
@@ -104,11 +104,6 @@ class Compiler:
         target = f"{SHARED}/{module}.py"
         placement.shared[target] = seal(target, text)
         return Home((SHARED, module), name, array)
-
-
-def _inner(kind: Struct) -> list[Struct]:
-    leaves = (innermost(member.type) for member in kind.members)
-    return [leaf for leaf in leaves if isinstance(leaf, Struct)]
 
 
 def _identity(kind: Struct, known: Mapping[Struct, str]) -> str:

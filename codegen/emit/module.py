@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..model import Module, Struct, innermost
+from ..model import Module, Struct, inner_structs, innermost
 from ..seal import RUNTIME
 from . import code
 from .environment import template
@@ -94,8 +94,7 @@ def render_shared(
     kind: Struct, homes: Mapping[Struct, Home], black: Mapping[str, Any]
 ) -> tuple[str, str, str]:
     """A module for one imported struct, and the names of its two classes."""
-    leaves = dict.fromkeys(innermost(member.type) for member in kind.members)
-    structs = [*(leaf for leaf in leaves if isinstance(leaf, Struct)), kind]
+    structs = [*inner_structs(kind), kind]
     scope = ModuleScope(structs)
     doc = f"{kind.title} from {kind.origin.name}, as its importers share it."
     text = _render("shared/struct.py", scope, structs, homes, doc=doc, tables=[])

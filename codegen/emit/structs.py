@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..model import Member, Struct, VertexFormat, innermost
+from ..model import Member, Struct, VertexFormat, inner_structs
 from . import code
 from .code import Code, call
 from .scope import ModuleScope, numpy_name, scalar_of
@@ -31,8 +31,7 @@ def struct_view(kind: Struct, scope: ModuleScope) -> StructView:
     name = scope.classes[kind]
     attributes = scope.attributes[kind]
     # In `Light: Light`, the member would hide the class from the lines after it.
-    inner = [innermost(member.type) for member in kind.members]
-    classes = {leaf: scope.classes[leaf] for leaf in inner if isinstance(leaf, Struct)}
+    classes = {leaf: scope.classes[leaf] for leaf in inner_structs(kind)}
     aliases = []
     for leaf, class_name in classes.items():
         if class_name in attributes.values():

@@ -9,7 +9,7 @@ from typing import Any
 from ..builder.memory import Loaded
 from ..diagnostics import UsageError, printable
 from ..emit.environment import template
-from ..model import Struct, innermost
+from ..model import inner_structs
 from ..runtime.table import waste
 from . import facts, maps
 
@@ -22,7 +22,6 @@ def _shader(number: int, loaded: Loaded) -> dict[str, Any]:
     rows = {kind: maps.rows_of(kind) for kind in model.structs}
     structs, advice = [], facts.reorderings(model)
     for kind, cls in zip(model.structs, module.STRUCTS.values(), strict=True):
-        leaves = dict.fromkeys(innermost(member.type) for member in kind.members)
         words = [kind.title, *(f"{m.name} {m.type.name}" for m in kind.members)]
         structs.append(
             {
@@ -30,9 +29,7 @@ def _shader(number: int, loaded: Loaded) -> dict[str, Any]:
                 "rows": rows[kind],
                 "padding": waste(cls.layout.rows()),
                 "advice": advice.get(kind),
-                "nested": [
-                    (leaf, rows[leaf]) for leaf in leaves if isinstance(leaf, Struct)
-                ],
+                "nested": [(leaf, rows[leaf]) for leaf in inner_structs(kind)],
                 "words": " ".join(words),
             }
         )
