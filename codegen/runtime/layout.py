@@ -14,7 +14,7 @@ import numpy as np
 
 from . import moves, table
 from .base import Leaf, Type
-from .memory import NDArray, as_bytes
+from .memory import NDArray, as_bytes, opaque
 from .tails import RuntimeArray
 
 _BATCH = 1024  # packed items that still fit the cache
@@ -174,13 +174,9 @@ class Layout(Leaf):
         return view
 
     def copy(self, target: NDArray, column: NDArray) -> None:
-        target.view(self._whole)[...] = column.view(self._whole)
+        opaque(target)[...] = opaque(column)
         if self.padded:  # `column` may view bytes that we did not build
             self.clear_padding(target)
-
-    @cached_property
-    def _whole(self) -> np.dtype[Any]:
-        return np.dtype(f"V{self.header_size}")
 
     def clean_copy(self, records: NDArray) -> NDArray:
         copy = np.empty(records.shape, self.dtype)

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import contextvars
+import functools
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,9 +21,14 @@ overflow_raises = _OVERFLOW_RAISES.copy
 """`overflow_raises().run(f)` makes a cast that overflows a FloatingPointError."""
 
 
+@functools.cache  # numpy takes longer to parse the name than to make the view
+def _void(size: int) -> np.dtype[Any]:
+    return np.dtype(f"V{size}")
+
+
 def opaque(records: NDArray) -> NDArray:
     """View each record as one value, which numpy copies whole, not field by field."""
-    return records.view(f"V{records.itemsize}")
+    return records.view(_void(records.itemsize))
 
 
 def as_bytes(data: Any, offset: int, size: int, where: str) -> NDArray:
