@@ -40,12 +40,16 @@ class Binding:
     name: str
     where: str
     dynamic = writable = False
-    signature = ""
     limit: str
     """The device limit that counts such variables in a stage."""
 
     def __init__(self, binding: int, stages: str, entry: dict[str, Any]) -> None:
         self.binding, self.stages, self.entry = binding, stages, entry
+
+    @property
+    def signature(self) -> str:
+        """That of a buffer's type; empty for a texture or a sampler."""
+        return ""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name, self.where = name, f"{owner.__name__}.{name}"

@@ -77,7 +77,6 @@ class BufferBinding(Binding, Generic[_T]):
         opengl_fault: str = "",
     ) -> None:
         self.type = wgsl = type_of(declared)
-        self.signature = wgsl.signature
         self.space = "uniform" if kind == "uniform" else "storage"
         self.limit = f"max-{self.space}-buffers-per-shader-stage"
         self.writable = kind == "storage"
@@ -93,6 +92,10 @@ class BufferBinding(Binding, Generic[_T]):
             "min_binding_size": self.min_size,
         }
         super().__init__(binding, stages, {"buffer": entry})
+
+    @property
+    def signature(self) -> str:
+        return self.type.signature  # on demand: hashing would slow every import
 
     if TYPE_CHECKING:
 
