@@ -1,6 +1,5 @@
 """Packing and typed arrays, with checks on, against unchecked numpy and ctypes."""
 
-import ctypes
 import os
 import subprocess
 import sys
@@ -193,7 +192,7 @@ def items(m):
         names = {"m": m, "np": np, "objects": objects, "dtype": plain_dtype(m.Particle)}
         compare(
             f"from_items, {n:,}",
-            names | {"C": m.Particle.ctype, "ctypes": ctypes},
+            names,
             "m.Particle.from_items(objects)",
             2.5 if n > 1000 else NO_SLOWER,
             numpy="np.array([(o.pos, o.life, o.vel, o.id, o.uv) for o in objects], dtype)",
