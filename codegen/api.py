@@ -11,7 +11,7 @@ from .builder.incremental import Report, build
 from .builder.project import Project
 from .config import Options
 from .diagnostics import UsageError
-from .wgsl.files import too_large
+from .wgsl.sources.files import too_large
 
 Path: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = Path | Iterable[Path]

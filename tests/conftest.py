@@ -18,9 +18,15 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")
-collect_ignore = ["test_wesl.py"] if sys.version_info < (3, 12) else []
+collect_ignore = ["wgsl/wesl"] if sys.version_info < (3, 12) else []
 os.environ.setdefault("XDG_RUNTIME_DIR", "/")  # or Mesa complains at each adapter
 _numbers = itertools.count()
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "adapter" in item.fixturenames:
+            item.add_marker("gpu")
 
 
 @pytest.fixture(scope="session")

@@ -13,8 +13,8 @@ from collections import Counter
 import hypothesis
 import wgpu
 from hypothesis import strategies as st
+from probing import load
 from support import CASES, SAMPLES
-from test_round_trip import load
 
 import codegen
 from codegen.verify.probe import probe, probe_size

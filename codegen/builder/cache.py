@@ -21,8 +21,8 @@ Entries = dict[str, dict[str, str]]
 def generator_version() -> str:
     """A digest of the generator's own files, which no one can forget to update."""
     package, texts = os.path.dirname(os.path.dirname(__file__)), []
-    for part in ("", "builder", "emit", "layout", "templates", "wgsl"):
-        for name in sorted(os.listdir(folder := os.path.join(package, part))):
+    for folder, _, names in sorted(os.walk(package, followlinks=True)):
+        for name in sorted(names):
             if name.endswith((".py", ".lark", ".jinja")):
                 with open(f"{folder}/{name}", "rb", buffering=0) as file:
                     texts.append(file.read())

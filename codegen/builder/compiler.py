@@ -16,7 +16,7 @@ from ..emit.module import Home, render_module, render_shared, scope_of
 from ..emit.names import SHARED, identifier
 from ..model import Array, Module, Struct, inner_structs
 from ..seal import seal
-from ..wgsl.resolve import resolve
+from ..wgsl.declarations.resolve import resolve
 from .project import Project, digest
 
 

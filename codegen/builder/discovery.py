@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ..config import Options
 from ..diagnostics import File, UsageError, suggest
-from ..wgsl.files import read_file
+from ..wgsl.sources.files import read_file
 
 SUFFIXES = (".wgsl", ".wesl")
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..config import Options
 from ..diagnostics import Diagnostic, File, ShaderError, Source, UsageError
 from ..emit.names import is_fixed, module_name
-from ..wgsl.compose import Composer
+from ..wgsl.sources.compose import Composer
 from .discovery import Inputs
 
 
@@ -57,7 +57,7 @@ class Project:
         options, inputs = self.options, self.inputs
         imports: Iterable[str]
         if file.path.lower().endswith(".wesl"):
-            from ..wgsl.wesl import link
+            from ..wgsl.wesl.linker import link
 
             source, files = link(file, inputs.roots[file.path], options, inputs)
             imports = [each.path for each in files]

@@ -136,14 +136,16 @@ class ModuleScope:
         if isinstance(kind, Matrix):
             if scalar == "f32":
                 return f"{rt}.mat{kind.count}x{kind.element.count}f"
-            return f"{rt}.Matrix({rt}.{scalar}, {kind.count}, {kind.element.count})"
+            return (
+                f"{rt}.MatrixCodec({rt}.{scalar}, {kind.count}, {kind.element.count})"
+            )
         if isinstance(kind, VertexFormat) and kind.normalized:
             facts = f"{rt}.{scalar}, {kind.stored}, {kind.count}"
-            return f"{rt}.Normalized({code.string(kind.name)}, {facts})"
+            return f"{rt}.NormalizedCodec({code.string(kind.name)}, {facts})"
         if isinstance(kind, Vector | VertexFormat) and kind.count > 1:
             if scalar in _SUFFIXES:
                 return f"{rt}.vec{kind.count}{_SUFFIXES[scalar]}"
-            return f"{rt}.Vector({rt}.{scalar}, {kind.count})"
+            return f"{rt}.VectorCodec({rt}.{scalar}, {kind.count})"
         return (
             f"{rt}.atomic({rt}.{scalar})"
             if isinstance(kind, Atomic)

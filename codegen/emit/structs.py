@@ -48,11 +48,11 @@ def struct_view(kind: Struct, scope: ModuleScope) -> StructView:
             min_size=kind.size,
             name=title,
         )
-        base, array_header = f"{rt}.Value", ""
+        base, array_header = f"{rt}.StructValue", ""
     else:
         facts = call(f"@{rt}.struct", size=kind.size, align=kind.align, name=title)
-        base = f'{rt}.Struct["{scope.arrays[kind]}"]'
-        bases = [f"{rt}.Array[{name}]", f"item={name}"]
+        base = f'{rt}.SizedStruct["{scope.arrays[kind]}"]'
+        bases = [f"{rt}.TypedArray[{name}]", f"item={name}"]
         array_header = code.Brackets(f"class {scope.arrays[kind]}(", bases, "):")
     members = [_member_view(kind, member, scope, classes) for member in kind.members]
     header = code.Brackets(f"class {name}(", [base], "):")

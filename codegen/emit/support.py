@@ -14,13 +14,12 @@ _RUNTIME_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "runt
 @functools.cache
 def runtime_files() -> dict[str, str]:
     files = {}
-    for folder in ("", "gpu/"):
-        for name in sorted(os.listdir(os.path.join(_RUNTIME_FOLDER, folder))):
-            if name.endswith(".py"):
-                with open(
-                    os.path.join(_RUNTIME_FOLDER, folder, name), encoding="utf-8"
-                ) as file:
-                    files[f"{RUNTIME}/{folder}{name}"] = file.read()
+    for folder, _, found in sorted(os.walk(_RUNTIME_FOLDER)):
+        for name in sorted(name for name in found if name.endswith(".py")):
+            source = os.path.join(folder, name)
+            inner = os.path.relpath(source, _RUNTIME_FOLDER).replace(os.sep, "/")
+            with open(source, encoding="utf-8") as file:
+                files[f"{RUNTIME}/{inner}"] = seal(f"{RUNTIME}/{inner}", file.read())
     # `gpu.py` offers the same names from one level up.
     exports = files[f"{RUNTIME}/gpu/__init__.py"].partition("\n")[2]
     head, blank, body = exports.partition("\n\n")

@@ -10,7 +10,7 @@ from ..builder.memory import Loaded
 from ..diagnostics import UsageError, printable
 from ..emit.environment import template
 from ..model import inner_structs
-from ..runtime.table import waste
+from ..runtime.codecs.table import waste
 from . import facts, maps
 
 _MARK = '<meta name="generator" content="wgsl-codegen">'

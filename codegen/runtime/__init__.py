@@ -1,12 +1,10 @@
-# wgsl-codegen's runtime/__init__.py. Edits to a generated copy are lost.
 """Support code for generated modules. It needs only numpy."""
 
 import numpy as np
 
-from .arrays import Array, Column, Nested
-from .composites import (
-    Matrix,
-    Vector,
+from .codecs.composites import (
+    MatrixCodec,
+    VectorCodec,
     mat2x2f,
     mat2x3f,
     mat2x4f,
@@ -29,28 +27,29 @@ from .composites import (
     vec4i,
     vec4u,
 )
-from .declare import Items, Numbers, Vec, array, constant, member, struct
-from .layout import Layout
-from .normalized import Normalized
-from .scalars import atomic, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
-from .values import Struct, Value
+from .codecs.layout import StructLayout
+from .codecs.normalized import NormalizedCodec
+from .codecs.scalars import atomic, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+from .structs.arrays import Column, Nested, TypedArray
+from .structs.declare import Items, Numbers, Vec, array, constant, member, struct
+from .structs.values import SizedStruct, StructValue
 
 if np.__version__.startswith("1."):  # it would wrap integers that are out of range
     raise ImportError(f"generated bindings need numpy 2, not {np.__version__}")
 
 __all__ = [
-    "Array",
     "Column",
     "Items",
-    "Layout",
-    "Matrix",
+    "MatrixCodec",
     "Nested",
-    "Normalized",
+    "NormalizedCodec",
     "Numbers",
-    "Struct",
-    "Value",
+    "SizedStruct",
+    "StructLayout",
+    "StructValue",
+    "TypedArray",
     "Vec",
-    "Vector",
+    "VectorCodec",
     "array",
     "atomic",
     "constant",

@@ -8,9 +8,9 @@ import re
 from collections.abc import Sequence
 
 from ..model import Matrix, Struct
-from ..wgsl.comments import blank_comments
-from ..wgsl.parser import parse
-from ..wgsl.words import WORD
+from ..wgsl.syntax.comments import blank_comments
+from ..wgsl.syntax.keywords import WORD
+from ..wgsl.syntax.parser import parse
 from .leaves import Leaf
 
 PREFIX = "wgsl_codegen_probe"

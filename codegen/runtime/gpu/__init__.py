@@ -1,4 +1,3 @@
-# wgsl-codegen's runtime/gpu/__init__.py. Edits to a generated copy are lost.
 """Buffers, bind groups, pipelines and textures. wgpu is imported only when called."""
 
 from .buffer import Buffer

@@ -1,4 +1,3 @@
-# wgsl-codegen's runtime/gpu/bind_groups.py. Edits to a generated copy are lost.
 """wgpu's bind groups and their layouts, made from a list of variables."""
 
 from __future__ import annotations

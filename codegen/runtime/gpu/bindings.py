@@ -1,4 +1,3 @@
-# wgsl-codegen's runtime/gpu/bindings.py. Edits to a generated copy are lost.
 """The variables of a bind group: what all kinds have in common."""
 
 from __future__ import annotations
@@ -11,7 +10,7 @@ from typing import (
     Self,
 )
 
-from ..memory import describe
+from ..codecs.ndarrays import describe
 from . import native
 from .native import Device
 

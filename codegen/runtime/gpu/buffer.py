@@ -1,4 +1,3 @@
-# wgsl-codegen's runtime/gpu/buffer.py. Edits to a generated copy are lost.
 """A GPU buffer that knows its WGSL type."""
 
 from __future__ import annotations
@@ -9,9 +8,9 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from ..base import Type
-from ..layout import Layout
-from ..memory import NDArray, round_up
+from ..codecs.base import Codec
+from ..codecs.layout import StructLayout
+from ..codecs.ndarrays import NDArray, round_up
 from . import native
 from .contents import Contents, Piece, infer_type, is_struct
 from .native import USAGE, Device, RawBuffer
@@ -36,25 +35,25 @@ class Buffer(Generic[_T]):
     def __init__(
         self, device: Device, value: _T, *, usage: int | str = 0, label: str = ""
     ) -> None:
-        kind = infer_type(value)
-        contents = Contents(kind, label or kind.name)
+        codec = infer_type(value)
+        contents = Contents(codec, label or codec.name)
         flags = USAGE["STORAGE"] | native.usage_flags(usage)
         if flags & USAGE["INDEX"] and contents.items and contents.items.element.shape:
             raise ValueError("indices are one flat array; pass indices.ravel()")
-        if contents.struct is None or kind.size:
+        if contents.struct is None or codec.size:
             flags |= USAGE["UNIFORM"]
         # A padded ndarray, such as (n, 3), would not lie as a vertex layout expects.
         items = contents.items
-        if items and not is_struct(kind.leaf) and items.stride == items.element.size:
+        if items and not is_struct(codec.leaf) and items.stride == items.element.size:
             flags |= USAGE["VERTEX"]
         self._create(device, contents, value, flags)
 
     @classmethod
     def of_type(
-        cls, device: Device, kind: Type, value: Any, usage: int, where: str
+        cls, device: Device, codec: Codec, value: Any, usage: int, where: str
     ) -> Self:
         self = cls.__new__(cls)
-        self._create(device, Contents(kind, where), value, usage)
+        self._create(device, Contents(codec, where), value, usage)
         return self
 
     @classmethod
@@ -159,7 +158,7 @@ class Buffer(Generic[_T]):
         return self._column_pieces(item, members, start)
 
     def _column_pieces(
-        self, item: Layout, members: Mapping[str, Any], start: int | None
+        self, item: StructLayout, members: Mapping[str, Any], start: int | None
     ) -> list[Piece]:
         contents, items = self.contents, self.contents.items
         assert items

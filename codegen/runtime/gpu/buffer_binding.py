@@ -1,4 +1,3 @@
-# wgsl-codegen's runtime/gpu/buffer_binding.py. Edits to a generated copy are lost.
 """Uniform and storage variables: their sizes, slots and what they accept."""
 
 from __future__ import annotations
@@ -13,11 +12,11 @@ from typing import (
     overload,
 )
 
-from ..base import Type
-from ..declare import type_of
-from ..memory import round_up
-from ..tails import RuntimeArray
-from ..values import Struct, Value
+from ..codecs.base import Codec
+from ..codecs.ndarrays import round_up
+from ..codecs.tails import RuntimeArrayCodec
+from ..structs.declare import codec_of
+from ..structs.values import SizedStruct, StructValue
 from . import native
 from .bindings import Binding, Bound
 from .buffer import Buffer
@@ -26,7 +25,7 @@ from .native import USAGE, Device
 
 _T = TypeVar("_T")
 _A = TypeVar("_A")
-_V = TypeVar("_V", bound=Value)
+_V = TypeVar("_V", bound=StructValue)
 Resource: TypeAlias = "_T | Buffer[_T] | native.RawBuffer"
 """What a buffer variable takes: a value to upload, or a buffer that holds one."""
 
@@ -48,7 +47,7 @@ class BufferBinding(Binding, Generic[_T]):
     def __init__(
         self: BufferBinding[_A],
         binding: int,
-        declared: type[Struct[_A]],
+        declared: type[SizedStruct[_A]],
         kind: str,
         stages: str,
         *,
@@ -59,7 +58,7 @@ class BufferBinding(Binding, Generic[_T]):
     def __init__(
         self,
         binding: int,
-        declared: Type,
+        declared: Codec,
         kind: str,
         stages: str,
         *,
@@ -76,14 +75,14 @@ class BufferBinding(Binding, Generic[_T]):
         dynamic: bool = False,
         opengl_fault: str = "",
     ) -> None:
-        self.type = wgsl = type_of(declared)
+        self.type = wgsl = codec_of(declared)
         self.space = "uniform" if kind == "uniform" else "storage"
         self.limit = f"max-{self.space}-buffers-per-shader-stage"
         self.writable = kind == "storage"
         self.dynamic, self._opengl_fault = dynamic, opengl_fault
         self.min_size: int = (
             wgsl.stride
-            if isinstance(wgsl, RuntimeArray)
+            if isinstance(wgsl, RuntimeArrayCodec)
             else getattr(wgsl, "min_size", wgsl.size)
         ) or 0
         entry = {
@@ -122,10 +121,12 @@ class BufferBinding(Binding, Generic[_T]):
             device, self._stored_type(device), value, flags, self.where
         )
 
-    def _stored_type(self, device: Device) -> Type:
+    def _stored_type(self, device: Device) -> Codec:
         if not self.dynamic:
             return self.type
-        return RuntimeArray(self.type, round_up(self._alignment(device), self.min_size))
+        return RuntimeArrayCodec(
+            self.type, round_up(self._alignment(device), self.min_size)
+        )
 
     def _alignment(self, device: Device) -> int:
         return int(device.limits[f"min-{self.space}-buffer-offset-alignment"])

@@ -1,4 +1,3 @@
-# wgsl-codegen's runtime/gpu/compute.py. Edits to a generated copy are lost.
 """Compute pipelines, dispatched by the number of threads."""
 
 from __future__ import annotations

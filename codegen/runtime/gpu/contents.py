@@ -1,4 +1,3 @@
-# wgsl-codegen's runtime/gpu/contents.py. Edits to a generated copy are lost.
 """What a buffer holds, and how values turn into its bytes and back."""
 
 from __future__ import annotations
@@ -8,32 +7,32 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..base import Type
-from ..composites import FixedArray, Matrix, Vector
-from ..layout import Layout
-from ..memory import NDArray, describe, require_writable, round_up
-from ..scalars import Scalar, f16, f32, i32, u16, u32
-from ..tails import RuntimeArray
+from ..codecs.base import Codec
+from ..codecs.composites import FixedArrayCodec, MatrixCodec, VectorCodec
+from ..codecs.layout import StructLayout
+from ..codecs.ndarrays import NDArray, describe, require_writable, round_up
+from ..codecs.scalars import ScalarCodec, f16, f32, i32, u16, u32
+from ..codecs.tails import RuntimeArrayCodec
 
 Piece: TypeAlias = tuple[int, "bytes | NDArray"]
 """An offset in the buffer, and the bytes that go there."""
 _PLAIN_SCALARS = {scalar.dtype: scalar for scalar in (f16, f32, i32, u16, u32)}
 
 
-def infer_type(value: Any) -> Type:
+def infer_type(value: Any) -> Codec:
     """The WGSL type of a struct, a typed array or a plain ndarray."""
     layout = getattr(type(value), "layout", None)
     if layout is not None:
-        own: Layout = layout
-        return RuntimeArray(own, own.header_size) if hasattr(value, "raw") else own
+        own: StructLayout = layout
+        return RuntimeArrayCodec(own, own.header_size) if hasattr(value, "raw") else own
     scalar = _PLAIN_SCALARS.get(value.dtype) if isinstance(value, np.ndarray) else None
     if scalar and value.ndim in (1, 2, 3) and set(value.shape[1:]) <= {2, 3, 4}:
-        element: Scalar | Vector | Matrix = scalar
+        element: ScalarCodec | VectorCodec | MatrixCodec = scalar
         if value.ndim == 2:
-            element = Vector(scalar, value.shape[1])
+            element = VectorCodec(scalar, value.shape[1])
         elif value.ndim == 3:
-            element = Matrix(scalar, value.shape[2], value.shape[1])
-        return RuntimeArray(element, round_up(element.align, element.size))
+            element = MatrixCodec(scalar, value.shape[2], value.shape[1])
+        return RuntimeArrayCodec(element, round_up(element.align, element.size))
     raise TypeError(
         f"cannot tell the WGSL type of {describe(value)}. Pass a struct, a typed array "
         "or a float32, int32 or uint32 array, or let the variable decide: "
@@ -41,25 +40,28 @@ def infer_type(value: Any) -> Type:
     )
 
 
-def is_struct(kind: Type) -> bool:
-    """`isinstance(kind, Layout)`, also for a type from another generated package."""
-    return hasattr(kind, "members")
+def is_struct(codec: Codec) -> bool:
+    """Whether it is a struct, of this generated package or another."""
+    return hasattr(codec, "members")
 
 
 class Contents:
     """A type, and the length that its array part has in one buffer."""
 
-    def __init__(self, kind: Type, where: str) -> None:
-        self.type, self.where = kind, where
-        struct: Any = kind if is_struct(kind) else None
+    def __init__(self, codec: Codec, where: str) -> None:
+        self.type, self.where = codec, where
+        struct: Any = codec if is_struct(codec) else None
         self.struct = struct
-        self.items: RuntimeArray | None = None
+        self.items: RuntimeArrayCodec | None = None
         self.offset = self.count = 0
         """Where the items start, and how many there are."""
-        if isinstance(kind, RuntimeArray):
-            self.items = kind
-        elif isinstance(kind, FixedArray):
-            self.items, self.count = RuntimeArray(kind.element, kind.stride), kind.count
+        if isinstance(codec, RuntimeArrayCodec):
+            self.items = codec
+        elif isinstance(codec, FixedArrayCodec):
+            self.items, self.count = (
+                RuntimeArrayCodec(codec.element, codec.stride),
+                codec.count,
+            )
         elif struct and struct.tail:
             self.items, self.offset = struct.tail, struct.header_size
 
@@ -99,7 +101,7 @@ class Contents:
         odd = -len(header) % 8
         return [(0, header + tail[:odd].tobytes()), (len(header) + odd, tail[odd:])]
 
-    def _all_items(self, items: RuntimeArray, value: Any, where: str) -> NDArray:
+    def _all_items(self, items: RuntimeArrayCodec, value: Any, where: str) -> NDArray:
         column = items.gather(value, where)
         if not self.count:
             if not len(column):
@@ -123,7 +125,7 @@ class Contents:
         column = items.gather(column, where)
         return self.locate(items, start, len(column)), items.encode(column, where)
 
-    def locate(self, items: RuntimeArray, start: int, count: int) -> int:
+    def locate(self, items: RuntimeArrayCodec, start: int, count: int) -> int:
         if not 0 <= start <= self.count - count:
             raise IndexError(
                 f"{self.where}: {count} items from index {start} do not fit in its "
@@ -175,7 +177,7 @@ class Contents:
         return value if out is None else out
 
     def _items_receiver(
-        self, items: RuntimeArray, out: Any
+        self, items: RuntimeArrayCodec, out: Any
     ) -> tuple[NDArray, Callable[[], Any]]:
         target = None if out is None else self._target(items, out)
         direct = None if target is None else items.own_bytes(target)
@@ -196,7 +198,7 @@ class Contents:
 
         return data, make
 
-    def _target(self, items: RuntimeArray, out: Any) -> NDArray:
+    def _target(self, items: RuntimeArrayCodec, out: Any) -> NDArray:
         """The memory of `out`, which must take the items without conversion."""
         where, shape = f"{self.where}, out=", (self.count, *items.element.shape)
         target = items.leaf.gather(out, where) if hasattr(out, "raw") else out

@@ -1,4 +1,3 @@
-# wgsl-codegen's runtime/gpu/group.py. Edits to a generated copy are lost.
 """Bind groups whose variables have names."""
 
 from __future__ import annotations

@@ -1,4 +1,3 @@
-# wgsl-codegen's runtime/gpu/handles.py. Edits to a generated copy are lost.
 """Texture and sampler variables."""
 
 from __future__ import annotations

@@ -1,4 +1,3 @@
-# wgsl-codegen's runtime/gpu/native.py. Edits to a generated copy are lost.
 """Plain wgpu-py objects, and checks that keep them from aborting the process."""
 
 from __future__ import annotations

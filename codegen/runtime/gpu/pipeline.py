@@ -1,4 +1,3 @@
-# wgsl-codegen's runtime/gpu/pipeline.py. Edits to a generated copy are lost.
 """What compute and render pipelines share: their layout, and setting their groups."""
 
 from __future__ import annotations
@@ -7,7 +6,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ..memory import describe, round_up
+from ..codecs.ndarrays import describe, round_up
 from . import native
 from .bind_groups import Conflict, GroupLayout, require_counts, slots_for
 from .bindings import Binding

@@ -1,4 +1,3 @@
-# wgsl-codegen's runtime/gpu/render.py. Edits to a generated copy are lost.
 """Render pipelines, with vertex buffer layouts taken from structs."""
 
 from __future__ import annotations
@@ -6,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from ..base import Type
-from ..layout import Layout
-from ..memory import describe
-from ..normalized import Normalized
-from ..values import Value
+from ..codecs.base import Codec
+from ..codecs.layout import StructLayout
+from ..codecs.ndarrays import describe
+from ..codecs.normalized import NormalizedCodec
+from ..structs.values import StructValue
 from . import native
 from .buffer import Buffer
 from .group import Group
@@ -23,10 +22,10 @@ Targets: TypeAlias = Sequence[Any]
 _KINDS = {"f": "float", "i": "sint", "u": "uint"}
 
 
-def _vertex_format(kind: Type) -> str:
-    if isinstance(kind, Normalized):
-        return kind.name
-    scalar, count = kind.leaf.dtype, (*kind.shape, 1)[0]
+def _vertex_format(codec: Codec) -> str:
+    if isinstance(codec, NormalizedCodec):
+        return codec.name
+    scalar, count = codec.leaf.dtype, (*codec.shape, 1)[0]
     if count == 3 and scalar.itemsize < 4:
         count = 4  # the formats have no x3; the shader ignores the fourth value
     return f"{_KINDS[scalar.kind]}{8 * scalar.itemsize}" + f"x{count}" * (count > 1)
@@ -39,11 +38,13 @@ class Vertex(EntryPoint):
         self,
         shader: Shader,
         name: str,
-        inputs: Sequence[tuple[type[Value], str]] = (),
+        inputs: Sequence[tuple[type[StructValue], str]] = (),
         **facts: Any,
     ) -> None:
         super().__init__(shader, name, **facts)
-        self.inputs: list[tuple[Layout, str]] = [(c.layout, step) for c, step in inputs]
+        self.inputs: list[tuple[StructLayout, str]] = [
+            (c.layout, step) for c, step in inputs
+        ]
 
     @property
     def buffers(self) -> list[dict[str, Any]]:
@@ -51,7 +52,7 @@ class Vertex(EntryPoint):
         return [_buffer_layout(layout, step) for layout, step in self.inputs]
 
 
-def _buffer_layout(layout: Layout, step_mode: str) -> dict[str, Any]:
+def _buffer_layout(layout: StructLayout, step_mode: str) -> dict[str, Any]:
     if layout.header_size % 4:
         raise ValueError(
             f"{layout.name}: a vertex stride is a multiple of 4, not {layout.size}. "

@@ -1,4 +1,3 @@
-# wgsl-codegen's runtime/gpu/shader.py. Edits to a generated copy are lost.
 """A shader's entry points, and the values that its overrides take."""
 
 from __future__ import annotations
@@ -9,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..base import Type
-from ..declare import type_of
-from ..memory import describe
-from ..scalars import Scalar
-from ..values import Value
+from ..codecs.base import Codec
+from ..codecs.ndarrays import describe
+from ..codecs.scalars import ScalarCodec
+from ..structs.declare import codec_of
+from ..structs.values import StructValue
 from . import native
 from .bind_groups import for_pass
 from .bindings import Binding
@@ -24,7 +23,7 @@ from .native import Device
 class Override(NamedTuple):
     name: str
     """As WGSL spells it."""
-    type: Scalar | None
+    type: ScalarCodec | None
     """None for bool."""
     id: int | None = None
     default: float | None = None
@@ -79,8 +78,8 @@ class Shader:
 class Immediate:
     """A `var<immediate>`. Its name is a keyword of `run`, `record` and `set`."""
 
-    def __init__(self, name: str, declared: Type | type[Value]) -> None:
-        self.name, self.type = name, type_of(declared)
+    def __init__(self, name: str, declared: Codec | type[StructValue]) -> None:
+        self.name, self.type = name, codec_of(declared)
 
 
 class EntryPoint:

@@ -1,4 +1,3 @@
-# wgsl-codegen's runtime/gpu/staging.py. Edits to a generated copy are lost.
 """Move bytes between the host and a device through staging buffers that are reused."""
 
 from __future__ import annotations
@@ -8,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from ..memory import NDArray, round_up
+from ..codecs.ndarrays import NDArray, round_up
 from .native import Device, RawBuffer
 
 MIB = 1 << 20

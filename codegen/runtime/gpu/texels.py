@@ -1,4 +1,3 @@
-# wgsl-codegen's runtime/gpu/texels.py. Edits to a generated copy are lost.
 """How the texels of each texture format lie in arrays and in copy buffers."""
 
 from __future__ import annotations
@@ -8,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..memory import NDArray, Shape, as_bytes, round_up
-from ..scalars import Scalar, f16, f32, i8, i16, i32, u8, u16, u32
+from ..codecs.ndarrays import NDArray, Shape, as_bytes, round_up
+from ..codecs.scalars import ScalarCodec, f16, f32, i8, i16, i32, u8, u16, u32
 
 ROW_ALIGNMENT = 256
 _SCALARS = {
@@ -37,7 +36,7 @@ _EIGHT_BYTE_BLOCKS = ("bc1", "bc4", "etc2-rgb8", "eac-r11")
 class Block(NamedTuple):
     """The unit of a copy: one texel, or one compressed block of them as bytes."""
 
-    scalar: Scalar
+    scalar: ScalarCodec
     channels: int
     width: int = 1
     height: int = 1

@@ -1,4 +1,3 @@
-# wgsl-codegen's runtime/gpu/textures.py. Edits to a generated copy are lost.
 """Arrays into and out of textures."""
 
 from __future__ import annotations
@@ -7,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..memory import NDArray, describe
+from ..codecs.ndarrays import NDArray, describe
 from . import native
 from .native import Device
 from .staging import staging_for

@@ -1,0 +1,1 @@
+"""How the values of each WGSL type become bytes, and back."""

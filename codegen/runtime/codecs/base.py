@@ -1,0 +1,128 @@
+"""What every WGSL type can do at run time.
+
+A value has two forms. Its *memory* is an ndarray of the type's `dtype`, with padding.
+Its *column* is an ndarray of the type's `leaf` (a scalar or a struct) in the logical
+`shape`, padding hidden. Either may have leading dimensions, one value for each item.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .ndarrays import NDArray, Shape, as_bytes, describe
+
+
+class Codec:
+    """A WGSL type that can live in a buffer."""
+
+    name: str
+    size: int | None
+    """Bytes of one value; None if the type is runtime-sized."""
+    align: int
+    leaf: LeafCodec
+    shape: Shape = ()
+    strides: Shape = ()
+    padded = False
+
+    @property
+    def signature(self) -> str:
+        """Equal for interchangeable types, even across generated packages."""
+        return self.name
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        raise NotImplementedError
+
+    @property
+    def ctype(self) -> Any:
+        raise NotImplementedError
+
+    @property
+    def used(self) -> int:
+        """The bytes that hold values, as opposed to padding."""
+        return math.prod(self.shape) * self.leaf.used
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def logical(self, memory: NDArray) -> NDArray:
+        """The column that shares `memory`."""
+        return memory
+
+    def clear_padding(self, memory: NDArray) -> None:
+        """Zero the bytes of `memory` that belong to no value."""
+
+    def zero(self) -> Any:
+        return self.leaf.wrap(np.zeros(self.shape, self.leaf.dtype))
+
+    def view(self, memory: NDArray) -> Any:
+        """What a user sees of `memory`. Writes to it go through."""
+        return self.leaf.wrap(self.logical(memory))
+
+    def gather(self, value: Any, where: str) -> NDArray:
+        """`value` as an ndarray of the right kind; its shape and range are open."""
+        return self.leaf.gather_leaves(value, where)
+
+    def narrow(self, column: NDArray, where: str) -> NDArray:
+        """A gathered `column` in the stored dtype, if every number fits."""
+        return self.leaf.narrow_leaves(column, where)
+
+    def require_shape(self, shape: Shape, where: str, lead: Shape = ()) -> None:
+        """Accept one value, or one for each of `lead` items. Nothing broadcasts."""
+        if shape not in (self.shape, lead + self.shape):
+            wanted = f"shape {self.shape}" if self.shape else "one value"
+            if lead:
+                wanted = f"shape {lead + self.shape}, or {wanted} for all items"
+            got = f"shape {shape}" if shape else "a single value"
+            raise ValueError(f"{where}: expected {wanted} ({self.name}), got {got}")
+
+    def check(self, value: Any, where: str, lead: Shape = ()) -> NDArray:
+        """`value` as a column that `store` cannot fail on."""
+        column = self.gather(value, where)
+        self.require_shape(column.shape, where, lead)
+        return self.narrow(column, where)
+
+    def store(self, memory: NDArray, column: NDArray) -> None:
+        self.leaf.copy(self.logical(memory), column)
+
+    def pack(self, value: Any, where: str) -> bytes:
+        memory = np.zeros((), self.dtype)
+        self.store(memory, self.check(value, where))
+        return memory.tobytes()
+
+    def unpack(self, data: Any, offset: int = 0, where: str = "") -> Any:
+        """A value that shares nothing with `data`."""
+        memory = as_bytes(data, offset, self.dtype.itemsize, where or self.name)
+        return self.read(memory, 0)
+
+    def read(self, data: Any, offset: int) -> Any:
+        """`unpack`, for bytes that are known to suffice."""
+        leaf = self.leaf
+        return leaf.detach(
+            np.ndarray(self.shape, leaf.dtype, data, offset, self.strides)
+        )
+
+
+class LeafCodec(Codec):
+    """A scalar or a struct: what the elements of a column are."""
+
+    def gather_leaves(self, value: Any, where: str) -> NDArray:
+        raise NotImplementedError
+
+    def narrow_leaves(self, column: NDArray, where: str) -> NDArray:
+        return column
+
+    def copy(self, target: NDArray, column: NDArray) -> None:
+        target[...] = column
+
+    def wrap(self, column: NDArray) -> Any:
+        return column if column.ndim else column.item()
+
+    def detach(self, column: NDArray) -> Any:
+        return self.wrap(column.copy())
+
+    def refuse(self, value: object, where: str, wanted: str) -> TypeError:
+        return TypeError(f"{where}: expected {wanted}, got {describe(value)}")

@@ -1,0 +1,74 @@
+"""Bytes and ndarrays: the few numpy operations that every type shares."""
+
+from __future__ import annotations
+
+import contextvars
+import functools
+from typing import Any, TypeAlias
+
+import numpy as np
+
+NDArray: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
+Shape: TypeAlias = tuple[int, ...]
+
+# numpy 2 keeps its error state in a context variable. Entering a prepared context
+# costs a tenth of `with np.errstate`, which matters for small values.
+with np.errstate(all="ignore", over="raise"):
+    _OVERFLOW_RAISES = contextvars.copy_context()
+
+overflow_raises = _OVERFLOW_RAISES.copy
+"""`overflow_raises().run(f)` makes a cast that overflows a FloatingPointError."""
+
+
+@functools.cache  # numpy takes longer to parse the name than to make the view
+def _void(size: int) -> np.dtype[Any]:
+    return np.dtype(f"V{size}")
+
+
+def opaque(records: NDArray) -> NDArray:
+    """View each record as one value, which numpy copies whole, not field by field."""
+    return records.view(_void(records.itemsize))
+
+
+def as_bytes(data: Any, offset: int, size: int, where: str) -> NDArray:
+    """View `data` from `offset` to its end, which must be at least `size` bytes."""
+    try:
+        memory = np.frombuffer(data, np.uint8)
+    except (TypeError, ValueError, BufferError) as error:
+        raise TypeError(
+            f"{where}: expected contiguous bytes, got {describe(data)} ({error})"
+        ) from None
+    if offset < 0:
+        raise ValueError(f"{where}: expected an offset of 0 or more, got {offset}")
+    if len(memory) - offset < size:
+        raise ValueError(
+            f"{where}: expected {size} bytes at offset {offset}, "
+            f"got a buffer of {len(memory)} bytes"
+        )
+    return memory[offset:]
+
+
+def require_writable(memory: NDArray, where: str) -> None:
+    if not memory.flags.writeable:
+        raise ValueError(
+            f"{where}: this memory is read-only, as a write would be lost. It is a "
+            "view of immutable bytes, a copy made by a mask or index list, or an "
+            "element whose place another has taken. Write "
+            "`array.member[index] = ...`, or work on a copy"
+        )
+
+
+def describe(value: object) -> str:
+    """Name a refused value briefly, however large it is."""
+    if isinstance(value, np.ndarray):
+        kind = "structured" if value.dtype.names else value.dtype.name
+        return f"a {kind} array of shape {value.shape}"
+    if value is None:
+        return "None"
+    if isinstance(value, float | complex | np.number):
+        return f"the {type(value).__name__} {value}"
+    return f"a value of type {type(value).__name__}"
+
+
+def round_up(multiple: int, value: int) -> int:
+    return -(-value // multiple) * multiple

@@ -1,0 +1,1 @@
+"""The classes of generated structs and their typed arrays."""

@@ -1,0 +1,1 @@
+"""Evaluate const-expressions."""

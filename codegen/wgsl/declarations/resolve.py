@@ -1,0 +1,287 @@
+"""Turn a shader's text into the model, reporting every independent error."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from ... import limits
+from ...diagnostics import Problem, ShaderError, Source
+from ...layout import types
+from ...layout.backends import naga_disputes
+from ...model import (
+    Constant,
+    EntryPoint,
+    Module,
+    Opaque,
+    Override,
+    Scalar,
+    Struct,
+    Type,
+    Value,
+    Variable,
+)
+from ..constants import arithmetic
+from ..syntax.comments import blank_comments
+from ..syntax.hints import Notes
+from ..syntax.parser import parse
+from ..syntax.tree import Declaration, Name
+from . import predeclared
+from .attributes import STAGES, attributes_of, integer_of
+from .entry_points import EntryPoints
+from .scope import NotEvaluated, Scope, Silent, UsesOverride
+from .structs import Structs
+from .usage import features_needed
+from .variables import declare_variable
+
+_T = TypeVar("_T")
+_ORDERED = ("struct", "alias", "const", "override")
+
+
+def resolve(source: Source) -> Module:
+    problems: list[Problem] = []
+    try:
+        module = _Resolver(source, problems).module()
+        if not problems:
+            return module
+    except Problem as fatal:
+        problems.append(fatal)
+    problems.sort(key=lambda problem: problem.span)
+    raise ShaderError(map(source.diagnose, problems[: limits.ERRORS]))
+
+
+class _Resolver:
+    def __init__(self, source: Source, problems: list[Problem]) -> None:
+        self._source, self._problems = source, problems
+        if (nul := source.text.find("\0")) >= 0:
+            cause = "the file has a NUL character, so it is not UTF-8 text"
+            raise Problem((nul, nul + 1), cause, "save it as UTF-8")
+        self._code, comments = blank_comments(source.text)
+        self._notes = Notes(source.text, self._code, comments, source.seams)
+        self._all, syntax_problems, broken = parse(self._code)
+        problems += syntax_problems
+        self._extensions = self._read_directives()
+        self._scope = Scope(self._index(), "f16" in self._extensions)
+        self._scope.broken = broken
+        self._structs = Structs(source, self._scope, self._notes)
+        self._left_out: list[tuple[str, str]] = []
+
+    def _attempt(self, work: Callable[[Declaration], _T], on: Declaration) -> _T | None:
+        try:
+            return work(on)
+        except* Problem as group:
+            self._problems += [
+                problem
+                for problem in group.exceptions
+                if isinstance(problem, Problem) and not isinstance(problem, Silent)
+            ]
+        return None
+
+    def _each(self, keyword: str, work: Callable[[Declaration], _T | None]) -> list[_T]:
+        results = (self._attempt(work, d) for d in self._all if d.keyword == keyword)
+        return [result for result in results if result is not None]
+
+    def _read_directives(self) -> set[str]:
+        names, too_late = set(), False
+        for declaration in self._all:
+            if declaration.keyword != "directive":
+                too_late = True
+                continue
+            names |= {a.text for a in declaration.arguments if isinstance(a, Name)}
+            if too_late:
+                cause = "a directive must come before all declarations"
+                self._problems.append(
+                    Problem(declaration.extent, cause, "move it to the top")
+                )
+        return names
+
+    def _index(self) -> dict[str, Declaration]:
+        named: dict[str, Declaration] = {}
+        for declaration in self._all:
+            name = declaration.name
+            if (
+                name
+                and (first := named.setdefault(name, declaration)) is not declaration
+            ):
+                cause = f"`{name}` is declared twice"
+                see = (
+                    "the first is at",
+                    first.span,
+                )
+                self._problems.append(
+                    Problem(declaration.span, cause, "rename one", see=see)
+                )
+        return named
+
+    def module(self) -> Module:
+        scope = self._scope
+        for declaration in self._in_dependency_order():
+            meaning = self._attempt(self._define, declaration)
+            scope.meanings[declaration.name] = meaning or Silent(
+                declaration.span, "it has an error"
+            )
+        self._each("const_assert", self._check_assertion)
+        relaxed = "uniform_buffer_standard_layout" in self._extensions
+        variables = self._each(
+            "var", lambda d: declare_variable(d, scope, self._notes, relaxed)
+        )
+        reader = EntryPoints(
+            self._code, scope, self._structs, {v.name: v for v in variables}
+        )
+        entry_points = self._each("fn", reader.declare)
+        if not self._problems:  # after an error, a hint may merely seem misplaced
+            self._problems += self._notes.unclaimed()
+        features = features_needed(
+            self._code, self._extensions, scope.declarations, variables
+        )
+        variables, entry_points = self._bindable(variables, entry_points)
+        structs, constants, overrides = self._sort_meanings()
+        return Module(
+            self._source,
+            tuple(structs),
+            tuple(reader.loose_inputs),
+            tuple(constants),
+            tuple(overrides),
+            _with_stages(variables, entry_points),
+            tuple(entry_points),
+            features,
+            tuple(self._left_out),
+        )
+
+    def _in_dependency_order(self) -> Iterator[Declaration]:
+        """Depth first, without recursion: a chain of constants can be any length."""
+        waiting = {
+            n: d for n, d in self._scope.declarations.items() if d.keyword in _ORDERED
+        }
+        meanings = self._scope.meanings
+        for root in waiting.values():
+            path = {} if root.name in meanings else {root.name: iter(root.mentions)}
+            while path:
+                current = next(reversed(path))
+                name = next(path[current], None)
+                if name is None:
+                    path.popitem()
+                    yield waiting[current]
+                elif name in waiting and name not in meanings:
+                    if name in path:
+                        meanings[name] = _cycle(waiting[name], [*path])
+                    else:
+                        path[name] = iter(waiting[name].mentions)
+
+    def _define(self, declaration: Declaration) -> Type | Value | Override | Problem:
+        if declaration.keyword == "struct":
+            kind = self._structs.declare(declaration)
+            self._problems += naga_disputes(kind)
+            return kind
+        if declaration.keyword == "override":
+            return self._define_override(declaration)
+        attributes_of(declaration)
+        # An error here only counts if something needs the name.
+        deferred = (
+            Problem if declaration.keyword == "const" else (NotEvaluated, UsesOverride)
+        )
+        try:
+            declared = self._scope.type(declaration.type) if declaration.type else None
+            if declaration.value is not None:
+                return self._scope.value(declaration.value, declared)
+        except deferred as problem:
+            return problem
+        assert declared
+        return declared
+
+    def _define_override(self, declaration: Declaration) -> Override | Problem:
+        scope, name, initializer = self._scope, declaration.name, declaration.value
+        number = integer_of(scope, attributes_of(declaration).get("id"))
+        kind = scope.type(declaration.type) if declaration.type else None
+        if kind is None and initializer:
+            try:
+                kind = scope.inferred_type(initializer)
+            except Problem as problem:
+                cause = f"its type is unclear: {problem.cause}"
+                return NotEvaluated(problem.span, cause, "declare its type")
+        if not isinstance(kind, Scalar):
+            cause = f"the override `{name}` needs a scalar type"
+            raise Problem(
+                declaration.span, cause, f"write it like `override {name}: f32`"
+            )
+        default = None
+        with contextlib.suppress(NotEvaluated, UsesOverride):
+            default = scope.value(initializer, kind).data if initializer else None
+        return Override(name, kind, number, default)
+
+    def _check_assertion(self, declaration: Declaration) -> None:
+        assert declaration.value
+        with contextlib.suppress(NotEvaluated):  # the GPU compiler still checks it
+            if not self._scope.value(declaration.value, types.BOOL).data:
+                fix = "change the constants, or the assertion"
+                raise Problem(declaration.span, "this const_assert is false", fix)
+
+    def _bindable(
+        self, variables: list[Variable], entry_points: list[EntryPoint]
+    ) -> tuple[list[Variable], list[EntryPoint]]:
+        """Leave out resources that wgpu-py cannot bind, and their entry points."""
+        lost = {
+            v.name: f"wgpu-py cannot bind {v.type.name}"
+            for v in variables
+            if isinstance(v.type, Opaque)
+            and (v.type.kind not in predeclared.HANDLES or "atomic" in v.type.arguments)
+        }
+        for entry in entry_points:
+            if name := next((name for name in entry.uses if name in lost), None):
+                lost[entry.name] = f"it uses {name}"
+        self._left_out += lost.items()
+        return (
+            [variable for variable in variables if variable.name not in lost],
+            [entry for entry in entry_points if entry.name not in lost],
+        )
+
+    def _sort_meanings(self) -> tuple[list[Struct], list[Constant], list[Override]]:
+        structs, constants, overrides = [], [], []
+        room = limits.ALL_CONSTANTS_SIZE
+        for name, meaning in self._scope.meanings.items():
+            declaration = self._scope.declarations[name]
+            if declaration.keyword == "alias":
+                continue
+            if isinstance(meaning, Problem):
+                self._left_out.append((name, meaning.cause))
+            elif isinstance(meaning, Override):
+                overrides.append(meaning)
+            elif isinstance(meaning, Value):
+                leaf = arithmetic.leaf(meaning.type)
+                room -= meaning.type.size if meaning.type.depth else 0
+                if isinstance(leaf, Struct) and leaf.unshareable:
+                    self._left_out.append((name, leaf.unshareable))
+                elif room < 0 and meaning.type.depth:
+                    self._left_out.append((name, "the constants are too large in all"))
+                else:
+                    doc = self._notes.doc(*declaration.extent)
+                    constants.append(Constant(name, meaning, doc))
+            elif isinstance(meaning, Struct):
+                if meaning.unshareable and not meaning.packed:
+                    self._left_out.append((name, meaning.unshareable))
+                else:
+                    structs.append(meaning)
+        return structs, constants, overrides
+
+
+def _cycle(declaration: Declaration, path: Sequence[str]) -> Problem:
+    names = [*path[path.index(declaration.name) :], declaration.name]
+    names[5:-5] = ["..."] if len(names) > 11 else names[5:-5]
+    cause = f"`{declaration.name}` depends on itself: {' -> '.join(names)}"
+    return Problem(declaration.span, cause, "break the cycle")
+
+
+def _with_stages(
+    variables: Sequence[Variable], entry_points: Sequence[EntryPoint]
+) -> tuple[Variable, ...]:
+    used = {(name, entry.stage) for entry in entry_points for name in entry.uses}
+    if not entry_points:  # a header that other shaders share: any stage may use it
+        for variable in variables:
+            modes = variable.type.arguments if isinstance(variable.type, Opaque) else ()
+            writes = variable.writable or "write" in modes or "read_write" in modes
+            used |= {(variable.name, stage) for stage in STAGES[writes:]}
+    return tuple(
+        variable._replace(stages=tuple(s for s in STAGES if (variable.name, s) in used))
+        for variable in variables
+    )

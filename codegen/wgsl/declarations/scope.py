@@ -1,0 +1,233 @@
+"""The names of a module, and what types and const-expressions mean among them."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+
+from ... import limits
+from ...diagnostics import Problem, quote, suggest
+from ...layout import types
+from ...model import Override, Scalar, Type, Value
+from ..constants import arithmetic, constructors, functions
+from ..constants.arithmetic import Invalid, Unsupported
+from ..syntax.tree import (
+    Call,
+    Chain,
+    Declaration,
+    Expression,
+    Literal,
+    Name,
+    Postfix,
+    Unary,
+)
+from . import predeclared
+
+# naga's order, which also reads the mixtures that the specification wants bracketed.
+_LEVELS = ("|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
+_PRECEDENCE = {op: level for level, ops in enumerate(_LEVELS) for op in ops.split()}
+_FROM_OTHER_LANGUAGES = {
+    "float": "f32",
+    "int": "i32",
+    "uint": "u32",
+    "half": "f16",
+    **{f"float{n}": f"vec{n}f" for n in (2, 3, 4)},
+    **{f"{k}vec{n}": f"vec{n}{k}" for n in (2, 3, 4) for k in "iu"},
+    **{
+        name: f"mat{n}x{n}f" for n in (2, 3, 4) for name in (f"mat{n}", f"float{n}x{n}")
+    },
+}
+
+
+class Silent(Problem):
+    """A consequence of an error that has been reported."""
+
+
+class NotEvaluated(Problem):
+    """The expression may be valid, but the generator cannot work out its value."""
+
+
+class UsesOverride(Problem):
+    """The value is only known once a pipeline is created."""
+
+
+class Scope:
+    def __init__(self, declarations: dict[str, Declaration], has_f16: bool) -> None:
+        self.declarations = declarations
+        self.meanings: dict[str, Type | Value | Override | Problem] = {}
+        """Filled in dependency order. A Problem is raised again at each use."""
+        self.broken: set[str] = set()
+        self._stand_in = 0
+        """While inferring a type, the value for an override that has none."""
+        self._has_f16 = has_f16
+        self._suggestions_left = limits.ERRORS  # each compares against every name
+
+    def _lookup(self, name: Name) -> Type | Value | Override | None:
+        meaning = self.meanings.get(name.text)
+        if isinstance(meaning, Problem):
+            raise meaning.with_traceback(None)
+        if meaning is not None and name.template:
+            cause = f"`{name.text}` takes no template list"
+            raise Problem(name.span, cause, "remove the `<...>`")
+        return meaning
+
+    def _misused(self, name: Name, wanted: str) -> Problem:
+        if declaration := self.declarations.get(name.text):
+            return Problem(
+                name.span,
+                f"{quote(name.text)} is not {wanted}, but `{declaration.keyword}`",
+                f"write {wanted} here",
+                see=("it is declared at", declaration.span),
+            )
+        if name.text in self.broken:
+            return Silent(name.span, f"{quote(name.text)} has an error")
+        is_type = wanted == "a type"
+        known = [*self.declarations, *(predeclared.NAMES if is_type else ())]
+        fix = "declare it, or import the file that does"
+        if is_type and name.text in _FROM_OTHER_LANGUAGES:
+            fix = f"did you mean `{_FROM_OTHER_LANGUAGES[name.text]}`?"
+        elif self._suggestions_left:
+            self._suggestions_left -= 1
+            fix = suggest(name.text, sorted(known), fix)
+        noun = "type" if is_type else "constant"
+        return Problem(name.span, f"unknown {noun} {quote(name.text)}", fix)
+
+    def _require_f16(self, kind: Type, node: Expression) -> None:
+        if not self._has_f16 and arithmetic.leaf(kind) is types.F16:
+            fix = "add `enable f16;` at the top of the file"
+            raise Problem(node.span, "f16 is not enabled", fix)
+
+    def type(self, node: Expression) -> Type:
+        if not isinstance(node, Name):
+            raise Problem(node.span, "expected a type", "write one such as `f32`")
+        meaning = self._lookup(node)
+        if isinstance(meaning, Type):
+            return meaning
+        if node.text in self.declarations or node.text not in predeclared.NAMES:
+            raise self._misused(node, "a type")
+        kind = predeclared.resolve(node, self)
+        self._require_f16(kind, node)
+        return kind
+
+    def integer(self, node: Expression, what: str, least: int) -> int:
+        kind, number = self.value(node)
+        if not isinstance(kind, Scalar) or kind.kind != "int":
+            cause = f"{what} must be an integer, not {kind.name}"
+            raise Problem(node.span, cause, "convert it with `u32(...)`")
+        if number < least:
+            cause = f"{what} must be at least {least}, but is {number}"
+            raise Problem(node.span, cause, f"use {least} or more")
+        return int(number)
+
+    def value(self, node: Expression, kind: Type | None = None) -> Value:
+        """The value of a const-expression, converted to `kind` if given."""
+        try:
+            value = self._evaluate(node)
+            return value if kind is None else arithmetic.convert(value, kind)
+        except Unsupported as reason:
+            cause = f"cannot evaluate this: {reason}"
+            raise NotEvaluated(
+                node.span, cause, "write the value as a number"
+            ) from None
+        except Invalid as reason:
+            raise Problem(node.span, str(reason), "correct the expression") from None
+
+    def inferred_type(self, node: Expression) -> Type:
+        """The type of an expression that may use overrides."""
+        try:
+            self._stand_in = 1
+            with contextlib.suppress(Problem):  # such as 1 / (n - 1)
+                return arithmetic.concrete(self.value(node).type)
+            self._stand_in = 11
+            return arithmetic.concrete(self.value(node).type)
+        finally:
+            self._stand_in = 0
+
+    def _evaluate(self, node: Expression) -> Value:
+        if isinstance(node, Literal):
+            value = arithmetic.literal(node.text)
+            self._require_f16(value.type, node)
+        elif isinstance(node, Name):
+            value = self._named(node)
+        elif isinstance(node, Call):
+            value = self._call(node.callee, [self.value(a) for a in node.arguments])
+        elif isinstance(node, Unary):
+            value = self.value(node.operand)
+            for symbol in reversed(node.operators):
+                value = arithmetic.unary(symbol, value)
+        elif isinstance(node, Postfix):
+            value = self.value(node.base)
+            for step in node.steps:
+                if isinstance(step, str):
+                    value = constructors.access(value, step)
+                else:
+                    value = constructors.index(value, self.value(step))
+        else:
+            value = self._chain(node)
+        return value
+
+    def _named(self, name: Name) -> Value:
+        meaning = self._lookup(name)
+        if isinstance(meaning, Value):
+            return meaning
+        if not isinstance(meaning, Override):
+            raise self._misused(name, "a constant")
+        if self._stand_in:
+            number = meaning.default or self._stand_in
+            return Value(meaning.type, arithmetic.fit(meaning.type, number))
+        raise UsesOverride(
+            name.span,
+            f"`{name.text}` is an override, unknown until a pipeline is created",
+            "make it a `const`, or use a runtime-sized array",
+        )
+
+    def _call(self, callee: Name, arguments: Sequence[Value]) -> Value:
+        text = callee.text
+        if declaration := self.declarations.get(text):
+            if declaration.keyword == "fn":
+                raise Invalid(f"a constant cannot call the function `{text}`")
+        elif text in functions.NAMES:
+            return functions.call(text, arguments)
+        elif text == "bitcast" and len(callee.template) == len(arguments) == 1:
+            return functions.bitcast(self.type(callee.template[0]), arguments[0])
+        elif text in predeclared.INFERABLE and not callee.template:
+            return constructors.construct_inferred(text, arguments)
+        elif text not in predeclared.NAMES:
+            raise Unsupported(
+                f"{quote(text)} is not a function that the generator knows"
+            )
+        return constructors.construct(self.type(callee), arguments)
+
+    def _chain(self, node: Chain) -> Value:
+        """`&&` binds tighter than `||`, and neither evaluates more than it must."""
+        operators = node.operators
+        ends = [i for i, symbol in enumerate(operators) if symbol in ("&&", "||")]
+        if not ends:
+            return self._arithmetic(node.operands, operators)
+        start, holds = 0, True
+        for end in [*ends, len(operators)]:
+            if holds:
+                term = self._arithmetic(
+                    node.operands[start : end + 1], operators[start:end]
+                )
+                holds = arithmetic.convert(term, types.BOOL).data
+            if end < len(operators) and operators[end] == "||":
+                if holds:
+                    break
+                holds = True
+            start = end + 1
+        return Value(types.BOOL, holds)
+
+    def _arithmetic(
+        self, operands: Sequence[Expression], operators: Sequence[str]
+    ) -> Value:
+        values = [self.value(operands[0])]
+        waiting: list[str] = []
+        for index, symbol in enumerate([*operators, ""], 1):
+            while waiting and _PRECEDENCE[waiting[-1]] >= _PRECEDENCE.get(symbol, -1):
+                right = values.pop()
+                values[-1] = arithmetic.binary(waiting.pop(), values[-1], right)
+            if symbol:
+                waiting.append(symbol)
+                values.append(self.value(operands[index]))
+        return values[0]

@@ -1,0 +1,1 @@
+"""Read shader files, and assemble each shader's text."""

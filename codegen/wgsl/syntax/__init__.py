@@ -1,0 +1,1 @@
+"""From text to declarations as they were written."""

@@ -1,0 +1,1 @@
+"""WESL, linked by wesl-py."""
