@@ -1,6 +1,7 @@
 """Source text, positions in it, and the errors that point at them."""
 
 import bisect
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -92,6 +93,16 @@ class Piece(NamedTuple):
     """If not, a linker rewrote the text, and all of it stands for that one offset."""
 
 
+class LineRun(NamedTuple):
+    """Where the assembled text was written, from line `start` up to the next run."""
+
+    start: int
+    file: str
+    line: int
+    exact: bool
+    """If so, the lines count on together. If not, all of them stand for `line`."""
+
+
 class Source:
     """One shader's complete text, which may come from several files."""
 
@@ -112,7 +123,30 @@ class Source:
     def locate(self, offset: int) -> tuple[File, int]:
         index = bisect.bisect_right(self.seams, offset) - 1
         piece = self.pieces[index]
-        return piece.file, piece.offset + piece.exact * (offset - self.seams[index])
+        within = offset - self.seams[index] if piece.exact else 0
+        return piece.file, piece.offset + within
+
+    def line_map(self) -> list[LineRun]:
+        """The origin of every line. One of several parts goes by its first word."""
+        runs: list[LineRun] = []
+        line_starts: dict[str, list[int]] = {}
+        start, is_mapped = 1, False
+        for text, file, offset, exact in self.pieces:
+            head, newline, tail = text.partition("\n")
+            skip = 1 if is_mapped or (not head.strip() and not newline) else 0
+            if not skip or tail:
+                if file.text not in line_starts:
+                    ends = re.finditer("\n", file.text)
+                    line_starts[file.text] = [0, *(end.end() for end in ends)]
+                line = bisect.bisect_right(line_starts[file.text], offset)
+                line += skip if exact else 0
+                run = LineRun(start + skip, file.name, line, exact)
+                if not (runs and _continues(runs[-1], run)):
+                    runs.append(run)
+            start += text.count("\n")
+            last = text.rpartition("\n")[2]
+            is_mapped = bool(last.strip()) or (is_mapped and not newline)
+        return runs or [LineRun(1, self.root.name, 1, True)]
 
     def diagnose(self, problem: Problem) -> Diagnostic:
         lines = [problem.cause]
@@ -124,6 +158,11 @@ class Source:
         start, end = problem.span
         file, offset = self.locate(start)
         return file.diagnostic((offset, offset + end - start), "\n".join(lines))
+
+
+def _continues(earlier: LineRun, run: LineRun) -> bool:
+    line = earlier.line + (run.start - earlier.start if earlier.exact else 0)
+    return (run.file, run.line, run.exact) == (earlier.file, line, earlier.exact)
 
 
 def printable(text: str) -> str:

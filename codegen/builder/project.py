@@ -142,6 +142,7 @@ class Project:
                     )
                 ),
                 *(f"{piece.file.name}\0{piece.text}" for piece in source.pieces),
+                repr(source.line_map()),
                 source.root.name,
             )
         return self._keys[path]
