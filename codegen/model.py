@@ -1,15 +1,96 @@
 """A shader as frozen data: types with their layouts, bindings and entry points.
 
 Types compare by identity, since comparing nested structs member by member could take
-exponential time. `layout.py` is the only place that works out their numbers.
+exponential time. `layout/types.py` is the only place that works out their numbers.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
 from typing import Any, NamedTuple
 
 from .diagnostics import File, Source, Span
+
+
+class Stage(StrEnum):
+    VERTEX = auto()
+    FRAGMENT = auto()
+    COMPUTE = auto()
+
+
+class AddressSpace(StrEnum):
+    UNIFORM = auto()
+    STORAGE = auto()
+    IMMEDIATE = auto()
+    HANDLE = auto()
+    PRIVATE = auto()
+    WORKGROUP = auto()
+    # naga's own.
+    TASK_PAYLOAD = auto()
+    RAY_PAYLOAD = auto()
+    INCOMING_RAY_PAYLOAD = auto()
+
+
+class Access(StrEnum):
+    READ = auto()
+    WRITE = auto()
+    READ_WRITE = auto()
+    ATOMIC = auto()
+    """naga's own."""
+
+
+class Category(StrEnum):
+    """What a scalar holds. Each value is also the name of a Python type."""
+
+    BOOL = auto()
+    INT = auto()
+    FLOAT = auto()
+
+
+class Dimension(StrEnum):
+    """WebGPU's GPUTextureViewDimension."""
+
+    D1 = "1d"
+    D2 = "2d"
+    D2_ARRAY = "2d-array"
+    D3 = "3d"
+    CUBE = "cube"
+    CUBE_ARRAY = "cube-array"
+
+
+class SampleType(StrEnum):
+    """WebGPU's GPUTextureSampleType, as far as a WGSL type decides it."""
+
+    FLOAT = auto()
+    SINT = auto()
+    UINT = auto()
+    DEPTH = auto()
+
+
+class StepMode(StrEnum):
+    VERTEX = auto()
+    INSTANCE = auto()
+
+
+class Obstacle(Enum):
+    """What keeps a type out of buffers. Each value completes a sentence."""
+
+    BOOL = "is not host-shareable"
+    OPAQUE = "has no layout"
+    PACKED = "is packed for a vertex buffer"
+
+
+class Unshareable(NamedTuple):
+    obstacle: Obstacle
+    culprit: str
+    """The name of the innermost type that is at fault."""
+    member: str = ""
+    """The member that holds the culprit, as `Struct.member`."""
+
+    def __str__(self) -> str:
+        reason = f"{self.culprit} {self.obstacle.value}"
+        return f"{reason} (in {self.member})" if self.member else reason
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,19 +100,24 @@ class Type:
     size: int
     """For a runtime-sized type, the size with one element."""
     align: int
-    naga_align: int
-    """The alignment as naga sees it: without any `@align` inside."""
+    natural_align: int
+    """The alignment that it would have without any `@align` inside."""
     depth: int
-    unshareable: str
-    """Why the type cannot live in a buffer; empty if it can."""
+    """How many structs and arrays nest in it."""
+    unshareable: Unshareable | None
+    """Why the type cannot live in a buffer."""
     runtime_sized: bool
     has_atomic: bool
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scalar(Type):
-    kind: str
-    """bool, int or float."""
+    category: Category
+    signed: bool
+    numpy: str
+    """The name of numpy's type, such as `float32`."""
+    suffix: str
+    """Of its literals, such as `u` in `1u`; empty if there is none."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,8 +126,8 @@ class Atomic(Type):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sequence(Type):
-    """What can be indexed: a vector, a matrix (of columns) or an array."""
+class Indexable(Type):
+    """A vector, a matrix (of columns) or an array."""
 
     element: Type
     count: int
@@ -49,15 +135,15 @@ class Sequence(Type):
     stride: int
 
 
-class Vector(Sequence):
+class Vector(Indexable):
     element: Scalar
 
 
-class Matrix(Sequence):
+class Matrix(Indexable):
     element: Vector
 
 
-class Array(Sequence):
+class Array(Indexable):
     pass
 
 
@@ -73,13 +159,42 @@ class VertexFormat(Type):
     normalized: bool
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Opaque(Type):
-    """A texture, a sampler, or another type without a layout."""
+    """A type without a layout: a pointer, a ray query, or one of the subclasses."""
 
-    kind: str
-    """The name without its template list."""
-    arguments: tuple[str, ...]
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SamplerType(Opaque):
+    comparison: bool
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TextureType(Opaque):
+    """A sampled, depth or multisampled texture."""
+
+    dimension: Dimension
+    sample_type: SampleType
+    multisampled: bool
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StorageTextureType(Opaque):
+    dimension: Dimension
+    format: str
+    access: Access
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BindingArray(Opaque):
+    element: Type
+
+
+class OpaqueBuffer(Opaque):
+    """`buffer` or `buffer<N>`: bytes that have no type."""
+
+
+class RayStruct(Opaque):
+    """One of naga's own structs, which other structs and arrays may hold."""
 
 
 class Member(NamedTuple):
@@ -96,6 +211,18 @@ class Member(NamedTuple):
     def align(self) -> int:
         return self.align_attribute or self.type.align
 
+    @property
+    def hides_align(self) -> bool:
+        """Whether its alignment comes from an `@align` inside its type."""
+        return not self.align_attribute and self.type.natural_align != self.type.align
+
+    @property
+    def wgsl(self) -> str:
+        """Its declaration, with the attributes that decide its place."""
+        align = f"@align({self.align_attribute}) " if self.align_attribute else ""
+        size = f"@size({self.size_attribute}) " if self.size_attribute else ""
+        return f"{align}{size}{self.name}: {self.type.name}"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Struct(Type):
@@ -106,10 +233,12 @@ class Struct(Type):
     doc: str
     packed: bool
     """Laid out for a vertex buffer, not by WGSL's rules."""
-    per_instance: bool
+    step_mode: StepMode
 
 
-class Value(NamedTuple):
+class ConstValue(NamedTuple):
+    """The result of a const-expression."""
+
     type: Type
     data: Any
     """A Python number, or nested tuples of them."""
@@ -117,11 +246,11 @@ class Value(NamedTuple):
 
 class Constant(NamedTuple):
     name: str
-    value: Value
+    value: ConstValue
     doc: str
 
 
-class Override(NamedTuple):
+class OverrideConstant(NamedTuple):
     name: str
     type: Scalar
     id: int | None
@@ -130,25 +259,26 @@ class Override(NamedTuple):
 
 
 class Variable(NamedTuple):
-    """A resource, or a `var<immediate>`."""
+    """A resource, or a `var<immediate>`, whose group and binding are -1."""
 
     name: str
     type: Type
-    space: str
-    """uniform, storage, immediate or handle."""
+    space: AddressSpace
+    """Uniform, storage, immediate or handle."""
     writable: bool
+    """Whether shaders may write to the buffer or the storage texture."""
     group: int
     binding: int
     span: Span
     dynamic: bool
     unfilterable: bool
-    stages: tuple[str, ...] = ()
+    stages: tuple[Stage, ...] = ()
     """The stages whose entry points use it."""
 
 
 class EntryPoint(NamedTuple):
     name: str
-    stage: str
+    stage: Stage
     uses: tuple[str, ...]
     """The variables that it reaches, directly or through calls."""
     needs: tuple[str, ...]
@@ -161,6 +291,15 @@ class EntryPoint(NamedTuple):
     """Of the `var<workgroup>`s that it reaches, where no override sizes them."""
 
 
+class LeftOut(NamedTuple):
+    """A declaration that gets no binding."""
+
+    name: str
+    reason: str
+    declared: Variable | EntryPoint | None = None
+    """None for a struct, a constant or an override."""
+
+
 class Module(NamedTuple):
     source: Source
     structs: tuple[Struct, ...]
@@ -168,31 +307,41 @@ class Module(NamedTuple):
     loose_inputs: tuple[Struct, ...]
     """Structs made up to hold the `@location` parameters of vertex functions."""
     constants: tuple[Constant, ...]
-    overrides: tuple[Override, ...]
+    overrides: tuple[OverrideConstant, ...]
     variables: tuple[Variable, ...]
     entry_points: tuple[EntryPoint, ...]
     features: tuple[str, ...]
-    left_out: tuple[tuple[str, str], ...]
-    """Declarations that get no binding, each with the reason."""
+    left_out: tuple[LeftOut, ...]
 
 
-def innermost(kind: Type) -> Type:
+def innermost(type_: Type) -> Type:
     """The element of an array, however deeply nested; any other type itself."""
-    while isinstance(kind, Array):
-        kind = kind.element
-    return kind
+    while isinstance(type_, Array):
+        type_ = type_.element
+    return type_
 
 
-def inner_structs(kind: Struct) -> list[Struct]:
+def leaf_of(type_: Type) -> Type:
+    """The scalar, struct or opaque type that `type_` is made of."""
+    while isinstance(type_, Indexable):
+        type_ = type_.element
+    return type_.scalar if isinstance(type_, Atomic | VertexFormat) else type_
+
+
+def inner_structs(struct: Struct) -> list[Struct]:
     """The structs that its own members hold, each once, in order."""
-    leaves = dict.fromkeys(innermost(member.type) for member in kind.members)
+    leaves = dict.fromkeys(innermost(member.type) for member in struct.members)
     return [leaf for leaf in leaves if isinstance(leaf, Struct)]
 
 
-def under_uniforms(model: Module) -> set[Struct]:
+def under_uniforms(module: Module) -> set[Struct]:
     """The structs that some `var<uniform>` holds, at any depth."""
-    held = {innermost(v.type) for v in model.variables if v.space == "uniform"}
-    for kind in reversed(model.structs):
-        if kind in held:
-            held.update(inner_structs(kind))
-    return {kind for kind in model.structs if kind in held}
+    held = {
+        innermost(variable.type)
+        for variable in module.variables
+        if variable.space is AddressSpace.UNIFORM
+    }
+    for struct in reversed(module.structs):
+        if struct in held:
+            held.update(inner_structs(struct))
+    return {struct for struct in module.structs if struct in held}

@@ -1,71 +1,10 @@
-"""Write Python as black would, and users' text so that it stays text."""
+"""Literals, docstrings and comments, written so that users' text stays text."""
 
 from __future__ import annotations
 
-import re
 import textwrap
-from collections.abc import Iterable, Mapping
-from typing import TypeAlias
 
-WIDTH = 88
-_INDENT = "    "
-
-
-class Brackets:
-    """`head`, then `items` between commas, then `tail`."""
-
-    __slots__ = ("flat", "head", "items", "tail")
-
-    def __init__(self, head: str, items: Iterable[Code], tail: str) -> None:
-        self.head, self.items, self.tail = head, list(items), tail
-        self.flat: str = head + ", ".join(map(str, self.items)) + tail
-
-    def __str__(self) -> str:
-        return self.flat
-
-
-Code: TypeAlias = str | Brackets
-
-
-def call(function: str, /, *arguments: Code, **keywords: Code | int | None) -> Brackets:
-    """Keywords that are None are left out."""
-    named = [
-        prefixed(f"{name}=", str(value) if isinstance(value, int) else value)
-        for name, value in keywords.items()
-        if value is not None
-    ]
-    return Brackets(f"{function}(", [*arguments, *named], ")")
-
-
-def listing(items: Iterable[Code]) -> Brackets:
-    return Brackets("[", items, "]")
-
-
-def mapping(items: Mapping[str, Code]) -> Brackets:
-    return Brackets("{", (prefixed(f"{string(k)}: ", v) for k, v in items.items()), "}")
-
-
-def prefixed(prefix: str, code: Code) -> Code:
-    if isinstance(code, str):
-        return prefix + code
-    return Brackets(prefix + code.head, code.items, code.tail)
-
-
-def lines(code: Code, depth: int = 0, end: str = "") -> str:
-    """One line if it fits. Else an item a line, which a last comma makes black keep."""
-    indent = _INDENT * depth
-    flat = f"{indent}{code}{end}"
-    if len(flat) <= WIDTH:
-        return flat
-    if isinstance(code, str):
-        if end and (parameter := re.fullmatch(r"(\w+: [\w.]+\[)(\w+)]", code)):
-            head, inner = parameter.groups()
-            return f"{indent}{head}\n{indent}{_INDENT}{inner}\n{indent}]{end}"
-        return flat
-    if not code.items:
-        return flat
-    items = "".join(lines(item, depth + 1, ",") + "\n" for item in code.items)
-    return f"{indent}{code.head}\n{items}{indent}{code.tail}{end}"
+from .formatting import INDENT, WIDTH
 
 
 def number(value: float) -> str:
@@ -83,8 +22,10 @@ def _escape(text: str) -> str:
 
 
 def string(text: str) -> str:
-    """For names and our own sentences, which hold no quote."""
-    return f'"{_escape(text)}"'
+    body = _escape(text).replace("\n", "\\n")
+    if '"' in body and "'" not in body:  # black prefers the quotes that need no escape
+        return f"'{body}'"
+    return '"' + body.replace('"', '\\"') + '"'
 
 
 def long_string(text: str) -> str:
@@ -94,8 +35,9 @@ def long_string(text: str) -> str:
     return f'"""\\\n{body}"""' if text else '""'
 
 
-def docstring(text: str, depth: int) -> str:
-    indent = _INDENT * depth
+def docstring(text: str, depth: int = 0) -> str:
+    """For a place that is `depth` levels in. The template indents the first line."""
+    indent = INDENT * depth
     width = WIDTH - len(indent) - 8
     wrapped = [
         _escape(part).replace('"""', '""\\"')
@@ -103,11 +45,12 @@ def docstring(text: str, depth: int) -> str:
         for part in (textwrap.wrap(line, width) if len(line) > width else [line])
     ]
     first, *rest = (line.strip() for line in wrapped)
-    first = " " * first.startswith('"') + first
+    if first.startswith('"'):
+        first = f" {first}"
     if not rest:
-        return f'{indent}"""{first}{" " * first.endswith((chr(34), chr(92)))}"""'
+        return f'"""{first} """' if first.endswith(('"', "\\")) else f'"""{first}"""'
     body = "".join(f"\n{indent}{line}" if line else "\n" for line in rest)
-    return f'{indent}"""{first}{body}\n{indent}"""'
+    return f'"""{first}{body}\n{indent}"""'
 
 
 def comment(text: str) -> str:

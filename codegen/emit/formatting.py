@@ -1,12 +1,115 @@
-"""Run black, on the few modules where it has work to do."""
+"""Lay a rendered module out as black would, without the time that black takes.
+
+So a template need not count columns or blank lines. It may write a call on one line,
+or with an item a line and a comma after each, whichever reads better there. Either
+ends on one line if it fits, and else with an item a line, which the last comma makes
+black keep. Brackets that hold a comment stay as they are.
+"""
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Mapping
 from typing import Any
 
-from .code import WIDTH
+WIDTH = 88
+INDENT = "    "
+_STRING = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'"""
+_LINE = re.compile(r' *+"""(?:[^"\\]++|\\.|"(?!""))*+"""\n|.*\n')
+"""A docstring counts as one line."""
+_PUNCTUATION = re.compile(rf"{_STRING}|[][(){{}},#]")
+_DEFINITIONS = ("class ", "def ", "@")
+
+
+def _has_comment(line: str) -> bool:
+    return "#" in line and "#" in _PUNCTUATION.findall(line)
+
+
+def _is_grouping(head: str) -> bool:
+    """Whether `head` opens brackets in which a comma after one item makes a tuple."""
+    follows_name = f"_{head[-2:-1]}".isidentifier() or head[-2:-1] in ")]"
+    return head[-1] == ("[" if follows_name and len(head) > 1 else "(")
+
+
+def _joined(lines: list[str]) -> list[str]:
+    """`lines` has an opening bracket, the items, and the closing bracket."""
+    head, *inner, tail = lines
+    if any(not line.endswith(",") or _has_comment(line) for line in inner):
+        return lines
+    items = " ".join(line.lstrip() for line in inner)
+    if len(inner) != 1 or not _is_grouping(head):
+        items = items.removesuffix(",")
+    line = head + items + tail.lstrip()
+    return [line] if len(line) <= WIDTH else lines
+
+
+def _split(line: str) -> list[str]:
+    """Break a long line at its last brackets that hold something."""
+    if len(line) <= WIDTH or line.lstrip().startswith('"""') or _has_comment(line):
+        return [line]
+    depth = 0
+    cuts: list[int] = []  # the latest outer brackets, and the commas between them
+    chosen: list[int] = []
+    for mark in _PUNCTUATION.finditer(line):
+        if mark[0] in "([{":
+            depth += 1
+            cuts = [mark.start()] if depth == 1 else cuts
+        elif mark[0] in ",)]}":
+            if depth == 1:
+                cuts.append(mark.start())
+            depth -= mark[0] != ","
+            if depth == 0 and mark[0] != "," and cuts[-1] > cuts[0] + 1:
+                is_result = chosen and line.lstrip().startswith("def ")
+                chosen = chosen if is_result else cuts
+    if not chosen:
+        return [line]
+    indent = line[: len(line) - len(line.lstrip())]
+    head, tail = line[: chosen[0] + 1], indent + line[chosen[-1] :]
+    items = [line[start + 1 : end].strip() for start, end in itertools.pairwise(chosen)]
+    if len(items) == 1 and _is_grouping(head):
+        is_parameter = re.fullmatch(r" +\w+: [\w.]+\[\w+],", line)
+        return [head, indent + INDENT + items[0], tail] if is_parameter else [line]
+    inner = (_split(f"{indent}{INDENT}{item},") for item in items if item)
+    return [head, *itertools.chain.from_iterable(inner), tail]
+
+
+def _wrapped(text: str) -> list[str]:
+    lines: list[str] = []
+    opened: list[int] = []
+    for line in _LINE.findall(text):
+        line = line[:-1]
+        if line.lstrip().startswith((")", "]", "}")):
+            start = opened.pop()
+            lines[start:] = _joined([*lines[start:], line])
+        elif line.endswith(("(", "[", "{")) and not _has_comment(line):
+            opened.append(len(lines))
+            lines.append(line)
+        else:
+            lines += _split(line)
+    return lines
+
+
+def _spaced(lines: list[str]) -> list[str]:
+    """Two blank lines around a top-level class or function; at most one elsewhere."""
+    spaced: list[str] = []
+    statement = ""  # the first line of the latest top-level statement
+    gap = 0
+    for line in lines:
+        if not line:
+            gap = 1
+            continue
+        if line[0] not in " )]}":
+            if statement.startswith("@"):
+                gap = 0
+            elif statement.startswith(_DEFINITIONS) or line.startswith(_DEFINITIONS):
+                gap = 2
+            statement = line
+        if spaced:
+            spaced.extend("" for _ in range(gap))
+        spaced.append(line)
+        gap = 0
+    return spaced
 
 
 def _is_settled(line: str) -> bool:
@@ -19,8 +122,10 @@ def _is_settled(line: str) -> bool:
 
 def as_black_would(text: str, settings: Mapping[str, Any]) -> str:
     """`settings` has the user's departures from black's defaults."""
-    lines = (line for line in text.split("\n") if len(line) > WIDTH // 2)
-    if not settings and all(map(_is_settled, lines)):
+    lines = _spaced(_wrapped(text))
+    text = "\n".join(lines) + "\n"
+    long_lines = (line for line in text.split("\n") if len(line) > WIDTH // 2)
+    if not settings and all(map(_is_settled, long_lines)):
         return text
     import black
 

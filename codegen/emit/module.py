@@ -6,14 +6,17 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..model import Module, Struct, inner_structs, innermost
+from ..model import EntryPoint, Module, Struct, Variable, inner_structs, innermost
 from ..seal import RUNTIME
 from . import code
 from .environment import template
 from .formatting import as_black_would
-from .pipelines import Pipelines
-from .scope import ModuleScope
+from .pipelines import gpu_context
+from .scope import Import, ModuleScope
 from .structs import struct_view
+
+_IMPORTS = ("Any", "Final", "np", "rt", "gpu")
+"""What a template may print as `{{ np }}`. `head.py.jinja` has a line for each."""
 
 
 class Home(NamedTuple):
@@ -26,14 +29,17 @@ class Home(NamedTuple):
 
 def scope_of(module: Module, submodules: Iterable[str]) -> ModuleScope:
     """Importing a submodule sets an attribute, so its name is taken."""
-    declared = [c.name for c in module.constants] + [
-        e.name for e in module.entry_points
+    lost = [each.declared for each in module.left_out if each.declared]
+    entry_points = [
+        d for d in (*module.entry_points, *lost) if isinstance(d, EntryPoint)
     ]
-    inner = [v.name for v in module.variables] + [o.name for o in module.overrides]
-    taken = {*submodules, *(f"Group{variable.group}" for variable in module.variables)}
+    variables = [d for d in (*module.variables, *lost) if isinstance(d, Variable)]
+    declared = [c.name for c in module.constants] + [e.name for e in entry_points]
+    inner = [v.name for v in variables] + [o.name for o in module.overrides]
+    taken = {*submodules, *(f"Group{variable.group}" for variable in variables)}
     scope = ModuleScope(module.structs, declared, inner, module.source.names, taken)
-    for kind in module.loose_inputs:
-        scope.add_made_up(kind)
+    for struct in module.loose_inputs:
+        scope.add_made_up(struct)
     return scope
 
 
@@ -43,47 +49,29 @@ def render_module(
     submodules: Iterable[str],
     homes: Mapping[Struct, Home],
     black: Mapping[str, Any],
+    *,
+    types_only: bool = False,
 ) -> str:
-    """`homes` has the structs that are defined elsewhere."""
+    """`homes` has the structs that are defined elsewhere.
+
+    With `types_only`, the module has no GPU classes and does not import `gpu`.
+    """
     scope = scope_of(module, submodules)
-    pipelines = Pipelines(module, scope)
-    early: list[tuple[code.Code, str]] = []
-    late: list[tuple[code.Code, str]] = []  # these need the classes
-    for name, value, doc in module.constants:
-        head = f"{scope.python[name]}: {scope.helper('Final')} = "
-        line = code.prefixed(head, scope.value(value))
-        (late if isinstance(innermost(value.type), Struct) else early).append(
-            (line, doc)
-        )
-    features = code.listing(map(code.string, module.features))
-    registry = code.mapping(
-        {scope.titles[k.name]: scope.classes[k] for k in module.structs}
-    )
-    text_type = scope.builtin("str")
-    classes = f"{scope.builtin('type')}[{scope.helper('Any')}]"
+    needs_class = {
+        c.name: isinstance(innermost(c.value.type), Struct) for c in module.constants
+    }
     text = _render(
+        "module.py.jinja",
         path,
         scope,
         [*module.structs, *module.loose_inputs],
         homes,
         doc=f"Bindings for {module.source.root.name}.",
-        left_out=[f"{name} is left out: {why}." for name, why in module.left_out],
-        constants=early,
-        struct_constants=late,
-        tables=[
-            code.prefixed(
-                f"STRUCTS: {scope.builtin('dict')}[{text_type}, {classes}] = ", registry
-            ),
-            code.prefixed(
-                f"FEATURES: {scope.builtin('list')}[{text_type}] = ", features
-            ),
-        ],
-        groups=pipelines.groups(),
-        shader=pipelines.shader() if module.entry_points else None,
-        compute_pipeline=pipelines.compute_pipeline(),
-        compute_class=getattr(pipelines, "compute_class", ""),
-        entry_points=pipelines.entry_points(),
-        render_pipeline=pipelines.render_pipeline(),
+        module=module,
+        plain_constants=[c for c in module.constants if not needs_class[c.name]],
+        struct_constants=[c for c in module.constants if needs_class[c.name]],
+        types_only=types_only,
+        **({} if types_only else gpu_context(module, scope)),
     )
     # The source goes in last: its long lines are no work for black.
     before, _, after = as_black_would(text, black).rpartition("\nSOURCE = ...\n")
@@ -91,72 +79,56 @@ def render_module(
 
 
 def render_shared(
-    kind: Struct, homes: Mapping[Struct, Home], black: Mapping[str, Any]
+    struct: Struct, homes: Mapping[Struct, Home], black: Mapping[str, Any]
 ) -> tuple[str, str, str]:
     """A module for one imported struct, and the names of its two classes."""
-    structs = [*inner_structs(kind), kind]
+    structs = [*inner_structs(struct), struct]
     scope = ModuleScope(structs)
-    doc = f"{kind.title} from {kind.origin.name}, as its importers share it."
-    text = _render("shared/struct.py", scope, structs, homes, doc=doc, tables=[])
-    return as_black_would(text, black), scope.classes[kind], scope.arrays.get(kind, "")
+    doc = f"{struct.title} from {struct.origin.name}, as its importers share it."
+    text = _render("structs.py.jinja", "shared/struct.py", scope, structs, homes, doc)
+    return (
+        as_black_would(text, black),
+        scope.classes[struct],
+        scope.arrays.get(struct, ""),
+    )
 
 
 def _render(
+    body_template: str,
     path: str,
     scope: ModuleScope,
     structs: Sequence[Struct],
     homes: Mapping[Struct, Home],
-    **parts: Any,
+    doc: str,
+    **context: Any,
 ) -> str:
-    dots = "." * (path.count("/") + 1)
-    views = [struct_view(kind, scope) for kind in structs if kind not in homes]
-    modules: dict[tuple[str, ...], str] = {}
-    borrowed = []
-    for kind in structs:
-        if home := homes.get(kind):
-            if home.module not in modules:
-                modules[home.module] = scope.fresh(f"_{home.module[-1].lstrip('_')}")
-            borrowed.append(
-                f"{scope.classes[kind]} = {modules[home.module]}.{home.name}"
-            )
-            if home.array:
-                borrowed.append(
-                    f"{scope.arrays[kind]} = {modules[home.module]}.{home.array}"
-                )
+    # The body comes first, as it decides what the head imports.
+    body = template(body_template).render(
+        context | {name: Import(scope, name) for name in _IMPORTS},
+        scope=scope,
+        structs=[struct_view(s, scope) for s in structs if s not in homes],
+    )
+    borrowed = {struct: homes[struct] for struct in structs if struct in homes}
+    lenders = {
+        lender: scope.fresh(f"_{lender[-1].lstrip('_')}")
+        for lender in dict.fromkeys(home.module for home in borrowed.values())
+    }
+    head = template("head.py.jinja").render(
+        scope=scope,
+        doc=doc,
+        waived=_waived_rules(path, scope),
+        root="." * (path.count("/") + 1),
+        runtime=RUNTIME,
+        lenders=lenders,
+        borrowed=borrowed,
+    )
+    return f"{head}\n{body}"
 
-    def spelt(name: str, actual: str = "") -> str:
-        local, actual = scope.helpers[name], actual or name
-        return actual if local == actual else f"{actual} as {local}"
 
-    used = scope.helpers
-    typing = [spelt(name) for name in ("Any", "Final") if name in used]
-    if not any(" " in name for name in typing):  # isort joins only plain names
-        typing = [", ".join(typing)] if typing else []
-    sections = [
-        [f"import {spelt('builtins')}" for _ in {"builtins"} & used.keys()]
-        + [f"from typing import {names}" for names in typing],
-        [f"import {spelt('np', 'numpy')}" for _ in {"np"} & used.keys()],
-        [
-            f"from {dots} import {spelt(name, actual)}"
-            for name, actual in (("rt", RUNTIME), ("gpu", "gpu"))
-            if name in used
-        ],
-        ["# isort: off"] * bool(modules)
-        + [
-            f"from {dots}{'.'.join(module[:-1])} import {module[-1]} as {alias}"
-            for module, alias in modules.items()
-        ],
-    ]
+def _waived_rules(path: str, scope: ModuleScope) -> list[str]:
+    """The author's names stay, whatever ruff thinks of them."""
     stem = path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
-    # The author's names stay, whatever ruff thinks of them.
     waived = [] if re.fullmatch("[a-z_][a-z0-9_]*", stem) else ["N999"]
     if any(map(scope.is_taken, "lIO")):
         waived += ["E741", "E742", "RUF100"]
-    return template("module.py.jinja").render(
-        waived=waived,
-        imports=[section for section in sections if section],
-        borrowed=borrowed,
-        structs=views,
-        gpu=used.get("gpu"),
-        **parts,
-    )
+    return waived

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 
+from ..model import Struct
 from ..seal import RUNTIME
 
 SHARED = "_shared"
@@ -76,6 +77,10 @@ def python_names(names: Iterable[str], reserved: Collection[str]) -> dict[str, s
             chosen[name] = free_name(python, reserved, used)
             used.add(chosen[name])
     return chosen
+
+
+def member_names(struct: Struct) -> dict[str, str]:
+    return python_names((member.name for member in struct.members), ON_STRUCTS)
 
 
 def identifier(text: str) -> str:

@@ -1,84 +1,60 @@
-"""What the template prints for a struct and its typed array."""
+"""What `structs.py.jinja` needs to know of a struct, beyond the model."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..model import Member, Struct, VertexFormat, inner_structs
-from . import code
-from .code import Code, call
-from .scope import ModuleScope, numpy_name, scalar_of
+from ..model import Member, Scalar, Struct, VertexFormat, inner_structs, leaf_of
+from .scope import ModuleScope
 
 
 class MemberView(NamedTuple):
-    field: Code
-    doc: str
-    column: Code
+    model: Member
+    name: str
+    annotation: str
+    descriptor: str
+    nested_array: str
+    """The typed array of the struct that it holds; empty if it holds numbers."""
+    numpy: str
+    """The type of its column's numbers; empty if it holds a struct."""
 
 
 class StructView(NamedTuple):
-    aliases: list[str]
-    decorator: Code
-    header: Code
-    doc: str
-    members: list[MemberView]
-    array_header: Code
+    model: Struct
+    name: str
+    array: str
     """Empty for a runtime-sized struct, which has no typed array."""
+    aliases: dict[str, str]
+    """A second name for each class that one of the members would hide."""
+    members: list[MemberView]
 
 
-def struct_view(kind: Struct, scope: ModuleScope) -> StructView:
-    rt = scope.helper("rt")
-    name = scope.classes[kind]
-    attributes = scope.attributes[kind]
+def struct_view(struct: Struct, scope: ModuleScope) -> StructView:
+    attributes = scope.attributes[struct]
     # In `Light: Light`, the member would hide the class from the lines after it.
-    classes = {leaf: scope.classes[leaf] for leaf in inner_structs(kind)}
-    aliases = []
-    for leaf, class_name in classes.items():
-        if class_name in attributes.values():
-            classes[leaf] = scope.fresh(f"{class_name}_")
-            aliases.append(f"{classes[leaf]} = {class_name}")
-
-    title = code.string(kind.title) if kind.title != name else None
-    array_header: Code
-    if kind.runtime_sized:
-        facts = call(
-            f"@{rt}.struct",
-            size="None",
-            align=kind.align,
-            min_size=kind.size,
-            name=title,
+    classes = {inner: scope.classes[inner] for inner in inner_structs(struct)}
+    aliases = {}
+    for inner, name in classes.items():
+        if name in attributes.values():
+            classes[inner] = aliases[name] = scope.fresh(f"{name}_")
+    members = [
+        MemberView(
+            member,
+            attributes[member.name],
+            scope.annotation(member.type, classes),
+            scope.descriptor(member.type, classes),
+            *_column(member, scope),
         )
-        base, array_header = f"{rt}.StructValue", ""
-    else:
-        facts = call(f"@{rt}.struct", size=kind.size, align=kind.align, name=title)
-        base = f'{rt}.SizedStruct["{scope.arrays[kind]}"]'
-        bases = [f"{rt}.TypedArray[{name}]", f"item={name}"]
-        array_header = code.Brackets(f"class {scope.arrays[kind]}(", bases, "):")
-    members = [_member_view(kind, member, scope, classes) for member in kind.members]
-    header = code.Brackets(f"class {name}(", [base], "):")
-    doc = kind.doc or f"The WGSL struct {kind.title}."
-    return StructView(aliases, facts, header, doc, members, array_header)
+        for member in struct.members
+    ]
+    array = scope.arrays.get(struct, "")
+    return StructView(struct, scope.classes[struct], array, aliases, members)
 
 
-def _member_view(
-    kind: Struct, member: Member, scope: ModuleScope, classes: dict[Struct, str]
-) -> MemberView:
-    rt, attribute = scope.helper("rt"), scope.attributes[kind][member.name]
-    field = call(
-        f"{attribute}: {scope.annotation(member.type, classes)} = {rt}.member",
-        scope.descriptor(member.type, classes),
-        offset=member.offset,
-        align=member.align if member.align != member.type.align else None,
-        location=member.location,
-        name=code.string(member.name) if member.name != attribute else None,
-    )
-    leaf = scalar_of(member.type)
-    if kind.runtime_sized:
-        column = ""
-    elif isinstance(leaf, Struct):
-        column = f"{attribute}: {rt}.Nested[{scope.arrays[leaf]}] = {rt}.Nested()"
-    else:
-        normalized = isinstance(member.type, VertexFormat) and member.type.normalized
-        number = f"{scope.helper('np')}.{'float32' if normalized else numpy_name(leaf)}"
-        column = f"{attribute}: {rt}.Column[{number}] = {rt}.Column()"
-    return MemberView(field, member.doc, column)
+def _column(member: Member, scope: ModuleScope) -> tuple[str, str]:
+    leaf = leaf_of(member.type)
+    if isinstance(leaf, Struct):
+        return scope.arrays[leaf], ""
+    assert isinstance(leaf, Scalar)
+    normalized = isinstance(member.type, VertexFormat) and member.type.normalized
+    return "", "float32" if normalized else leaf.numpy

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..layout.types import round_up
-from ..model import Array, Matrix, Member, Sequence, Struct, Type, innermost
+from ..model import Array, Indexable, Matrix, Member, Struct, Type, innermost
 
 ROW = 16
 _SHOWN_ELEMENTS = 4
 PORTABLE_ALIGNMENT = 256
 
 
-class Block(NamedTuple):
+class Region(NamedTuple):
     start: int
     end: int
     label: str = ""
@@ -27,10 +27,10 @@ class Block(NamedTuple):
 
 class Cell(NamedTuple):
     width: int
-    block: Block
+    block: Region
 
 
-class Row(NamedTuple):
+class MapRow(NamedTuple):
     offset: int
     cells: list[Cell]
     repeats: int = 1
@@ -38,65 +38,65 @@ class Row(NamedTuple):
 
 
 def _pieces(
-    kind: Type, start: int, label: str, colour: int, depth: int = 0
-) -> Iterator[Block]:
-    leaf = innermost(kind)
+    type_: Type, start: int, label: str, colour: int, depth: int = 0
+) -> Iterator[Region]:
+    leaf = innermost(type_)
     inner = leaf if isinstance(leaf, Struct) else None
     # A matrix is only worth splitting to show the padding after its columns.
-    splits = isinstance(kind, Array) or (
-        isinstance(kind, Matrix) and kind.element.count == 3
+    splits = isinstance(type_, Array) or (
+        isinstance(type_, Matrix) and type_.element.count == 3
     )
-    if not isinstance(kind, Sequence) or not splits or depth > 1:
+    if not isinstance(type_, Indexable) or not splits or depth > 1:
         style = "nested" if inner else "value"
-        yield Block(start, start + kind.size, label, kind.name, colour, style, inner)
+        yield Region(start, start + type_.size, label, type_.name, colour, style, inner)
         return
-    count = kind.count or 2
+    count = type_.count or 2
     shown = count if count <= _SHOWN_ELEMENTS else 2
     for index in range(shown):
-        at = start + index * kind.stride
-        yield from _pieces(kind.element, at, f"{label}[{index}]", colour, depth + 1)
-    at, element = start + shown * kind.stride, kind.element.name
-    if not kind.count:
+        at = start + index * type_.stride
+        yield from _pieces(type_.element, at, f"{label}[{index}]", colour, depth + 1)
+    at, element = start + shown * type_.stride, type_.element.name
+    if not type_.count:
         end = round_up(ROW, at + 1)
-        yield Block(
+        yield Region(
             at,
             end,
             f"{label}[…]",
-            f"every {kind.stride} bytes, to the end",
+            f"every {type_.stride} bytes, to the end",
             colour,
             "tail",
         )
     elif shown < count:
         label = f"{label}[{shown}…{count - 1}]"
-        yield Block(at, start + kind.size, label, element, colour, "folded", inner)
+        yield Region(at, start + type_.size, label, element, colour, "folded", inner)
 
 
-def _blocks(members: tuple[Member, ...], size: int) -> Iterator[Block]:
+def _blocks(members: tuple[Member, ...], size: int) -> Iterator[Region]:
     end = 0
     for number, member in enumerate(members):
         for block in _pieces(member.type, member.offset, member.name, number % 8):
             if block.start > end:
-                yield Block(end, block.start)
+                yield Region(end, block.start)
             yield block
             end = block.end
     if size > end:
-        yield Block(end, size)
+        yield Region(end, size)
 
 
-def rows_of(kind: Struct) -> list[Row]:
-    rows: list[Row] = []
-    for block in _blocks(kind.members, 0 if kind.runtime_sized else kind.size):
+def rows_of(struct: Struct) -> list[MapRow]:
+    rows: list[MapRow] = []
+    for block in _blocks(struct.members, 0 if struct.runtime_sized else struct.size):
         at = block.start
         while at < block.end:
             whole = (block.end - at) // ROW if at % ROW == 0 else 0
             if at % ROW == 0:
-                rows.append(Row(at, [], max(1, whole)))
+                rows.append(MapRow(at, [], max(1, whole)))
             end = at + whole * ROW if whole else min(block.end, round_up(ROW, at + 1))
             rows[-1].cells.append(Cell(min(ROW, end - at), block))
             at = end
     return rows
 
 
-def slot_stride(kind: Type) -> int:
+def slot_stride(type_: Type) -> int:
     """Of a dynamic variable, on a device with WebGPU's default alignment."""
-    return round_up(PORTABLE_ALIGNMENT, kind.size)
+    return round_up(PORTABLE_ALIGNMENT, type_.size)

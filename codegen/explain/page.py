@@ -11,26 +11,31 @@ from ..diagnostics import UsageError, printable
 from ..emit.environment import template
 from ..model import inner_structs
 from ..runtime.codecs.table import waste
-from . import facts, maps
+from . import maps, summary
 
 _MARK = '<meta name="generator" content="wgsl-codegen">'
 
 
 def _shader(number: int, loaded: Loaded) -> dict[str, Any]:
     model, module = loaded
-    anchors = {kind: f"s{number}-{index}" for index, kind in enumerate(model.structs)}
-    rows = {kind: maps.rows_of(kind) for kind in model.structs}
-    structs, advice = [], facts.reorderings(model)
-    for kind, cls in zip(model.structs, module.STRUCTS.values(), strict=True):
-        words = [kind.title, *(f"{m.name} {m.type.name}" for m in kind.members)]
+    anchors = {
+        struct: f"s{number}-{index}" for index, struct in enumerate(model.structs)
+    }
+    rows = {struct: maps.rows_of(struct) for struct in model.structs}
+    structs, advice = [], summary.reorderings(model)
+    for struct, cls in zip(model.structs, module.STRUCTS.values(), strict=True):
+        search_terms = [
+            struct.title,
+            *(f"{m.name} {m.type.name}" for m in struct.members),
+        ]
         structs.append(
             {
-                "type": kind,
-                "rows": rows[kind],
+                "type": struct,
+                "rows": rows[struct],
                 "padding": waste(cls.layout.rows()),
-                "advice": advice.get(kind),
-                "nested": [(leaf, rows[leaf]) for leaf in inner_structs(kind)],
-                "words": " ".join(words),
+                "advice": advice.get(struct),
+                "nested": [(leaf, rows[leaf]) for leaf in inner_structs(struct)],
+                "search_terms": " ".join(search_terms),
             }
         )
     return {
@@ -39,9 +44,9 @@ def _shader(number: int, loaded: Loaded) -> dict[str, Any]:
         "structs": structs,
         "slots": [(v, maps.slot_stride(v.type)) for v in model.variables if v.dynamic],
         "tables": [
-            ("Bindings", facts.bindings(model)),
-            ("Entry points", facts.entry_points(model)),
-            ("Left out", model.left_out),
+            ("Bindings", summary.bindings(model)),
+            ("Entry points", summary.entry_points(model)),
+            ("Left out", summary.left_out(model)),
         ],
     }
 

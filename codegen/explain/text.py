@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ..builder.memory import Loaded
 from ..diagnostics import printable
-from . import facts
+from . import summary
 
 _BOLD, _DIM, _YELLOW, _CYAN = "1", "2", "33", "1;36"
 
@@ -23,18 +23,18 @@ def _columns(rows: Sequence[tuple[str, ...]]) -> Iterator[str]:
 def _lines(loaded: Loaded) -> Iterator[tuple[str, str]]:
     """Each line, with its style."""
     model, module = loaded
-    advice = facts.reorderings(model)
+    advice = summary.reorderings(model)
     yield printable(model.source.root.path), _CYAN
-    for kind, cls in zip(model.structs, module.STRUCTS.values(), strict=True):
+    for struct, cls in zip(model.structs, module.STRUCTS.values(), strict=True):
         title, headings, *rows = str(cls.layout).split("\n")
         yield from (("", ""), (title, _BOLD), (headings, _DIM))
         yield from ((row, "") for row in rows)
-        if kind in advice:
-            yield f"  {advice[kind]}", _YELLOW
+        if struct in advice:
+            yield f"  {advice[struct]}", _YELLOW
     for heading, table in (
-        ("bindings", facts.bindings(model)),
-        ("entry points", facts.entry_points(model)),
-        ("left out", model.left_out),
+        ("bindings", summary.bindings(model)),
+        ("entry points", summary.entry_points(model)),
+        ("left out", summary.left_out(model)),
     ):
         if table:
             yield from (("", ""), (heading, _BOLD))

@@ -6,22 +6,26 @@ https://www.w3.org/TR/WGSL/#alignment-and-size
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Iterable, Sequence
 
 from ..diagnostics import File
 from ..model import (
     Array,
     Atomic,
+    Category,
     Matrix,
     Member,
-    Opaque,
+    Obstacle,
     Scalar,
+    StepMode,
     Struct,
     Type,
+    Unshareable,
     Vector,
     VertexFormat,
 )
+
+_TypeFields = tuple[str, int, int, int, int, Unshareable | None, bool, bool]
 
 
 def round_up(multiple: int, value: int) -> int:
@@ -29,49 +33,70 @@ def round_up(multiple: int, value: int) -> int:
 
 
 def _plain(
-    name: str, size: int, align: int, unshareable: str = "", atomic: bool = False
-) -> tuple[str, int, int, int, int, str, bool, bool]:
+    name: str,
+    size: int,
+    align: int,
+    unshareable: Unshareable | None = None,
+    atomic: bool = False,
+) -> _TypeFields:
     """The `Type` fields of a type that contains no struct or array."""
     return name, size, align, align, 0, unshareable, False, atomic
 
 
-def _scalar(name: str, size: int, kind: str) -> Scalar:
-    unshareable = "bool is not host-shareable" if kind == "bool" else ""
-    return Scalar(*_plain(name, size, size, unshareable), kind)
+def _scalar(
+    name: str, size: int, category: Category, numpy: str, suffix: str = ""
+) -> Scalar:
+    unshareable = (
+        Unshareable(Obstacle.BOOL, name) if category is Category.BOOL else None
+    )
+    signed = not numpy.startswith("uint")
+    return Scalar(
+        *_plain(name, size, size, unshareable), category, signed, numpy, suffix
+    )
 
 
-BOOL = _scalar("bool", 4, "bool")
-ABSTRACT_INT = _scalar("AbstractInt", 8, "int")
-ABSTRACT_FLOAT = _scalar("AbstractFloat", 8, "float")
-F16, F32, F64 = (_scalar(f"f{8 * size}", size, "float") for size in (2, 4, 8))
-I32, I64 = (_scalar(f"i{8 * size}", size, "int") for size in (4, 8))
-U32, U64 = (_scalar(f"u{8 * size}", size, "int") for size in (4, 8))
-SCALARS = {s.name: s for s in (BOOL, F16, F32, F64, I32, I64, U32, U64)}
+BOOL = _scalar("bool", 4, Category.BOOL, "bool")
+F16 = _scalar("f16", 2, Category.FLOAT, "float16", "h")
+F32 = _scalar("f32", 4, Category.FLOAT, "float32", "f")
+F64 = _scalar("f64", 8, Category.FLOAT, "float64", "lf")
+I32 = _scalar("i32", 4, Category.INT, "int32", "i")
+I64 = _scalar("i64", 8, Category.INT, "int64", "li")
+U32 = _scalar("u32", 4, Category.INT, "uint32", "u")
+U64 = _scalar("u64", 8, Category.INT, "uint64", "lu")
+SCALARS = {scalar.name: scalar for scalar in (BOOL, F16, F32, F64, I32, I64, U32, U64)}
+"""Those that a shader can name."""
+ABSTRACT_FLOAT = _scalar("AbstractFloat", 8, Category.FLOAT, "float64")
+ABSTRACT_INT = _scalar("AbstractInt", 8, Category.INT, "int64")
+# Only vertex buffers hold these.
+I8 = _scalar("i8", 1, Category.INT, "int8")
+I16 = _scalar("i16", 2, Category.INT, "int16")
+U8 = _scalar("u8", 1, Category.INT, "uint8")
+U16 = _scalar("u16", 2, Category.INT, "uint16")
 
 
 @functools.cache
 def vector(scalar: Scalar, count: int) -> Vector:
     size, align = count * scalar.size, (4 if count == 3 else count) * scalar.size
-    facts = _plain(f"vec{count}<{scalar.name}>", size, align, scalar.unshareable)
-    return Vector(*facts, scalar, count, scalar.size)
+    fields = _plain(f"vec{count}<{scalar.name}>", size, align, scalar.unshareable)
+    return Vector(*fields, scalar, count, scalar.size)
 
 
 @functools.cache
 def matrix(scalar: Scalar, columns: int, rows: int) -> Matrix:
     column = vector(scalar, rows)
     name = f"mat{columns}x{rows}<{scalar.name}>"
-    facts = _plain(name, columns * column.align, column.align)
-    return Matrix(*facts, column, columns, column.align)
+    fields = _plain(name, columns * column.align, column.align)
+    return Matrix(*fields, column, columns, column.align)
 
 
 def atomic(scalar: Scalar) -> Atomic:
-    facts = _plain(f"atomic<{scalar.name}>", scalar.size, scalar.align, atomic=True)
-    return Atomic(*facts, scalar)
+    fields = _plain(f"atomic<{scalar.name}>", scalar.size, scalar.align, atomic=True)
+    return Atomic(*fields, scalar)
 
 
-def opaque(kind: str, arguments: Sequence[str] = ()) -> Opaque:
-    name = f"{kind}<{', '.join(arguments)}>" if arguments else kind
-    return Opaque(*_plain(name, 4, 4, f"{kind} has no layout"), kind, tuple(arguments))
+def opaque_fields(name: str) -> _TypeFields:
+    """The `Type` fields of an `Opaque`. Its size and alignment mean nothing."""
+    return _plain(name, 4, 4, Unshareable(Obstacle.OPAQUE, name))
 
 
 def array(element: Type, count: int) -> Array:
@@ -81,7 +106,7 @@ def array(element: Type, count: int) -> Array:
         name=f"array<{element.name}, {count}>" if count else f"array<{element.name}>",
         size=stride * (count or 1),
         align=element.align,
-        naga_align=element.naga_align,
+        natural_align=element.natural_align,
         depth=element.depth + 1,
         unshareable=element.unshareable,
         runtime_sized=not count,
@@ -113,7 +138,7 @@ def struct(
     title: str = "",
     doc: str = "",
     packed: bool = False,
-    per_instance: bool = False,
+    step_mode: StepMode = StepMode.VERTEX,
 ) -> Struct:
     if packed:
         # https://www.w3.org/TR/webgpu/#abstract-opdef-validating-gpuvertexbufferlayout
@@ -124,17 +149,15 @@ def struct(
         ]
         offsets, size, _ = place(slots)
         size, align = round_up(4, size), 4
-        unshareable = f"{name} is packed for a vertex buffer"
+        unshareable: Unshareable | None = Unshareable(Obstacle.PACKED, name)
     else:
         offsets, size, align = place(map(slot, members))
-        unshareable = next(
-            (_why_not(name, m) for m in members if m.type.unshareable), ""
-        )
+        unshareable = _first_unshareable(name, members)
     return Struct(
         name=name,
         size=size,
         align=align,
-        naga_align=max(member.type.naga_align for member in members),
+        natural_align=max(member.type.natural_align for member in members),
         depth=max(member.type.depth for member in members) + 1,
         unshareable=unshareable,
         runtime_sized=members[-1].type.runtime_sized,
@@ -147,41 +170,45 @@ def struct(
         title=title or name,
         doc=doc,
         packed=packed,
-        per_instance=per_instance,
+        step_mode=step_mode,
     )
 
 
-def _why_not(struct_name: str, member: Member) -> str:
-    reason = member.type.unshareable
-    return reason if "(in " in reason else f"{reason} (in {struct_name}.{member.name})"
+def _first_unshareable(
+    struct_name: str, members: Sequence[Member]
+) -> Unshareable | None:
+    for member in members:
+        if why := member.type.unshareable:
+            return why._replace(member=why.member or f"{struct_name}.{member.name}")
+    return None
 
 
-def _vertex_slot(kind: Type) -> tuple[int, int]:
-    size = kind.size
-    if isinstance(kind, Vector) and kind.count == 3 and kind.element.size == 2:
+def _vertex_slot(type_: Type) -> tuple[int, int]:
+    size = type_.size
+    if isinstance(type_, Vector) and type_.count == 3 and type_.element is F16:
         size = 8  # it is read as float16x4
     return min(4, size), size
 
 
-# WebGPU also has unorm8x4-bgra and unorm10-10-10-2, on which wgpu-py 0.33 crashes.
-VERTEX_FORMATS = tuple(
-    f"{kind}{bits}{count}"
-    for kind in ("uint", "sint", "unorm", "snorm", "float")
-    for bits in (8, 16, 32)
-    for count in ("", "x2", "x3", "x4")
-    if (kind, bits) not in (("float", 8), ("unorm", 32), ("snorm", 32))
-    and (bits == 32 or count != "x3")
-)
+VERTEX_FORMATS = {
+    f"{prefix}{8 * scalar.size}{ending}": (scalar, stored, prefix in ("unorm", "snorm"))
+    for prefix, scalars in (
+        ("uint", (U8, U16, U32)),
+        ("sint", (I8, I16, I32)),
+        ("unorm", (U8, U16)),
+        ("snorm", (I8, I16)),
+        ("float", (F16, F32)),
+    )
+    for scalar in scalars
+    for stored, ending in enumerate(("", "x2", "x3", "x4"), 1)
+    if stored != 3 or scalar.size == 4
+}
+"""For each: the scalar that it stores, how many, and whether they are normalized."""
 
 
 def vertex_format(name: str, components: int) -> VertexFormat:
     """One of `VERTEX_FORMATS`, feeding a shader input with that many components."""
-    parts = re.match(r"([a-z]+)(\d+)(?:x(\d))?", name)
-    assert parts
-    kind, bits, stored = parts[1], int(parts[2]), int(parts[3] or 1)
-    count = min(components, stored)
-    letter = {"u": "u", "s": "i", "f": "f"}[kind[0]]
-    scalar = _scalar(f"{letter}{bits}", bits // 8, "float" if letter == "f" else "int")
+    scalar, stored, normalized = VERTEX_FORMATS[name]
     size = stored * scalar.size
-    facts = _plain(name, size, min(4, size))
-    return VertexFormat(*facts, scalar, stored, count, kind.endswith("norm"))
+    fields = _plain(name, size, min(4, size))
+    return VertexFormat(*fields, scalar, stored, min(components, stored), normalized)

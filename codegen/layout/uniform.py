@@ -13,11 +13,10 @@ from collections.abc import Container
 from ..diagnostics import File, Problem, Span
 from ..model import Array, Member, Scalar, Struct, Type, Variable, Vector
 from . import types
-from .backends import declaration, naga_align
 
 
-def obeys_uniform_rules(kind: Type) -> bool:
-    return _Mender(()).mend(kind, (0, 0)) is kind
+def obeys_uniform_rules(type_: Type) -> bool:
+    return _Mender(()).mend(type_, (0, 0)) is type_
 
 
 def uniform_problem(variable: Variable, taken: Container[str]) -> Problem | None:
@@ -49,22 +48,22 @@ class _Mender:
     def _violation(self, span: Span, cause: str) -> None:
         self.first = self.first or (span, cause)
 
-    def mend(self, kind: Type, span: Span) -> Type:
-        """`kind` itself if it obeys the rules."""
-        if isinstance(kind, Struct):
-            if kind.name not in self._mended:
-                self._mended[kind.name] = self._mend_struct(kind)
-            return self._mended[kind.name]
-        if not isinstance(kind, Array):
-            return kind
-        element = self.mend(kind.element, span)
+    def mend(self, type_: Type, span: Span) -> Type:
+        """`type_` itself if it obeys the rules."""
+        if isinstance(type_, Struct):
+            if type_.name not in self._mended:
+                self._mended[type_.name] = self._mend_struct(type_)
+            return self._mended[type_.name]
+        if not isinstance(type_, Array):
+            return type_
+        element = self.mend(type_.element, span)
         if types.array(element, 1).stride % 16:
             self._violation(
                 span,
-                f"`{kind.name}` has a stride of {kind.stride}, not a multiple of 16",
+                f"`{type_.name}` has a stride of {type_.stride}, not a multiple of 16",
             )
             element = self._widen(element)
-        return kind if element is kind.element else types.array(element, kind.count)
+        return type_ if element is type_.element else types.array(element, type_.count)
 
     def _widen(self, element: Type) -> Type:
         scalar = element.element if isinstance(element, Vector) else element
@@ -77,20 +76,19 @@ class _Mender:
                 name += "_"
             size = types.round_up(16, element.size)
             value = Member("value", element, (0, 0), size_attribute=size)
-            text = declaration(value).strip("`")
-            self.edits[name, ""] = f"add `struct {name} {{ {text} }}`"
+            self.edits[name, ""] = f"add `struct {name} {{ {value.wgsl} }}`"
             self._wrappers[element.name] = types.struct(name, [value], File("", "", ""))
         return self._wrappers[element.name]
 
-    def _mend_struct(self, kind: Struct) -> Struct:
+    def _mend_struct(self, struct: Struct) -> Struct:
         members: list[Member] = []
         end = earliest = 0
-        for old in kind.members:
+        for old in struct.members:
             new = old._replace(type=self.mend(old.type, old.span))
             if new.type is not old.type:
                 new = _fit_attributes(new)
             offset = types.round_up(new.align, end)
-            where = f"`{kind.name}.{old.name}` is at offset {offset}"
+            where = f"`{struct.name}.{old.name}` is at offset {offset}"
             if offset < earliest:
                 cause = f"{where}, within the 16-byte block of the struct before it"
             elif isinstance(new.type, Struct | Array) and offset % 16:
@@ -104,15 +102,15 @@ class _Mender:
             if isinstance(new.type, Struct):
                 earliest = offset + types.round_up(16, new.type.size)
             members.append(new)
-        if tuple(members) == kind.members:
-            return kind
-        for index, (old, new) in enumerate(zip(kind.members, members, strict=True)):
-            if naga_align(new) != new.align:  # else the edits could split the layouts
+        if tuple(members) == struct.members:
+            return struct
+        for index, (old, new) in enumerate(zip(struct.members, members, strict=True)):
+            if new.hides_align:  # naga would overlook it, so the edit repeats it
                 new = members[index] = new._replace(align_attribute=new.align)
-            if declaration(new) != declaration(old):
-                edit = f"in `{kind.name}`, write {declaration(new)}"
-                self.edits[kind.name, old.name] = edit
-        return types.struct(kind.name, members, kind.origin)
+            if new.wgsl != old.wgsl:
+                edit = f"in `{struct.name}`, write `{new.wgsl}`"
+                self.edits[struct.name, old.name] = edit
+        return types.struct(struct.name, members, struct.origin)
 
 
 def _fit_attributes(member: Member) -> Member:

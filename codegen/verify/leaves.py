@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..model import Atomic, Matrix, Scalar, Sequence, Struct, Type
+from ..model import Atomic, Indexable, Matrix, Scalar, Struct, Type
 
 Step = str | int
 _ALL_ELEMENTS = 8
@@ -27,7 +27,7 @@ class Leaf(NamedTuple):
         return "".join(f".{s}" if isinstance(s, str) else f"[{s}]" for s in self.steps)
 
 
-def leaves_of(kind: Type, tail_length: int) -> list[Leaf]:
+def leaves_of(type_: Type, tail_length: int) -> list[Leaf]:
     """Every scalar, except that a long array gives its first two elements and its last.
 
     Past `_MANY` scalars, a type that was seen before gives only its first, so that
@@ -37,31 +37,31 @@ def leaves_of(kind: Type, tail_length: int) -> list[Leaf]:
     seen: set[Type] = set()
 
     def visit(
-        kind: Type, steps: tuple[Step, ...], types: tuple[Type, ...], one: bool
+        type_: Type, steps: tuple[Step, ...], types: tuple[Type, ...], one: bool
     ) -> None:
-        if isinstance(kind, Scalar):
-            found.append(Leaf(steps, types, kind, False))
-        elif isinstance(kind, Atomic):
-            found.append(Leaf(steps, types, kind.scalar, True))
+        if isinstance(type_, Scalar):
+            found.append(Leaf(steps, types, type_, False))
+        elif isinstance(type_, Atomic):
+            found.append(Leaf(steps, types, type_.scalar, True))
         else:
-            one = one or (len(found) > _MANY and kind in seen)
-            seen.add(kind)
-            for step, part in _parts(kind, tail_length):
-                visit(part, (*steps, step), (*types, kind), one)
+            one = one or (len(found) > _MANY and type_ in seen)
+            seen.add(type_)
+            for step, part in _parts(type_, tail_length):
+                visit(part, (*steps, step), (*types, type_), one)
                 if one:
                     break
 
-    visit(kind, (), (), False)
+    visit(type_, (), (), False)
     return found
 
 
-def _parts(kind: Type, tail_length: int) -> Iterator[tuple[Step, Type]]:
-    if isinstance(kind, Struct):
-        yield from ((member.name, member.type) for member in kind.members)
-    elif isinstance(kind, Sequence):
-        count = kind.count or tail_length
+def _parts(type_: Type, tail_length: int) -> Iterator[tuple[Step, Type]]:
+    if isinstance(type_, Struct):
+        yield from ((member.name, member.type) for member in type_.members)
+    elif isinstance(type_, Indexable):
+        count = type_.count or tail_length
         indices = range(count) if count <= _ALL_ELEMENTS else (0, 1, count - 1)
-        yield from ((index, kind.element) for index in indices)
+        yield from ((index, type_.element) for index in indices)
 
 
 def logical_steps(leaf: Leaf) -> list[Step]:

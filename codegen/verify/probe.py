@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..emit.scope import numpy_name
-from ..model import Struct
+from ..model import Category, Struct
 from ..runtime.gpu.compute import dispatch_once
 from .leaves import Leaf, leaves_of
 from .routes import Route, routes
@@ -31,20 +30,20 @@ class Mismatch(NamedTuple):
     """Byte offsets; for the member "", the struct's size or its tail's length."""
 
 
-class _Shader:
+class _Copier:
     """Copies all scalars between the struct and a plain array of each scalar type."""
 
     def __init__(
         self,
         device: Any,
         source: str,
-        kind: Struct,
+        struct: Struct,
         leaves: Sequence[Leaf],
         uniform: bool,
     ) -> None:
         self._device, self._leaves = device, leaves
-        self._dtypes = {leaf.scalar.name: numpy_name(leaf.scalar) for leaf in leaves}
-        code = probe_source(source, kind, leaves, uniform)
+        self._dtypes = {leaf.scalar.name: leaf.scalar.numpy for leaf in leaves}
+        code = probe_source(source, struct, leaves, uniform)
         self._module = device.create_shader_module(code=code)
         self._pipelines: dict[str, list[Any]] = {}
 
@@ -129,19 +128,21 @@ def _distinct(leaves: Sequence[Leaf]) -> list[float]:
         (
             halves[n]
             if leaf.scalar.name == "f16"
-            else n + (1.5 if leaf.scalar.kind == "float" else 1)
+            else n + (1.5 if leaf.scalar.category is Category.FLOAT else 1)
         )
         for n, leaf in enumerate(leaves)
     ]
 
 
 def probe(
-    device: Any, source: str, kind: Struct, cls: Any, uniform: bool
+    device: Any, source: str, struct: Struct, cls: Any, uniform: bool
 ) -> list[Mismatch]:
-    """Compare `cls` with what shaders on `device` make of `kind`."""
+    """Compare `cls` with what shaders on `device` make of `struct`."""
     size, tail_length = probe_size(cls)
-    leaves = leaves_of(kind, tail_length)
-    shader, numbers = _Shader(device, source, kind, leaves, uniform), _distinct(leaves)
+    leaves = leaves_of(struct, tail_length)
+    shader, numbers = _Copier(device, source, struct, leaves, uniform), _distinct(
+        leaves
+    )
     # With room to spare, a GPU that thinks the struct larger shows where it differs.
     roomy = size if tail_length else min(2 * size + 256, max(size, 1 << 14))
     found: list[Mismatch] = []
@@ -177,7 +178,7 @@ def _position(route: Route, leaf: Leaf) -> int | None:
 
 
 def _size_mismatch(
-    shader: _Shader, cls: Any, size: int, tail_length: int
+    shader: _Copier, cls: Any, size: int, tail_length: int
 ) -> Iterator[Mismatch]:
     if tail_length:
         if (length := shader.array_length(size)) != tail_length:

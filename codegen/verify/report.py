@@ -75,25 +75,26 @@ def _outcomes(device: Any, loaded: Loaded) -> Iterator[tuple[str, str]]:
             obstacle = "its shader does not compile"
             yield "does not compile", error
     uniforms = under_uniforms(model)
-    for kind, cls in zip(model.structs, module.STRUCTS.values(), strict=True):
+    for struct, cls in zip(model.structs, module.STRUCTS.values(), strict=True):
         size = probe_size(cls)[0]
-        if obstacle or kind.packed:
-            yield "not verified", f"{kind.title}: {obstacle or 'it is a vertex layout'}"
+        if obstacle or struct.packed:
+            reason = obstacle or "it is a vertex layout"
+            yield "not verified", f"{struct.title}: {reason}"
         elif 2 * size > device.limits["max-storage-buffer-binding-size"]:
-            yield "not verified", f"{kind.title}: it is too large to bind"
+            yield "not verified", f"{struct.title}: it is too large to bind"
         else:
             uniform = (
-                kind in uniforms
+                struct in uniforms
                 and size <= device.limits["max-uniform-buffer-binding-size"]
             )
             try:
-                found = probe(device, module.SOURCE, kind, cls, uniform)
+                found = probe(device, module.SOURCE, struct, cls, uniform)
             except wgpu.GPUError as refusal:
                 reason = " ".join(str(refusal).split())
-                yield "mismatch", f"{kind.title}: wgpu refused it: {reason}"
+                yield "mismatch", f"{struct.title}: wgpu refused it: {reason}"
             else:
                 yield (
-                    ("mismatch", _describe(kind.title, found[0]))
+                    ("mismatch", _describe(struct.title, found[0]))
                     if found
                     else ("verified", "")
                 )

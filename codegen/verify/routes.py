@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..emit.scope import attributes_of
+from ..emit.names import member_names
 from ..model import Matrix, Struct
 from .leaves import Leaf, Step, logical_steps
 
@@ -22,18 +22,20 @@ class Route(NamedTuple):
 def _python_steps(leaf: Leaf, steps: Sequence[Step]) -> list[Step]:
     return [
         (
-            attributes_of(kind)[step]
-            if isinstance(kind, Struct) and isinstance(step, str)
+            member_names(type_)[step]
+            if isinstance(type_, Struct) and isinstance(step, str)
             else step
         )
-        for kind, step in zip(leaf.types, steps, strict=True)
+        for type_, step in zip(leaf.types, steps, strict=True)
     ]
 
 
 def _with_cols(leaf: Leaf, steps: Sequence[Step]) -> list[Step]:
     pairs = zip(leaf.types, steps, strict=True)
     return [
-        s for kind, step in pairs for s in ["cols"] * isinstance(kind, Matrix) + [step]
+        s
+        for type_, step in pairs
+        for s in ["cols"] * isinstance(type_, Matrix) + [step]
     ]
 
 

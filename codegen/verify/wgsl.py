@@ -27,7 +27,7 @@ def breaks_naga(leaf: Leaf) -> bool:
     naga 29 writes invalid SPIR-V for a matCx2 member that is reached through a struct
     in a struct. No user's shader can read it either; its neighbours show its place.
     """
-    in_struct = [isinstance(kind, Struct) for kind in leaf.types]
+    in_struct = [isinstance(type_, Struct) for type_ in leaf.types]
     return (
         in_struct[-3:-2] == [True]
         and isinstance(matrix := leaf.types[-2], Matrix)
@@ -74,7 +74,7 @@ def _statement(action: str, leaf: Leaf, path: str, slot: str) -> str:
 
 
 def probe_source(
-    source: str, kind: Struct, leaves: Sequence[Leaf], uniform: bool
+    source: str, struct: Struct, leaves: Sequence[Leaf], uniform: bool
 ) -> str:
     """Binding 0 is the struct. Then comes an array for each scalar type, in order of
     appearance, in which leaf `n` has element `n`."""
@@ -91,7 +91,7 @@ def probe_source(
             [f"@compute @workgroup_size(1) fn {PREFIX}_{name}() {{", *body, "}"]
         )
 
-    lines, name = [source], user(kind.name)
+    lines, name = [source], user(struct.name)
     scalars = list(dict.fromkeys(leaf.scalar.name for leaf in leaves))
     for binding, scalar in enumerate(scalars, 1):
         declare(binding, scalar, f"array<{scalar}>")
@@ -109,8 +109,8 @@ def probe_source(
             define(f"{action}{index}", *body)
 
     # An array of the struct shows its size; a runtime-sized one has its own length.
-    measured = f"{PREFIX}_data.{user(kind.members[-1].name)}"
-    if not kind.runtime_sized:
+    measured = f"{PREFIX}_data.{user(struct.members[-1].name)}"
+    if not struct.runtime_sized:
         measured = f"{PREFIX}_many"
         declare(0, "many", f"array<{name}>")
     declare(1, "count", "u32")

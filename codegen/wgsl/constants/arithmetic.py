@@ -13,10 +13,19 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ... import model
 from ...layout import types
 from ...layout.types import ABSTRACT_FLOAT, ABSTRACT_INT, BOOL, F16, F32, I32, U32
-from ...model import Matrix, Scalar, Type, Value, Vector
+from ...model import (
+    Array,
+    Category,
+    ConstValue,
+    Indexable,
+    Matrix,
+    Scalar,
+    Type,
+    Vector,
+    leaf_of,
+)
 
 
 class Invalid(Exception):
@@ -27,15 +36,8 @@ class Unsupported(Invalid):
     """It may be valid WGSL, but the generator does not evaluate it."""
 
 
-_SUFFIXES = {
-    "i": "i32",
-    "u": "u32",
-    "f": "f32",
-    "h": "f16",
-    "li": "i64",
-    "lu": "u64",
-    "lf": "f64",
-}
+NUMERIC = (Category.INT, Category.FLOAT)
+_BY_SUFFIX = {s.suffix: s for s in types.SCALARS.values() if s.suffix}
 _COMPARISONS = {
     "<": operator.lt,
     ">": operator.gt,
@@ -50,14 +52,14 @@ _PLAIN = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 def integer_range(scalar: Scalar) -> tuple[int, int]:
     span = 1 << 8 * scalar.size
-    return (0, span - 1) if scalar.name[0] == "u" else (-span // 2, span // 2 - 1)
+    return (-span // 2, span // 2 - 1) if scalar.signed else (0, span - 1)
 
 
 def fit(scalar: Scalar, number: Any) -> Any:
     """`number` as a value of `scalar`: a float is rounded; too large is an error."""
-    if scalar.kind == "bool":
+    if scalar.category is Category.BOOL:
         return bool(number)
-    if scalar.kind == "int":
+    if scalar.category is Category.INT:
         low, high = integer_range(scalar)
         if not low <= number <= high:
             raise Invalid(f"{number} does not fit in {scalar.name}")
@@ -73,15 +75,15 @@ def fit(scalar: Scalar, number: Any) -> Any:
 
 def wrap(scalar: Scalar, number: Any) -> Any:
     """`fit`, except that concrete integers wrap around."""
-    if scalar.kind != "int" or scalar is ABSTRACT_INT:
+    if scalar.category is not Category.INT or scalar is ABSTRACT_INT:
         return fit(scalar, number)
     low, high = integer_range(scalar)
     return (number - low) % (high - low + 1) + low
 
 
-def literal(text: str) -> Value:
+def literal(text: str) -> ConstValue:
     if text in ("true", "false"):
-        return Value(BOOL, text == "true")
+        return ConstValue(BOOL, text == "true")
     text = text.lower()
     is_hex = text.startswith("0x")
     # In hex, `f` is a digit unless an exponent came before.
@@ -90,31 +92,25 @@ def literal(text: str) -> Value:
     digits = text[: -len(suffix[0])] if suffix else text
     is_float = "." in digits or ("p" if is_hex else "e") in digits
     scalar = ABSTRACT_FLOAT if is_float else ABSTRACT_INT
-    scalar = types.SCALARS[_SUFFIXES[suffix[0]]] if suffix else scalar
+    scalar = _BY_SUFFIX[suffix[0]] if suffix else scalar
     try:
-        if scalar.kind == "float":
+        if scalar.category is Category.FLOAT:
             number = float.fromhex(digits) if is_hex else float(digits)
-            return Value(scalar, fit(scalar, number))
+            return ConstValue(scalar, fit(scalar, number))
         if len(digits.removeprefix("0x").lstrip("0")) <= 20:
-            return Value(scalar, fit(scalar, int(digits, 0)))
+            return ConstValue(scalar, fit(scalar, int(digits, 0)))
     except OverflowError:
         pass
     raise Invalid(f"the number is too large for {scalar.name}")
 
 
-def leaf(kind: Type) -> Type:
-    while isinstance(kind, model.Sequence):
-        kind = kind.element
-    return kind
-
-
-def with_leaf(kind: Type, scalar: Scalar) -> Type:
-    if isinstance(kind, Vector):
-        return types.vector(scalar, kind.count)
-    if isinstance(kind, Matrix):
-        return types.matrix(scalar, kind.count, kind.element.count)
-    if isinstance(kind, model.Array):
-        return types.array(with_leaf(kind.element, scalar), kind.count)
+def with_leaf(type_: Type, scalar: Scalar) -> Type:
+    if isinstance(type_, Vector):
+        return types.vector(scalar, type_.count)
+    if isinstance(type_, Matrix):
+        return types.matrix(scalar, type_.count, type_.element.count)
+    if isinstance(type_, Array):
+        return types.array(with_leaf(type_.element, scalar), type_.count)
     return scalar
 
 
@@ -129,13 +125,13 @@ def _converts(source: Type, target: Type) -> bool:
     if source is target or not isinstance(target, Scalar):
         return source is target
     if source is ABSTRACT_FLOAT:
-        return target.kind == "float"
+        return target.category is Category.FLOAT
     return source is ABSTRACT_INT and target is not BOOL
 
 
-def convert(value: Value, target: Type) -> Value:
+def convert(value: ConstValue, target: Type) -> ConstValue:
     """The automatic conversion of abstract numbers."""
-    source, goal = leaf(value.type), leaf(target)
+    source, goal = leaf_of(value.type), leaf_of(target)
     if source is goal and value.type.name == target.name:
         return value
     if not (
@@ -144,29 +140,31 @@ def convert(value: Value, target: Type) -> Value:
         and with_leaf(value.type, goal).name == target.name
     ):
         raise Invalid(f"expected {target.name}, found {value.type.name}")
-    return Value(target, map_leaves(functools.partial(fit, goal), value.data))
+    return ConstValue(target, map_leaves(functools.partial(fit, goal), value.data))
 
 
-def convert_leaves(value: Value, scalar: Scalar) -> Value:
+def convert_leaves(value: ConstValue, scalar: Scalar) -> ConstValue:
     return convert(value, with_leaf(value.type, scalar))
 
 
-def common_leaf(values: Sequence[Value]) -> Type:
-    leaves = list(dict.fromkeys(leaf(value.type) for value in values))
+def common_leaf(values: Sequence[ConstValue]) -> Type:
+    leaves = list(dict.fromkeys(leaf_of(value.type) for value in values))
     for candidate in leaves:
         if all(_converts(other, candidate) for other in leaves):
             return candidate
-    raise Invalid(f"{' and '.join(kind.name for kind in leaves)} do not mix")
+    raise Invalid(f"{' and '.join(type_.name for type_ in leaves)} do not mix")
 
 
-def unify(values: Sequence[Value], *kinds: str) -> tuple[Scalar, list[Value]]:
-    """Bring operands to one scalar type, which must be of one of `kinds`."""
+def unify(
+    values: Sequence[ConstValue], *categories: Category
+) -> tuple[Scalar, list[ConstValue]]:
+    """Bring operands to one scalar type, which must be of one of `categories`."""
     scalar = common_leaf(values)
-    if scalar is ABSTRACT_INT and "int" not in kinds:
+    if scalar is ABSTRACT_INT and Category.INT not in categories:
         scalar = ABSTRACT_FLOAT
-    if not isinstance(scalar, Scalar) or scalar.kind not in kinds:
+    if not isinstance(scalar, Scalar) or scalar.category not in categories:
         raise Invalid(
-            f"expected {' or '.join(kinds)} operands, found {values[0].type.name}"
+            f"expected {' or '.join(categories)} operands, found {values[0].type.name}"
         )
     return scalar, [convert_leaves(value, scalar) for value in values]
 
@@ -178,45 +176,45 @@ def concrete(scalar: Type) -> Type:
 
 
 def componentwise(
-    function: Callable[..., Any], values: Sequence[Value], result: Scalar
-) -> Value:
+    function: Callable[..., Any], values: Sequence[ConstValue], result: Scalar
+) -> ConstValue:
     """Apply to scalars, or to vectors of one size, with any scalar repeated."""
     if not all(isinstance(value.type, Scalar | Vector) for value in values):
         raise Invalid("expected scalars or vectors")
     counts = {value.type.count for value in values if isinstance(value.type, Vector)}
     if not counts:
-        return Value(result, function(*(value.data for value in values)))
+        return ConstValue(result, function(*(value.data for value in values)))
     if len(counts) > 1:
         raise Invalid("the vectors differ in size")
     count = counts.pop()
     rows = [v.data if isinstance(v.type, Vector) else (v.data,) * count for v in values]
-    return Value(types.vector(result, count), tuple(map(function, *rows)))
+    return ConstValue(types.vector(result, count), tuple(map(function, *rows)))
 
 
-def unary(symbol: str, value: Value) -> Value:
+def unary(symbol: str, value: ConstValue) -> ConstValue:
     if symbol == "!":
-        return componentwise(operator.not_, unify([value], "bool")[1], BOOL)
+        return componentwise(operator.not_, unify([value], Category.BOOL)[1], BOOL)
     if symbol not in "-~":
         raise Invalid(f"`{symbol}` cannot be part of a constant")
-    scalar, values = unify([value], "int", *["float"] * (symbol == "-"))
-    if symbol == "-" and scalar.name[0] == "u":
+    scalar, values = unify([value], *(NUMERIC if symbol == "-" else [Category.INT]))
+    if symbol == "-" and not scalar.signed:
         raise Invalid(f"{scalar.name} cannot be negated")
     function = operator.neg if symbol == "-" else operator.invert
     return componentwise(lambda x: wrap(scalar, function(x)), values, scalar)
 
 
-def binary(symbol: str, left: Value, right: Value) -> Value:
+def binary(symbol: str, left: ConstValue, right: ConstValue) -> ConstValue:
     if symbol in ("<<", ">>"):
         return _shift(symbol, left, right)
     if symbol in _COMPARISONS:
-        kinds = ["int", "float", *["bool"] * (symbol in ("==", "!="))]
+        categories = tuple(Category) if symbol in ("==", "!=") else NUMERIC
         return componentwise(
-            _COMPARISONS[symbol], unify([left, right], *kinds)[1], BOOL
+            _COMPARISONS[symbol], unify([left, right], *categories)[1], BOOL
         )
     if symbol in _BITWISE:
-        scalar, values = unify([left, right], "int", "bool")
+        scalar, values = unify([left, right], Category.INT, Category.BOOL)
         return componentwise(_BITWISE[symbol], values, scalar)
-    scalar, values = unify([left, right], "int", "float")
+    scalar, values = unify([left, right], *NUMERIC)
     if any(isinstance(value.type, Matrix) for value in values):
         return _matrix_operation(symbol, *values)
     if symbol in _PLAIN:
@@ -230,14 +228,14 @@ def _divide(symbol: str, scalar: Scalar, a: Any, b: Any) -> Any:
     """The quotient truncates towards zero, and the remainder has the sign of `a`."""
     if b == 0:
         raise Invalid("division by zero")
-    if scalar.kind == "float":
+    if scalar.category is Category.FLOAT:
         return fit(scalar, a / b if symbol == "/" else math.fmod(a, b))
     quotient = fit(scalar, abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1))
     return quotient if symbol == "/" else a - quotient * b
 
 
-def _shift(symbol: str, left: Value, right: Value) -> Value:
-    scalar, _ = unify([left], "int")
+def _shift(symbol: str, left: ConstValue, right: ConstValue) -> ConstValue:
+    scalar, _ = unify([left], Category.INT)
 
     def shift(number: int, by: int) -> Any:
         bits = 8 * scalar.size
@@ -250,32 +248,34 @@ def _shift(symbol: str, left: Value, right: Value) -> Value:
     return componentwise(shift, [left, convert_leaves(right, U32)], scalar)
 
 
-def parts(value: Value) -> list[Value]:
+def parts(value: ConstValue) -> list[ConstValue]:
     """A vector's components, a matrix's columns or an array's elements."""
-    if not isinstance(value.type, model.Sequence):
+    if not isinstance(value.type, Indexable):
         raise Invalid(f"{value.type.name} has no components")
-    return [Value(value.type.element, data) for data in value.data]
+    return [ConstValue(value.type.element, data) for data in value.data]
 
 
-def total(values: Sequence[Value]) -> Value:
+def total(values: Sequence[ConstValue]) -> ConstValue:
     return functools.reduce(functools.partial(binary, "+"), values)
 
 
-def from_columns(columns: Sequence[Value]) -> Value:
+def from_columns(columns: Sequence[ConstValue]) -> ConstValue:
     column = columns[0].type
     assert isinstance(column, Vector)
-    kind = types.matrix(column.element, len(columns), column.count)
-    return Value(kind, tuple(value.data for value in columns))
+    type_ = types.matrix(column.element, len(columns), column.count)
+    return ConstValue(type_, tuple(value.data for value in columns))
 
 
-def transpose(value: Value) -> Value:
+def transpose(value: ConstValue) -> ConstValue:
     if not isinstance(value.type, Matrix):
         raise Invalid(f"expected a matrix, found {value.type.name}")
     row = types.vector(value.type.element.element, value.type.count)
-    return from_columns([Value(row, data) for data in zip(*value.data, strict=True)])
+    return from_columns(
+        [ConstValue(row, data) for data in zip(*value.data, strict=True)]
+    )
 
 
-def _matrix_operation(symbol: str, left: Value, right: Value) -> Value:
+def _matrix_operation(symbol: str, left: ConstValue, right: ConstValue) -> ConstValue:
     a, b = left.type, right.type
     if symbol in "+-" and a is b:
         pairs = zip(parts(left), parts(right), strict=True)
@@ -293,16 +293,16 @@ def _matrix_operation(symbol: str, left: Value, right: Value) -> Value:
     raise Invalid(f"there is no {a.name} {symbol} {b.name}")
 
 
-def cast(value: Value, scalar: Scalar) -> Value:
+def cast(value: ConstValue, scalar: Scalar) -> ConstValue:
     """An explicit conversion. https://www.w3.org/TR/WGSL/#floating-point-conversion"""
-    source = leaf(value.type)
+    source = leaf_of(value.type)
     if not isinstance(source, Scalar):
         raise Invalid(f"{value.type.name} cannot be converted to {scalar.name}")
 
     def one(number: Any) -> Any:
-        if scalar.kind != "int" or source is ABSTRACT_INT:
+        if scalar.category is not Category.INT or source is ABSTRACT_INT:
             return fit(scalar, number)
-        if source.kind != "float":
+        if source.category is not Category.FLOAT:
             return wrap(scalar, int(number))
         low, high = integer_range(scalar)
         # The clamp stops at the largest integer that the float type can hold.
@@ -310,4 +310,4 @@ def cast(value: Value, scalar: Scalar) -> Value:
         spare = max(0, high.bit_length() - precision)
         return max(low, min(math.trunc(number), high >> spare << spare))
 
-    return Value(with_leaf(value.type, scalar), map_leaves(one, value.data))
+    return ConstValue(with_leaf(value.type, scalar), map_leaves(one, value.data))

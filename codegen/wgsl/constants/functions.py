@@ -11,8 +11,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...layout.types import BOOL
-from ...model import Scalar, Type, Value, Vector
+from ...model import Category, ConstValue, Scalar, Type, Vector, leaf_of
 from .arithmetic import (
+    NUMERIC,
     Invalid,
     Unsupported,
     binary,
@@ -20,7 +21,6 @@ from .arithmetic import (
     concrete,
     convert_leaves,
     fit,
-    leaf,
     parts,
     total,
     transpose,
@@ -77,36 +77,38 @@ _ON_BITS: dict[str, Callable[[str, bool], int]] = {
 }
 
 
-def _dot(a: Value, b: Value) -> Value:
+def _dot(a: ConstValue, b: ConstValue) -> ConstValue:
     return total(parts(binary("*", a, b)))
 
 
-def _length(value: Value) -> Value:
-    scalar, (value,) = unify([value], "float")
+def _length(value: ConstValue) -> ConstValue:
+    scalar, (value,) = unify([value], Category.FLOAT)
     numbers = value.data if isinstance(value.type, Vector) else [value.data]
-    return Value(scalar, fit(scalar, math.hypot(*numbers)))
+    return ConstValue(scalar, fit(scalar, math.hypot(*numbers)))
 
 
-def _cross(a: Value, b: Value) -> Value:
-    _, (a, b) = unify([a, b], "float")
+def _cross(a: ConstValue, b: ConstValue) -> ConstValue:
+    _, (a, b) = unify([a, b], Category.FLOAT)
     forward = binary("*", access(a, "yzx"), access(b, "zxy"))
     return binary("-", forward, binary("*", access(a, "zxy"), access(b, "yzx")))
 
 
-def _select(if_false: Value, if_true: Value, condition: Value) -> Value:
-    scalar, choices = unify([if_false, if_true], "int", "float", "bool")
-    unify([condition], "bool")
+def _select(
+    if_false: ConstValue, if_true: ConstValue, condition: ConstValue
+) -> ConstValue:
+    scalar, choices = unify([if_false, if_true], *Category)
+    unify([condition], Category.BOOL)
     return componentwise(lambda f, t, c: t if c else f, [*choices, condition], scalar)
 
 
-def _flags(value: Value) -> Sequence[bool]:
-    unify([value], "bool")
+def _flags(value: ConstValue) -> Sequence[bool]:
+    unify([value], Category.BOOL)
     return value.data if isinstance(value.type, Vector) else [value.data]
 
 
-_ON_VALUES: dict[str, Callable[..., Value]] = {
-    "all": lambda value: Value(BOOL, all(_flags(value))),
-    "any": lambda value: Value(BOOL, any(_flags(value))),
+_ON_VALUES: dict[str, Callable[..., ConstValue]] = {
+    "all": lambda value: ConstValue(BOOL, all(_flags(value))),
+    "any": lambda value: ConstValue(BOOL, any(_flags(value))),
     "cross": _cross,
     "distance": lambda a, b: _length(binary("-", a, b)),
     "dot": _dot,
@@ -118,15 +120,15 @@ _ON_VALUES: dict[str, Callable[..., Value]] = {
 NAMES = frozenset([*_ON_FLOATS, *_ON_NUMBERS, *_ON_BITS, *_ON_VALUES])
 
 
-def _concrete(value: Value, *kinds: str) -> tuple[Scalar, Value]:
-    scalar = concrete(unify([value], *kinds)[0])
+def _concrete(value: ConstValue, *categories: Category) -> tuple[Scalar, ConstValue]:
+    scalar = concrete(unify([value], *categories)[0])
     assert isinstance(scalar, Scalar)
     return scalar, convert_leaves(value, scalar)
 
 
-def _on_bits(name: str, value: Value) -> Value:
-    scalar, value = _concrete(value, "int")
-    width, signed = 8 * scalar.size, scalar.name[0] == "i"
+def _on_bits(name: str, value: ConstValue) -> ConstValue:
+    scalar, value = _concrete(value, Category.INT)
+    width, signed = 8 * scalar.size, scalar.signed
 
     def one(number: int) -> Any:
         bits = format(number % (1 << width), f"0{width}b")
@@ -135,7 +137,7 @@ def _on_bits(name: str, value: Value) -> Value:
     return componentwise(one, [value], scalar)
 
 
-def call(name: str, arguments: Sequence[Value]) -> Value:
+def call(name: str, arguments: Sequence[ConstValue]) -> ConstValue:
     try:
         if name in _ON_VALUES:
             return _ON_VALUES[name](*arguments)
@@ -144,7 +146,8 @@ def call(name: str, arguments: Sequence[Value]) -> Value:
         function = _ON_FLOATS.get(name) or _ON_NUMBERS[name]
         if not arguments:
             raise TypeError
-        scalar, values = unify(arguments, "float", *["int"] * (name in _ON_NUMBERS))
+        categories = NUMERIC if name in _ON_NUMBERS else [Category.FLOAT]
+        scalar, values = unify(arguments, *categories)
         return componentwise(lambda *xs: wrap(scalar, function(*xs)), values, scalar)
     except TypeError:
         raise Invalid(f"`{name}` does not take these arguments") from None
@@ -152,9 +155,9 @@ def call(name: str, arguments: Sequence[Value]) -> Value:
         raise Invalid(f"`{name}` has no finite result for these arguments") from None
 
 
-def bitcast(kind: Type, value: Value) -> Value:
-    target = leaf(kind)
-    source, value = _concrete(value, "int", "float")
+def bitcast(type_: Type, value: ConstValue) -> ConstValue:
+    target = leaf_of(type_)
+    source, value = _concrete(value, *NUMERIC)
     codes = {"i32": "i", "u32": "I", "f32": "f"}
     if not isinstance(target, Scalar) or not {source.name, target.name} <= codes.keys():
         raise Unsupported("only 32-bit types are bitcast in constants")
@@ -164,6 +167,6 @@ def bitcast(kind: Type, value: Value) -> Value:
         return fit(target, struct.unpack(codes[target.name], bits)[0])
 
     result = componentwise(one, [value], target)
-    if result.type is not kind:
-        raise Invalid(f"{value.type.name} cannot be bitcast to {kind.name}")
+    if result.type is not type_:
+        raise Invalid(f"{value.type.name} cannot be bitcast to {type_.name}")
     return result

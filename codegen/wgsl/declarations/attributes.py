@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ...diagnostics import Problem, suggest
+from ...model import Stage
 from ..syntax.tree import Attribute, Declaration
 from .scope import Scope
 
-STAGES = ("vertex", "fragment", "compute")
 _ON_INPUTS = (
     "location builtin interpolate invariant blend_src per_primitive per_vertex color"
 )
@@ -14,7 +14,7 @@ _ALLOWED = {
     "": f"align size {_ON_INPUTS}",
     "var": "group binding coherent volatile",
     "override": "id",
-    "fn": f"{' '.join(STAGES)} workgroup_size must_use diagnostic early_depth_test "
+    "fn": f"{' '.join(Stage)} workgroup_size must_use diagnostic early_depth_test "
     "subgroup_size task mesh payload ray_generation any_hit closest_hit miss "
     "incoming_payload",
 }

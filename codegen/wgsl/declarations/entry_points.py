@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ...diagnostics import Problem
-from ...model import EntryPoint, Struct, Variable
+from ...model import AddressSpace, EntryPoint, Stage, Struct, Variable
 from ..syntax.tree import Attribute, Declaration
-from .attributes import STAGES, attributes_of
+from .attributes import attributes_of
 from .scope import NotEvaluated, Scope, UsesOverride
 from .structs import Structs
 from .usage import names_used, reachable
@@ -44,7 +44,7 @@ class EntryPoints:
 
     def declare(self, function: Declaration) -> EntryPoint | None:
         found = attributes_of(function)
-        stage = next((stage for stage in STAGES if stage in found), None)
+        stage = next((stage for stage in Stage if stage in found), None)
         if stage is None:
             return None
         declarations = self._scope.declarations
@@ -53,10 +53,10 @@ class EntryPoints:
         uses = [self._variables[d.name] for d in reached if d.name in self._variables]
         _require_distinct_slots(function, uses)
         inputs: list[Struct] = []
-        if stage == "vertex":
+        if stage is Stage.VERTEX:
             inputs, made = self._structs.vertex_inputs(function)
             self.loose_inputs += made
-        size = self._workgroup_size(function, found) if stage == "compute" else ()
+        size = self._workgroup_size(function, found) if stage is Stage.COMPUTE else ()
         return EntryPoint(
             function.name,
             stage,
@@ -95,7 +95,7 @@ def _require_distinct_slots(function: Declaration, uses: list[Variable]) -> None
             continue
         slot = f"at @group({other.group}) @binding({other.binding})"
         fix = "renumber one"
-        if variable.space == "immediate":
+        if variable.space is AddressSpace.IMMEDIATE:
             slot, fix = "var<immediate>", "join them in one struct"
         raise Problem(
             variable.span,

@@ -9,26 +9,26 @@ from typing import TypeVar
 from ... import limits
 from ...diagnostics import Problem, ShaderError, Source
 from ...layout import types
-from ...layout.backends import naga_disputes
 from ...model import (
     Constant,
+    ConstValue,
     EntryPoint,
+    LeftOut,
     Module,
-    Opaque,
-    Override,
+    OverrideConstant,
     Scalar,
+    Stage,
     Struct,
     Type,
-    Value,
     Variable,
+    leaf_of,
 )
-from ..constants import arithmetic
+from ...quirks import naga, wgpu_py
 from ..syntax.comments import blank_comments
-from ..syntax.hints import Notes
+from ..syntax.hints import Comments
 from ..syntax.parser import parse
 from ..syntax.tree import Declaration, Name
-from . import predeclared
-from .attributes import STAGES, attributes_of, integer_of
+from .attributes import attributes_of, integer_of
 from .entry_points import EntryPoints
 from .scope import NotEvaluated, Scope, Silent, UsesOverride
 from .structs import Structs
@@ -58,14 +58,14 @@ class _Resolver:
             cause = "the file has a NUL character, so it is not UTF-8 text"
             raise Problem((nul, nul + 1), cause, "save it as UTF-8")
         self._code, comments = blank_comments(source.text)
-        self._notes = Notes(source.text, self._code, comments, source.seams)
+        self._comments = Comments(source.text, self._code, comments, source.seams)
         self._all, syntax_problems, broken = parse(self._code)
         problems += syntax_problems
         self._extensions = self._read_directives()
         self._scope = Scope(self._index(), "f16" in self._extensions)
         self._scope.broken = broken
-        self._structs = Structs(source, self._scope, self._notes)
-        self._left_out: list[tuple[str, str]] = []
+        self._structs = Structs(source, self._scope, self._comments)
+        self._left_out: list[LeftOut] = []
 
     def _attempt(self, work: Callable[[Declaration], _T], on: Declaration) -> _T | None:
         try:
@@ -124,14 +124,14 @@ class _Resolver:
         self._each("const_assert", self._check_assertion)
         relaxed = "uniform_buffer_standard_layout" in self._extensions
         variables = self._each(
-            "var", lambda d: declare_variable(d, scope, self._notes, relaxed)
+            "var", lambda d: declare_variable(d, scope, self._comments, relaxed)
         )
         reader = EntryPoints(
             self._code, scope, self._structs, {v.name: v for v in variables}
         )
         entry_points = self._each("fn", reader.declare)
         if not self._problems:  # after an error, a hint may merely seem misplaced
-            self._problems += self._notes.unclaimed()
+            self._problems += self._comments.unclaimed()
         features = features_needed(
             self._code, self._extensions, scope.declarations, variables
         )
@@ -169,11 +169,13 @@ class _Resolver:
                     else:
                         path[name] = iter(waiting[name].mentions)
 
-    def _define(self, declaration: Declaration) -> Type | Value | Override | Problem:
+    def _define(
+        self, declaration: Declaration
+    ) -> Type | ConstValue | OverrideConstant | Problem:
         if declaration.keyword == "struct":
-            kind = self._structs.declare(declaration)
-            self._problems += naga_disputes(kind)
-            return kind
+            type_ = self._structs.declare(declaration)
+            self._problems += naga.layout_disputes(type_)
+            return type_
         if declaration.keyword == "override":
             return self._define_override(declaration)
         attributes_of(declaration)
@@ -190,25 +192,25 @@ class _Resolver:
         assert declared
         return declared
 
-    def _define_override(self, declaration: Declaration) -> Override | Problem:
+    def _define_override(self, declaration: Declaration) -> OverrideConstant | Problem:
         scope, name, initializer = self._scope, declaration.name, declaration.value
         number = integer_of(scope, attributes_of(declaration).get("id"))
-        kind = scope.type(declaration.type) if declaration.type else None
-        if kind is None and initializer:
+        type_ = scope.type(declaration.type) if declaration.type else None
+        if type_ is None and initializer:
             try:
-                kind = scope.inferred_type(initializer)
+                type_ = scope.inferred_type(initializer)
             except Problem as problem:
                 cause = f"its type is unclear: {problem.cause}"
                 return NotEvaluated(problem.span, cause, "declare its type")
-        if not isinstance(kind, Scalar):
+        if not isinstance(type_, Scalar):
             cause = f"the override `{name}` needs a scalar type"
             raise Problem(
                 declaration.span, cause, f"write it like `override {name}: f32`"
             )
         default = None
         with contextlib.suppress(NotEvaluated, UsesOverride):
-            default = scope.value(initializer, kind).data if initializer else None
-        return Override(name, kind, number, default)
+            default = scope.value(initializer, type_).data if initializer else None
+        return OverrideConstant(name, type_, number, default)
 
     def _check_assertion(self, declaration: Declaration) -> None:
         assert declaration.value
@@ -222,21 +224,23 @@ class _Resolver:
     ) -> tuple[list[Variable], list[EntryPoint]]:
         """Leave out resources that wgpu-py cannot bind, and their entry points."""
         lost = {
-            v.name: f"wgpu-py cannot bind {v.type.name}"
+            v.name: LeftOut(v.name, f"wgpu-py cannot bind {v.type.name}", v)
             for v in variables
-            if isinstance(v.type, Opaque)
-            and (v.type.kind not in predeclared.HANDLES or "atomic" in v.type.arguments)
+            if not wgpu_py.can_bind(v.type)
         }
         for entry in entry_points:
             if name := next((name for name in entry.uses if name in lost), None):
-                lost[entry.name] = f"it uses {name}"
-        self._left_out += lost.items()
+                reason = f"it uses {name}, and {lost[name].reason}"
+                lost[entry.name] = LeftOut(entry.name, reason, entry)
+        self._left_out += lost.values()
         return (
             [variable for variable in variables if variable.name not in lost],
             [entry for entry in entry_points if entry.name not in lost],
         )
 
-    def _sort_meanings(self) -> tuple[list[Struct], list[Constant], list[Override]]:
+    def _sort_meanings(
+        self,
+    ) -> tuple[list[Struct], list[Constant], list[OverrideConstant]]:
         structs, constants, overrides = [], [], []
         room = limits.ALL_CONSTANTS_SIZE
         for name, meaning in self._scope.meanings.items():
@@ -244,22 +248,24 @@ class _Resolver:
             if declaration.keyword == "alias":
                 continue
             if isinstance(meaning, Problem):
-                self._left_out.append((name, meaning.cause))
-            elif isinstance(meaning, Override):
+                self._left_out.append(LeftOut(name, meaning.cause))
+            elif isinstance(meaning, OverrideConstant):
                 overrides.append(meaning)
-            elif isinstance(meaning, Value):
-                leaf = arithmetic.leaf(meaning.type)
+            elif isinstance(meaning, ConstValue):
+                leaf = leaf_of(meaning.type)
                 room -= meaning.type.size if meaning.type.depth else 0
                 if isinstance(leaf, Struct) and leaf.unshareable:
-                    self._left_out.append((name, leaf.unshareable))
+                    self._left_out.append(LeftOut(name, str(leaf.unshareable)))
                 elif room < 0 and meaning.type.depth:
-                    self._left_out.append((name, "the constants are too large in all"))
+                    self._left_out.append(
+                        LeftOut(name, "the constants are too large in all")
+                    )
                 else:
-                    doc = self._notes.doc(*declaration.extent)
+                    doc = self._comments.doc(*declaration.extent)
                     constants.append(Constant(name, meaning, doc))
             elif isinstance(meaning, Struct):
                 if meaning.unshareable and not meaning.packed:
-                    self._left_out.append((name, meaning.unshareable))
+                    self._left_out.append(LeftOut(name, str(meaning.unshareable)))
                 else:
                     structs.append(meaning)
         return structs, constants, overrides
@@ -278,10 +284,12 @@ def _with_stages(
     used = {(name, entry.stage) for entry in entry_points for name in entry.uses}
     if not entry_points:  # a header that other shaders share: any stage may use it
         for variable in variables:
-            modes = variable.type.arguments if isinstance(variable.type, Opaque) else ()
-            writes = variable.writable or "write" in modes or "read_write" in modes
-            used |= {(variable.name, stage) for stage in STAGES[writes:]}
+            used |= {
+                (variable.name, stage)
+                for stage in Stage
+                if not (variable.writable and stage is Stage.VERTEX)
+            }
     return tuple(
-        variable._replace(stages=tuple(s for s in STAGES if (variable.name, s) in used))
+        variable._replace(stages=tuple(s for s in Stage if (variable.name, s) in used))
         for variable in variables
     )

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ... import limits
 from ...diagnostics import Problem, quote, suggest
 from ...layout import types
-from ...model import Override, Scalar, Type, Value
+from ...model import Category, ConstValue, OverrideConstant, Scalar, Type, leaf_of
 from ..constants import arithmetic, constructors, functions
 from ..constants.arithmetic import Invalid, Unsupported
 from ..syntax.tree import (
@@ -54,7 +54,7 @@ class UsesOverride(Problem):
 class Scope:
     def __init__(self, declarations: dict[str, Declaration], has_f16: bool) -> None:
         self.declarations = declarations
-        self.meanings: dict[str, Type | Value | Override | Problem] = {}
+        self.meanings: dict[str, Type | ConstValue | OverrideConstant | Problem] = {}
         """Filled in dependency order. A Problem is raised again at each use."""
         self.broken: set[str] = set()
         self._stand_in = 0
@@ -62,7 +62,7 @@ class Scope:
         self._has_f16 = has_f16
         self._suggestions_left = limits.ERRORS  # each compares against every name
 
-    def _lookup(self, name: Name) -> Type | Value | Override | None:
+    def _lookup(self, name: Name) -> Type | ConstValue | OverrideConstant | None:
         meaning = self.meanings.get(name.text)
         if isinstance(meaning, Problem):
             raise meaning.with_traceback(None)
@@ -92,8 +92,8 @@ class Scope:
         noun = "type" if is_type else "constant"
         return Problem(name.span, f"unknown {noun} {quote(name.text)}", fix)
 
-    def _require_f16(self, kind: Type, node: Expression) -> None:
-        if not self._has_f16 and arithmetic.leaf(kind) is types.F16:
+    def _require_f16(self, type_: Type, node: Expression) -> None:
+        if not self._has_f16 and leaf_of(type_) is types.F16:
             fix = "add `enable f16;` at the top of the file"
             raise Problem(node.span, "f16 is not enabled", fix)
 
@@ -105,25 +105,25 @@ class Scope:
             return meaning
         if node.text in self.declarations or node.text not in predeclared.NAMES:
             raise self._misused(node, "a type")
-        kind = predeclared.resolve(node, self)
-        self._require_f16(kind, node)
-        return kind
+        type_ = predeclared.resolve(node, self)
+        self._require_f16(type_, node)
+        return type_
 
     def integer(self, node: Expression, what: str, least: int) -> int:
-        kind, number = self.value(node)
-        if not isinstance(kind, Scalar) or kind.kind != "int":
-            cause = f"{what} must be an integer, not {kind.name}"
+        type_, number = self.value(node)
+        if not isinstance(type_, Scalar) or type_.category is not Category.INT:
+            cause = f"{what} must be an integer, not {type_.name}"
             raise Problem(node.span, cause, "convert it with `u32(...)`")
         if number < least:
             cause = f"{what} must be at least {least}, but is {number}"
             raise Problem(node.span, cause, f"use {least} or more")
         return int(number)
 
-    def value(self, node: Expression, kind: Type | None = None) -> Value:
-        """The value of a const-expression, converted to `kind` if given."""
+    def value(self, node: Expression, type_: Type | None = None) -> ConstValue:
+        """The value of a const-expression, converted to `type_` if given."""
         try:
             value = self._evaluate(node)
-            return value if kind is None else arithmetic.convert(value, kind)
+            return value if type_ is None else arithmetic.convert(value, type_)
         except Unsupported as reason:
             cause = f"cannot evaluate this: {reason}"
             raise NotEvaluated(
@@ -143,7 +143,7 @@ class Scope:
         finally:
             self._stand_in = 0
 
-    def _evaluate(self, node: Expression) -> Value:
+    def _evaluate(self, node: Expression) -> ConstValue:
         if isinstance(node, Literal):
             value = arithmetic.literal(node.text)
             self._require_f16(value.type, node)
@@ -166,22 +166,22 @@ class Scope:
             value = self._chain(node)
         return value
 
-    def _named(self, name: Name) -> Value:
+    def _named(self, name: Name) -> ConstValue:
         meaning = self._lookup(name)
-        if isinstance(meaning, Value):
+        if isinstance(meaning, ConstValue):
             return meaning
-        if not isinstance(meaning, Override):
+        if not isinstance(meaning, OverrideConstant):
             raise self._misused(name, "a constant")
         if self._stand_in:
             number = meaning.default or self._stand_in
-            return Value(meaning.type, arithmetic.fit(meaning.type, number))
+            return ConstValue(meaning.type, arithmetic.fit(meaning.type, number))
         raise UsesOverride(
             name.span,
             f"`{name.text}` is an override, unknown until a pipeline is created",
             "make it a `const`, or use a runtime-sized array",
         )
 
-    def _call(self, callee: Name, arguments: Sequence[Value]) -> Value:
+    def _call(self, callee: Name, arguments: Sequence[ConstValue]) -> ConstValue:
         text = callee.text
         if declaration := self.declarations.get(text):
             if declaration.keyword == "fn":
@@ -198,7 +198,7 @@ class Scope:
             )
         return constructors.construct(self.type(callee), arguments)
 
-    def _chain(self, node: Chain) -> Value:
+    def _chain(self, node: Chain) -> ConstValue:
         """`&&` binds tighter than `||`, and neither evaluates more than it must."""
         operators = node.operators
         ends = [i for i, symbol in enumerate(operators) if symbol in ("&&", "||")]
@@ -216,11 +216,11 @@ class Scope:
                     break
                 holds = True
             start = end + 1
-        return Value(types.BOOL, holds)
+        return ConstValue(types.BOOL, holds)
 
     def _arithmetic(
         self, operands: Sequence[Expression], operators: Sequence[str]
-    ) -> Value:
+    ) -> ConstValue:
         values = [self.value(operands[0])]
         waiting: list[str] = []
         for index, symbol in enumerate([*operators, ""], 1):

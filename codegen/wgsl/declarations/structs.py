@@ -7,8 +7,19 @@ from collections.abc import Sequence
 from ... import limits
 from ...diagnostics import Problem, Source, quote, suggest
 from ...layout import types
-from ...model import Array, Member, Scalar, Struct, Type, Vector, VertexFormat
-from ..syntax.hints import Hint, Notes
+from ...model import (
+    Array,
+    Category,
+    Member,
+    Scalar,
+    StepMode,
+    Struct,
+    Type,
+    Vector,
+    VertexFormat,
+)
+from ...quirks.wgpu_py import MISSING_VERTEX_FORMATS
+from ..syntax.hints import Comments, Hint
 from ..syntax.tree import Declaration
 from . import predeclared
 from .attributes import attributes_of, integer_of
@@ -16,8 +27,8 @@ from .scope import Scope
 
 
 class Structs:
-    def __init__(self, source: Source, scope: Scope, notes: Notes) -> None:
-        self._source, self._scope, self._notes = source, scope, notes
+    def __init__(self, source: Source, scope: Scope, comments: Comments) -> None:
+        self._source, self._scope, self._comments = source, scope, comments
 
     def declare(self, declaration: Declaration) -> Struct:
         """Raises an ExceptionGroup if several members are at fault."""
@@ -31,23 +42,23 @@ class Structs:
         members = self._members(children)
         hints: dict[str, Hint] = {}
         if any(member.location is not None for member in members):
-            hints = self._notes.claim(declaration.extent, ("packed", "instance"))
+            hints = self._comments.claim(declaration.extent, ("packed", "instance"))
         packed = "packed" in hints or any(
             isinstance(m.type, VertexFormat) for m in members
         )
         if packed:
             members = _vertex_members(members, children)
-        kind = types.struct(
+        type_ = types.struct(
             name,
             members,
             self._source.locate(span[0])[0],
             title=self._source.names.get(name, name),
-            doc=self._notes.doc(declaration.extent[0], span[1]),
+            doc=self._comments.doc(declaration.extent[0], span[1]),
             packed=packed,
-            per_instance="instance" in hints,
+            step_mode=StepMode.INSTANCE if "instance" in hints else StepMode.VERTEX,
         )
-        predeclared.require_within_limits(kind, span)
-        return kind
+        predeclared.require_within_limits(type_, span)
+        return type_
 
     def _members(self, children: Sequence[Declaration]) -> list[Member]:
         members: dict[str, Member] = {}
@@ -67,77 +78,82 @@ class Structs:
 
     def _member(self, child: Declaration, is_last: bool) -> Member:
         assert child.type
-        scope, kind = self._scope, self._scope.type(child.type)
-        predeclared.require_nestable(kind, child.type.span, "a struct")
-        if kind.runtime_sized and not isinstance(kind, Array):
-            cause = f"`{kind.name}` is runtime-sized, so it cannot be a member"
+        scope, type_ = self._scope, self._scope.type(child.type)
+        predeclared.require_nestable(type_, child.type.span, "a struct")
+        if type_.runtime_sized and not isinstance(type_, Array):
+            cause = f"`{type_.name}` is runtime-sized, so it cannot be a member"
             raise Problem(child.type.span, cause, "move its members into this struct")
-        if kind.runtime_sized and not is_last:
+        if type_.runtime_sized and not is_last:
             cause = "only the last member can be a runtime-sized array"
             raise Problem(child.span, cause, "move it to the end, or give it a count")
-        doc = self._notes.doc(*child.extent)
+        doc = self._comments.doc(*child.extent)
         if not child.attributes:
-            return Member(child.name, kind, child.span, doc=doc)
+            return Member(child.name, type_, child.span, doc=doc)
 
         found = attributes_of(child)
         align = integer_of(scope, found.get("align"), 1) or 0
-        if align & (align - 1) or 0 < align < kind.align:
+        if align & (align - 1) or 0 < align < type_.align:
             raise Problem(
                 found["align"].span,
-                f"`@align({align})` must be a power of two, and at least {kind.align}, "
-                f"the alignment of {kind.name}",
-                f"write `@align({max(kind.align, 1 << (align - 1).bit_length())})`",
+                f"`@align({align})` must be a power of two, and at least "
+                f"{type_.align}, the alignment of {type_.name}",
+                f"write `@align({max(type_.align, 1 << (align - 1).bit_length())})`",
             )
         size = integer_of(scope, found.get("size"), 1) or 0
-        if size and kind.runtime_sized:
+        if size and type_.runtime_sized:
             cause = "a runtime-sized array cannot have `@size`"
             raise Problem(found["size"].span, cause, "remove it")
-        if 0 < size < kind.size:
-            cause = f"`@size({size})` is below the {kind.size} bytes of {kind.name}"
+        if 0 < size < type_.size:
+            cause = (
+                f"`@size({size})` is less than {type_.name}'s {type_.size} bytes"
+            )
             raise Problem(
-                found["size"].span, cause, f"write `@size({kind.size})` or more"
+                found["size"].span, cause, f"write `@size({type_.size})` or more"
             )
         location = integer_of(scope, found.get("location"))
         if location is not None:
-            if not isinstance(kind, Scalar | Vector) or kind.unshareable:
-                return Member(child.name, kind, child.span, align, size, None, doc)
-            if hint := self._notes.claim(child.extent, ("format",)).get("format"):
-                kind = _formatted(kind, hint)
-        return Member(child.name, kind, child.span, align, size, location, doc)
+            if not isinstance(type_, Scalar | Vector) or type_.unshareable:
+                return Member(child.name, type_, child.span, align, size, None, doc)
+            if hint := self._comments.claim(child.extent, ("format",)).get("format"):
+                type_ = _formatted(type_, hint)
+        return Member(child.name, type_, child.span, align, size, location, doc)
 
     def vertex_inputs(self, function: Declaration) -> tuple[list[Struct], list[Struct]]:
         """A struct for each vertex buffer in parameter order, and those made up.
 
         Loose `@location` parameters share one packed struct for each step mode.
         """
-        slots: list[Struct | bool] = []
-        loose: dict[bool, list[Member]] = {}
+        slots: list[Struct | StepMode] = []
+        loose: dict[StepMode, list[Member]] = {}
         for parameter, member in zip(
             function.children, self._members(function.children), strict=True
         ):
             if member.location is not None:
-                instanced = bool(self._notes.claim(parameter.extent, ("instance",)))
-                slots += [] if instanced in loose else [instanced]
-                loose.setdefault(instanced, []).append(member)
+                hinted = self._comments.claim(parameter.extent, ("instance",))
+                step_mode = StepMode.INSTANCE if hinted else StepMode.VERTEX
+                slots += [] if step_mode in loose else [step_mode]
+                loose.setdefault(step_mode, []).append(member)
             elif isinstance(member.type, Struct) and any(
                 inner.location is not None for inner in member.type.members
             ):
                 slots.append(member.type)
         stem = "".join(word[:1].upper() + word[1:] for word in function.name.split("_"))
         made = {
-            instanced: types.struct(
+            step_mode: types.struct(
                 ("" if stem.isidentifier() else "Vertex")
                 + stem
-                + ("Instance" if instanced else "Input"),
+                + ("Instance" if step_mode is StepMode.INSTANCE else "Input"),
                 members,
                 self._source.root,
                 doc=f"The loose @location parameters of {function.name}.",
                 packed=True,
-                per_instance=instanced,
+                step_mode=step_mode,
             )
-            for instanced, members in loose.items()
+            for step_mode, members in loose.items()
         }
-        return [made[s] if isinstance(s, bool) else s for s in slots], [*made.values()]
+        return [made[s] if isinstance(s, StepMode) else s for s in slots], [
+            *made.values()
+        ]
 
 
 def _vertex_members(
@@ -152,20 +168,23 @@ def _vertex_members(
     return [member for member in members if member.location is not None]
 
 
-def _formatted(kind: Type, hint: Hint) -> VertexFormat:
+def _formatted(type_: Type, hint: Hint) -> VertexFormat:
     if hint.value not in types.VERTEX_FORMATS:
         fix = suggest(hint.value, types.VERTEX_FORMATS, "write one such as unorm8x4")
+        if hint.value in MISSING_VERTEX_FORMATS:
+            fix = "store the bits in a u32, and unpack them in the shader"
         raise Problem(
             hint.span, f"{quote(hint.value)} is no vertex format of wgpu-py", fix
         )
-    scalar, count = (
-        (kind.element, kind.count) if isinstance(kind, Vector) else (kind, 1)
-    )
-    feeds = {"uint": "u", "sint": "i"}.get(hint.value[:4], "f")
-    if scalar.name[0] != feeds:
-        prefixes = {"u": "uint", "i": "sint", "f": "float, unorm or snorm"}[
-            scalar.name[0]
-        ]
-        cause = f"the format {hint.value} cannot feed {kind.name}"
+    count = type_.count if isinstance(type_, Vector) else 1
+    format = types.vertex_format(hint.value, count)
+    given = types.F32 if format.normalized else format.scalar
+    wanted = type_.element if isinstance(type_, Vector) else type_
+    assert isinstance(wanted, Scalar)
+    if (given.category, given.signed) != (wanted.category, wanted.signed):
+        prefixes = "float, unorm or snorm"
+        if wanted.category is Category.INT:
+            prefixes = "sint" if wanted.signed else "uint"
+        cause = f"the format {hint.value} cannot feed {type_.name}"
         raise Problem(hint.span, cause, f"use a {prefixes} format")
-    return types.vertex_format(hint.value, count)
+    return format

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from ...model import Opaque, Variable
+from ...model import Access, AddressSpace, StorageTextureType, Variable
 from ..syntax.keywords import BLANK, WORD
 from ..syntax.tree import Declaration
 
@@ -103,16 +103,16 @@ def features_needed(
         if any(match[match.lastindex or 0] not in declared for match in matches):
             found.add(feature)
     for variable in variables:
-        kind = variable.type
-        if variable.space == "immediate":
+        type_ = variable.type
+        if variable.space is AddressSpace.IMMEDIATE:
             found.add("immediates")
-        elif isinstance(kind, Opaque) and kind.kind.startswith("texture_storage"):
-            format, access = kind.arguments
+        elif isinstance(type_, StorageTextureType):
+            format, access = type_.format, type_.access
             if format == "bgra8unorm":
                 found.add("bgra8unorm-storage")
             if format.endswith(("16unorm", "16snorm")):
                 found.add("texture-format16bit-norm")
-            read_write = access == "read_write" and not format.startswith("r32")
+            read_write = access is Access.READ_WRITE and not format.startswith("r32")
             if read_write or not _PORTABLE_STORAGE.match(format):
                 found.add("texture-adapter-specific-format-features")
     return tuple(sorted(found))

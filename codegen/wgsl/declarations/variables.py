@@ -7,32 +7,44 @@ import contextlib
 from ...diagnostics import Problem
 from ...layout.types import round_up
 from ...layout.uniform import uniform_problem
-from ...model import Opaque, Variable
-from ..syntax.hints import Notes
+from ...model import (
+    Access,
+    AddressSpace,
+    BindingArray,
+    Obstacle,
+    Opaque,
+    OpaqueBuffer,
+    SamplerType,
+    SampleType,
+    StorageTextureType,
+    TextureType,
+    Variable,
+)
+from ..syntax.hints import Comments
 from ..syntax.tree import Declaration
 from . import predeclared
 from .attributes import attributes_of, integer_of
 from .scope import NotEvaluated, Scope, UsesOverride
 
-_ON_THE_DEVICE = (
-    "private",
-    "workgroup",
-    "task_payload",
-    "ray_payload",
-    "incoming_ray_payload",
-)
-_ACCESS_MODES = ("read", "read_write", "atomic")  # the last is naga's own
-_SPACES = ("uniform", "storage", "immediate", *_ON_THE_DEVICE)
+_BUFFERS = (AddressSpace.UNIFORM, AddressSpace.STORAGE)
+_HOST_VISIBLE = (*_BUFFERS, AddressSpace.IMMEDIATE, AddressSpace.HANDLE)
+_WRITTEN_SPACES = [space for space in AddressSpace if space is not AddressSpace.HANDLE]
+_BUFFER_MODES = (Access.READ, Access.READ_WRITE, Access.ATOMIC)
+_FIXES = {
+    Obstacle.BOOL: "use u32 in place of bool",
+    Obstacle.OPAQUE: "declare it with `var` alone, as a variable of its own",
+    Obstacle.PACKED: "remove the `packed` and `format` hints, or use a second struct",
+}
 
 
 def declare_variable(
-    declaration: Declaration, scope: Scope, notes: Notes, relaxed_uniforms: bool
+    declaration: Declaration, scope: Scope, comments: Comments, relaxed_uniforms: bool
 ) -> Variable | None:
     """None for a variable that the host never sees."""
     name, span = declaration.name, declaration.span
     found = attributes_of(declaration)
-    space, writable = _address_space(declaration)
-    if space in _ON_THE_DEVICE:
+    space, access = _address_space(declaration)
+    if space not in _HOST_VISIBLE:
         with contextlib.suppress(NotEvaluated, UsesOverride):
             if declaration.type:
                 scope.type(declaration.type)
@@ -42,42 +54,44 @@ def declare_variable(
         raise Problem(
             span, cause, "write `var<private>` for a variable of the shader's own"
         )
-    kind = scope.type(declaration.type)
-    if space == "handle" and not isinstance(kind, Opaque):
+    type_ = scope.type(declaration.type)
+    if space is AddressSpace.HANDLE and not isinstance(type_, Opaque):
         fix = "write `var<uniform>`, `var<storage>` or `var<private>`"
         raise Problem(span, f"`{name}` needs an address space", fix)
     group = integer_of(scope, found.get("group"))
     binding = integer_of(scope, found.get("binding"))
-    if space == "immediate":
+    if space is AddressSpace.IMMEDIATE:
         group = binding = -1
     if group is None or binding is None:
         fix = "write `@group(0) @binding(0)` before it, with numbers of your choice"
         raise Problem(span, f"`{name}` needs both @group and @binding", fix)
 
     allowed = []
-    if space in ("uniform", "storage") and not kind.runtime_sized:
+    if space in _BUFFERS and not type_.runtime_sized:
         allowed.append("dynamic")
-    if isinstance(kind, Opaque) and (
-        kind.kind == "sampler" or kind.arguments == ("f32",)
+    if (isinstance(type_, SamplerType) and not type_.comparison) or (
+        isinstance(type_, TextureType) and type_.sample_type is SampleType.FLOAT
     ):
         allowed.append("unfilterable")
-    hints = notes.claim(declaration.extent, allowed)
+    if isinstance(type_, StorageTextureType):
+        access = type_.access
+    hints = comments.claim(declaration.extent, allowed)
     variable = Variable(
         name,
-        kind,
+        type_,
         space,
-        writable,
+        access is not Access.READ,
         group,
         binding,
         span,
         "dynamic" in hints,
         "unfilterable" in hints,
     )
-    if space != "handle" and not (
-        isinstance(kind, Opaque) and kind.kind in ("binding_array", "buffer")
+    if space is not AddressSpace.HANDLE and not (
+        isinstance(type_, BindingArray | OpaqueBuffer)
     ):
         _require_shareable(variable)
-        strict = space == "uniform" and not relaxed_uniforms
+        strict = space is AddressSpace.UNIFORM and not relaxed_uniforms
         if strict and (problem := uniform_problem(variable, scope.declarations)):
             raise problem
     return variable
@@ -87,42 +101,39 @@ def workgroup_bytes(declaration: Declaration, scope: Scope) -> int:
     """What a declaration adds to a workgroup's memory, as WebGPU counts it."""
     if declaration.keyword == "var" and declaration.type:
         with contextlib.suppress(Problem):
-            if _address_space(declaration)[0] == "workgroup":
+            if _address_space(declaration)[0] is AddressSpace.WORKGROUP:
                 return round_up(16, scope.type(declaration.type).size)
     return 0
 
 
-def _address_space(declaration: Declaration) -> tuple[str, bool]:
+def _address_space(declaration: Declaration) -> tuple[AddressSpace, Access]:
     if not declaration.arguments:
-        return "handle", False
+        return AddressSpace.HANDLE, Access.READ
     first, *rest = declaration.arguments
     if getattr(first, "text", "") == "push_constant":
         raise Problem(
             first.span, "`push_constant` has been renamed", "write `var<immediate>`"
         )
-    space = predeclared.enumerant(first, "an address space", _SPACES)
-    if len(rest) > (space == "storage"):
+    space = predeclared.enumerant(first, "an address space", _WRITTEN_SPACES)
+    if not rest:
+        return space, Access.READ
+    if len(rest) > 1 or space is not AddressSpace.STORAGE:
         cause = "only `var<storage>` takes an access mode, and only one"
         raise Problem(rest[-1].span, cause, "remove it")
-    modes = [
-        predeclared.enumerant(m, "a buffer's access mode", _ACCESS_MODES) for m in rest
-    ]
-    return space, modes not in ([], ["read"])
+    return space, predeclared.enumerant(
+        rest[0], "a buffer's access mode", _BUFFER_MODES
+    )
 
 
 def _require_shareable(variable: Variable) -> None:
-    name, kind, space, *_ = variable
-    what = f"var<{space}> `{name}` cannot hold {kind.name}"
-    if kind.unshareable:
-        fix = "use u32 in place of bool"
-        if "packed" in kind.unshareable.split():
-            fix = "remove the `packed` and `format` hints, or use a second struct"
-        elif isinstance(kind, Opaque):
-            fix = f"remove `<{space}>`"
-        raise Problem(variable.span, f"{what}: {kind.unshareable}", fix)
-    if space != "storage" and (kind.runtime_sized or kind.has_atomic):
-        reason = "is runtime-sized" if kind.runtime_sized else "has an atomic"
-        access = ", read_write" if kind.has_atomic else ""
+    name, type_, space, *_ = variable
+    what = f"var<{space}> `{name}` cannot hold {type_.name}"
+    if type_.unshareable:
+        fix = _FIXES[type_.unshareable.obstacle]
+        raise Problem(variable.span, f"{what}: {type_.unshareable}", fix)
+    if space is not AddressSpace.STORAGE and (type_.runtime_sized or type_.has_atomic):
+        reason = "is runtime-sized" if type_.runtime_sized else "has an atomic"
+        access = ", read_write" if type_.has_atomic else ""
         raise Problem(
             variable.span, f"{what}, which {reason}", f"write `var<storage{access}>`"
         )

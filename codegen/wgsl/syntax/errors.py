@@ -26,7 +26,7 @@ def refuse_foreign_syntax(code: str) -> None:
             )
 
 
-def check_words(tokens: Sequence[Token]) -> tuple[str, ...]:
+def check_tokens(tokens: Sequence[Token]) -> tuple[str, ...]:
     """Refuse malformed names and numbers; give the names that are references."""
     mentions, previous, skipping = [], "", False
     for index, token in enumerate(tokens):
@@ -58,7 +58,7 @@ def _bad_name(token: Token) -> Problem:
         cause = f"`{text}` is a reserved word in WGSL"
         return Problem(token.span, cause, f"choose another name, such as `{text}_`")
     for index, character in enumerate(text):
-        if not ("_" * bool(index) + character).isidentifier():
+        if not (f"_{character}" if index else character).isidentifier():
             at = token.span[0] + index
             cause = f"unexpected character U+{ord(character):04X}"
             return Problem((at, at + 1), cause, "delete it, or type a plain space")

@@ -32,7 +32,7 @@ class Hint(NamedTuple):
     value: str
 
 
-class Notes:
+class Comments:
     """`seams` are the offsets at which another file's text, or another part, starts."""
 
     def __init__(

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import functools
 import os
+import sys
 from typing import Any, NamedTuple
 
 import lark
 
 from ... import limits
 from ...diagnostics import Problem
-from ...precompiled import precompiled
-from .errors import check_words, refuse_foreign_syntax, unexpected
+from ...startup_cache import cache_folder
+from .errors import check_tokens, refuse_foreign_syntax, unexpected
 from .scanner import Scanner, Token
 from .tree import (
     Attribute,
@@ -91,9 +92,9 @@ class _Builder:
     attributes = parameters = tuple
 
     def member(self, children: Any) -> Declaration:
-        attributes, word, kind = children
-        extent = (attributes[0] if attributes else word).span[0], kind.span[1]
-        return Declaration("", word.text, word.span, attributes, kind, extent=extent)
+        attributes, word, type_ = children
+        extent = (attributes[0] if attributes else word).span[0], type_.span[1]
+        return Declaration("", word.text, word.span, attributes, type_, extent=extent)
 
     def struct(self, children: Any) -> Declaration:
         attributes, word, *members = children
@@ -102,21 +103,21 @@ class _Builder:
         )
 
     def alias(self, children: Any) -> Declaration:
-        attributes, word, kind = children
-        return Declaration("alias", word.text, word.span, attributes, kind)
+        attributes, word, type_ = children
+        return Declaration("alias", word.text, word.span, attributes, type_)
 
     def constant(self, children: Any) -> Declaration:
-        attributes, word, kind, value = children
-        return Declaration("const", word.text, word.span, attributes, kind, value)
+        attributes, word, type_, value = children
+        return Declaration("const", word.text, word.span, attributes, type_, value)
 
     def override(self, children: Any) -> Declaration:
         return self.constant(children)._replace(keyword="override")
 
     def variable(self, children: Any) -> Declaration:
-        attributes, template, word, kind, value = children
+        attributes, template, word, type_, value = children
         space = template.items if template else ()
         return Declaration(
-            "var", word.text, word.span, attributes, kind, value, arguments=space
+            "var", word.text, word.span, attributes, type_, value, arguments=space
         )
 
     def function(self, children: Any) -> Declaration:
@@ -143,26 +144,11 @@ def _parser() -> tuple[lark.Lark, dict[str, str]]:
         os.path.join(os.path.dirname(__file__), "grammar.lark"), encoding="utf-8"
     ) as file:
         grammar = file.read()
-
-    def tables() -> Any:
-        built = lark.Lark(grammar, parser="lalr", lexer="basic")
-        data, memo = built.memo_serialize([lark.lexer.TerminalDef, lark.grammar.Rule])
-        return _plain({"data": data, "memo": memo})
-
-    saved = precompiled("grammar", lark.__version__ + grammar, tables)
-    # `Lark.load` takes such a dict too, but has no way to attach a transformer.
-    load: Any = lark.Lark._load_from_dict
-    parser = load(saved["data"], saved["memo"], transformer=_Builder())
+    cache = os.path.join(cache_folder(), f"grammar.{sys.implementation.cache_tag}.lark")
+    parser = lark.Lark(
+        grammar, parser="lalr", lexer="basic", transformer=_Builder(), cache=cache
+    )
     return parser, {t.pattern.value: t.name for t in parser.terminals}
-
-
-def _plain(value: Any) -> Any:
-    """lark's tables without its subclasses of `str`, which marshal refuses."""
-    if isinstance(value, dict):
-        return {_plain(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return type(value)(map(_plain, value))
-    return "".join(value) if isinstance(value, str) else value
 
 
 def parse(code: str) -> Parsed:
@@ -184,17 +170,16 @@ def parse(code: str) -> Parsed:
 def _parse_declaration(
     parser: lark.Lark, tokens: list[Token], terminals: dict[str, str]
 ) -> Declaration:
-    state = parser.parse_interactive()
-    feed: Any = state.parser_state.feed_token
+    feed: Any = parser.parse_interactive().feed_token
     end = tokens[-1].span[1]
     token = tokens[0]
     try:
         for token in tokens:
             feed(token)
         token = Token("$END", "", (end, end))
-        declaration: Declaration = feed(token, True)
+        declaration: Declaration = feed(token)
     except lark.UnexpectedToken as error:
         raise unexpected(tokens, token, error.expected, terminals) from None
     return declaration._replace(
-        extent=(tokens[0].span[0], end), mentions=check_words(tokens)
+        extent=(tokens[0].span[0], end), mentions=check_tokens(tokens)
     )

@@ -78,9 +78,9 @@ class Scanner:
             group = match.lastindex or 0
             text, span = match[group], match.span(group)
             position = span[1]
-            kind = types.get(text) or ("LITERAL", "NAME", "UNKNOWN")[group - 1]
+            terminal = types.get(text) or ("LITERAL", "NAME", "UNKNOWN")[group - 1]
             token = Token(
-                "NAME" if group == 2 and previous.text == "@" else kind, text, span
+                "NAME" if group == 2 and previous.text == "@" else terminal, text, span
             )
             tokens.append(token)
             if text not in _STRUCTURAL:

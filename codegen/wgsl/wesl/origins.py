@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ...diagnostics import File, Piece, Problem, Source, Span
 from ..syntax.comments import blank_comments
-from ..syntax.hints import Notes
+from ..syntax.hints import Comments
 from ..syntax.keywords import DECLARING, WORD
 
 _TOKEN = re.compile(f"{WORD}|::|[{{}}()<>;:,@]")
@@ -93,7 +93,7 @@ def _mangle(module: str, name: str) -> str:
 
 def _origins(file: File) -> Iterator[tuple[_Anchor, _Origin]]:
     code, comments = blank_comments(file.text)
-    notes = Notes(file.text, code, comments)
+    notes = Comments(file.text, code, comments)
     for anchor in _anchors(code):
         kind = anchor.keyword, bool(anchor.part)
         hints = notes.claim(anchor.extent, _HINTS.get(kind, ())).values()

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from ..layout.reorder import smaller
-from ..model import Module, Struct, under_uniforms
+from ..model import AddressSpace, Module, Struct, under_uniforms
+from .reorder import smaller
 
 
 def reorderings(model: Module) -> dict[Struct, str]:
     """A better member order, for each struct that one would shrink."""
     advice, uniforms = {}, under_uniforms(model)
-    for kind in model.structs:
-        if found := smaller(kind, kind in uniforms):
+    for struct in model.structs:
+        if found := smaller(struct, struct in uniforms):
             members, before, after = found
             names = ", ".join(member.name for member in members)
             saving = f"{before - after} bytes ({before} to {after})"
-            advice[kind] = f"reordering saves {saving}: {names}"
+            advice[struct] = f"reordering saves {saving}: {names}"
     return advice
 
 
@@ -23,18 +23,26 @@ def bindings(model: Module) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = []
     for variable in sorted(model.variables, key=lambda v: (v.group, v.binding)):
         slot = f"@group({variable.group}) @binding({variable.binding})"
-        access = ", read_write" * variable.writable
-        space = "" if variable.space == "handle" else f"<{variable.space}{access}>"
+        access = ", read_write" if variable.writable else ""
+        space = (
+            ""
+            if variable.space is AddressSpace.HANDLE
+            else f"<{variable.space}{access}>"
+        )
         size = f"at least {variable.type.size} bytes" if space else ""
         rows.append(
             (
-                "" if variable.space == "immediate" else slot,
+                "" if variable.space is AddressSpace.IMMEDIATE else slot,
                 f"var{space} {variable.name}: {variable.type.name}",
-                size + ", dynamic" * variable.dynamic,
+                f"{size}, dynamic" if variable.dynamic else size,
                 ", ".join(variable.stages) or "unused",
             )
         )
     return rows
+
+
+def left_out(model: Module) -> list[tuple[str, ...]]:
+    return [(each.name, each.reason) for each in model.left_out]
 
 
 def entry_points(model: Module) -> list[tuple[str, ...]]:

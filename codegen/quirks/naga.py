@@ -1,0 +1,36 @@
+"""Where naga 29, wgpu's compiler, departs from the specification without a word."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..diagnostics import Problem
+from ..layout.types import place, slot
+from ..model import Struct
+
+
+def layout_disputes(struct: Struct) -> Iterator[Problem]:
+    """naga forgets an `@align` inside a struct once that struct is a member."""
+    forgotten = [member for member in struct.members if member.hides_align]
+    if not forgotten or struct.unshareable:
+        return
+    offsets, size, _ = place(
+        (m.align_attribute or m.type.natural_align, slot(m)[1]) for m in struct.members
+    )
+    differences = [
+        f"`{m.name}` is at offset {m.offset} by the specification and at {at} in naga"
+        for m, at in zip(struct.members, offsets, strict=True)
+        if at != m.offset
+    ]
+    if size != struct.size and not struct.runtime_sized:
+        differences.append(
+            f"its size is {struct.size} by the specification and {size} in naga"
+        )
+    if differences:
+        mended = [m._replace(align_attribute=m.align) for m in forgotten]
+        yield Problem(
+            forgotten[0].span,
+            f"`{struct.name}` has two layouts: {differences[0]} (wgpu-py's compiler), "
+            f"which overlooks the @align inside `{forgotten[0].type.name}`",
+            *(f"in `{struct.name}`, write `{member.wgsl}`" for member in mended),
+        )
