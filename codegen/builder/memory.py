@@ -4,21 +4,27 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
-import linecache
 import sys
+import threading
 from collections.abc import Mapping, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .. import runtime
 from ..diagnostics import ShaderError
 from ..emit.support import package_markers
 from ..model import Module
 from ..runtime import gpu
+from ..runtime.pickles.format1 import stand_in_for_old_modules
+from ..runtime.pickles.lookup import IN_MEMORY
+from ..runtime.structs.compiled import publish_source
 from ..seal import RUNTIME
 from .compiler import Compiler
 from .project import Project, digest
+
+_LOCK = threading.RLock()
+stand_in_for_old_modules()
 
 
 class Loaded(NamedTuple):
@@ -28,38 +34,63 @@ class Loaded(NamedTuple):
 
 class _Importer:
     def __init__(self, package: str, files: Mapping[str, str]) -> None:
-        self._sources: dict[str, tuple[str, str]] = {}
+        self.sources: dict[str, tuple[str, str]] = {}
         for path, text in {**files, **package_markers(files)}.items():
             parts = f"{package}/{path}".removesuffix(".py").removesuffix("/__init__")
-            self._sources[parts.replace("/", ".")] = f"<{package}>/{path}", text
+            self.sources[parts.replace("/", ".")] = f"<{package}>/{path}", text
 
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
-        if name not in self._sources:
+        if name not in self.sources:
             return None
-        is_package = self._sources[name][0].endswith("/__init__.py")
+        is_package = self.sources[name][0].endswith("/__init__.py")
         return importlib.util.spec_from_loader(name, self, is_package=is_package)  # type: ignore[arg-type]
 
     def create_module(self, _: ModuleSpec) -> None:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        path, text = self._sources[module.__name__]
-        linecache.cache[path] = len(text), None, text.splitlines(keepends=True), path
+        path, text = self.sources[module.__name__]
+        publish_source(path, text, module)
         exec(compile(text, path, "exec"), vars(module))  # noqa: S102
 
 
-def _import_modules(
+def import_modules(
     files: Mapping[str, str], modules: Sequence[tuple[str, ...]]
 ) -> list[ModuleType]:
     """The package is named after its text, so equal shaders give the same classes."""
-    package = f"_wgsl_{digest(*files, *files.values())}"
-    sys.modules.update({f"{package}.{RUNTIME}": runtime, f"{package}.gpu": gpu})
+    package = f"_wgsl_memory_{digest(*files, *files.values())}"
+    names = [".".join([package, *name]) for name in modules]
+    with _LOCK:
+        known = IN_MEMORY.get(package)
+        loaded = known.__loaded__ if known else _import(package, files, names)
+    return [loaded[name] for name in names]
+
+
+def _import(
+    package: str, files: Mapping[str, str], names: Sequence[str]
+) -> dict[str, ModuleType]:
+    """Nothing stays in `sys.modules`, so the package is freed with its last class."""
+    support = {f"{package}.{RUNTIME}": runtime, f"{package}.gpu": gpu}
     importer = _Importer(package, files)
+    sys.modules.update(support)
     sys.meta_path.insert(0, importer)
     try:
-        return [importlib.import_module(".".join([package, *name])) for name in modules]
+        for name in names:
+            importlib.import_module(name)
     finally:
         sys.meta_path.remove(importer)
+        for name in support:
+            del sys.modules[name]
+        imported = [name for name in importer.sources if name in sys.modules]
+        loaded = {name: sys.modules.pop(name) for name in imported}
+    # A pickle or another `loads` must find the package while any part of it is in use.
+    for name, module in loaded.items():
+        classes = [v for v in vars(module).values() if isinstance(v, type)]
+        holders: list[Any] = [module, *(c for c in classes if c.__module__ == name)]
+        for holder in holders:
+            holder.__loaded__ = loaded
+    IN_MEMORY.update(loaded)
+    return loaded
 
 
 def load_project(project: Project) -> list[Loaded]:
@@ -77,4 +108,4 @@ def load_project(project: Project) -> list[Loaded]:
             diagnostics += error.diagnostics
     if diagnostics:
         raise ShaderError(diagnostics)
-    return list(map(Loaded, models.values(), _import_modules(files, [*models])))
+    return list(map(Loaded, models.values(), import_modules(files, [*models])))

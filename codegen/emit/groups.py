@@ -100,4 +100,4 @@ def _contents(variable: Variable, scope: ModuleScope) -> str:
         return scope.arrays[type_]
     if isinstance(type_, Struct | Array):
         return scope.annotation(type_)
-    return f"{scope.imported('rt')}.Numbers"
+    return scope.imported("Any")

@@ -15,7 +15,7 @@ ON_STRUCTS = frozenset(
     {
         *("layout", "dtype", "ctype", "pack", "pack_into", "unpack", "raw", "copy"),
         *("zeros", "from_columns", "from_items", "from_buffer", "_raw", "_peers"),
-        "_repr_html_",
+        *("_repr_html_", "to_columns", "_elements", "_plain_class", "_pick"),
         # ctypes and dataclasses give these a meaning.
         *("_fields_", "_pack_", "_layout_", "_align_", "_anonymous_", "_abstract_"),
         *("_swappedbytes_", "_objects", "_b_base_", "_HAS_DEFAULT_FACTORY"),

@@ -97,19 +97,28 @@ class ModuleScope:
         assert isinstance(scalar, Scalar)
         return self.builtin(scalar.category)
 
-    def annotation(
-        self, type_: Type, classes: Mapping[Struct, str] | None = None
-    ) -> str:
-        if isinstance(type_, Struct):
-            return (classes or self.classes)[type_]
-        rt, leaf = self.imported("rt"), leaf_of(type_)
+    def annotation(self, type_: Type) -> str:
+        """The annotation for a value as it is read."""
+        leaf = leaf_of(type_)
         if isinstance(leaf, Struct):
-            return f"{rt}.Items[{self.arrays[leaf]}]"
+            return (self.classes if leaf is type_ else self.arrays)[leaf]
         if isinstance(type_, Array | Matrix):
-            return f"{rt}.Numbers"
+            np, any_ = self.imported("np"), self.imported("Any")
+            return f"{np}.ndarray[{any_}, {any_}]"
         normalized = isinstance(type_, VertexFormat) and type_.normalized
         number = self.builtin("float") if normalized else self.python_type(leaf)
-        return f"{rt}.Vec[{number}]" if getattr(type_, "count", 1) > 1 else number
+        if isinstance(type_, Vector | VertexFormat) and type_.count > 1:
+            return f"{self.imported('rt')}.Vec[{number}]"
+        return number
+
+    def accepted(self, type_: Type) -> str:
+        """The annotation for what may be given for a value."""
+        if not isinstance(type_, Array | Matrix):
+            return self.annotation(type_)
+        rt, leaf = self.imported("rt"), leaf_of(type_)
+        if isinstance(leaf, Struct):
+            return f"{rt}.ItemsLike[{self.classes[leaf]}]"
+        return f"{rt}.MatrixLike" if isinstance(type_, Matrix) else f"{rt}.NumbersLike"
 
     def descriptor(
         self, type_: Type, classes: Mapping[Struct, str] | None = None
@@ -125,25 +134,29 @@ class ModuleScope:
         assert isinstance(leaf, Scalar)
         scalar = f"{rt}.{leaf.name}"
         if isinstance(type_, Matrix):
-            if leaf.name == "f32":
-                return f"{rt}.mat{type_.count}x{type_.element.count}f"
-            return f"{rt}.MatrixCodec({scalar}, {type_.count}, {type_.element.count})"
+            counts = f"{type_.count}, {type_.element.count}"
+            return f"{rt}.matrix({scalar}, {counts}, stride={type_.stride})"
         if isinstance(type_, VertexFormat) and type_.normalized:
             counts = f"{type_.stored}, {type_.count}"
-            return f'{rt}.NormalizedCodec("{type_.name}", {scalar}, {counts})'
+            return f'{rt}.normalized("{type_.name}", {scalar}, {counts})'
         if isinstance(type_, Vector | VertexFormat) and type_.count > 1:
             if len(leaf.suffix) == 1:
                 return f"{rt}.vec{type_.count}{leaf.suffix}"
-            return f"{rt}.VectorCodec({scalar}, {type_.count})"
+            return f"{rt}.vector({scalar}, {type_.count})"
         return f"{rt}.atomic({scalar})" if isinstance(type_, Atomic) else scalar
 
     def literal(self, value: ConstValue) -> str:
-        """The expression for a constant."""
+        """The expression for a constant, which cannot be changed."""
+        if isinstance(leaf_of(value.type), Struct):
+            return f"{self.imported('rt')}.freeze({self._expression(value)})"
+        return self._expression(value)
+
+    def _expression(self, value: ConstValue) -> str:
         type_, data = value
         if isinstance(type_, Struct):
             members = ", ".join(
                 f"{self.attributes[type_][member.name]}="
-                + self.literal(ConstValue(member.type, part))
+                + self._expression(ConstValue(member.type, part))
                 for member, part in zip(type_.members, data, strict=True)
             )
             return f"{self.classes[type_]}({members})"
@@ -164,5 +177,5 @@ class ModuleScope:
         elif isinstance(type_, Array | Vector):
             parts = [self._nested(type_.element, part) for part in data]
         else:
-            return self.literal(ConstValue(type_, data))
+            return self._expression(ConstValue(type_, data))
         return f"[{', '.join(parts)}]"

@@ -1,19 +1,12 @@
 """Support code for generated modules. It needs only numpy."""
 
+from typing import Any
+
 import numpy as np
 
+from .codecs.composites import MatrixCodec as matrix
+from .codecs.composites import VectorCodec as vector
 from .codecs.composites import (
-    MatrixCodec,
-    VectorCodec,
-    mat2x2f,
-    mat2x3f,
-    mat2x4f,
-    mat3x2f,
-    mat3x3f,
-    mat3x4f,
-    mat4x2f,
-    mat4x3f,
-    mat4x4f,
     vec2f,
     vec2h,
     vec2i,
@@ -28,10 +21,20 @@ from .codecs.composites import (
     vec4u,
 )
 from .codecs.layout import StructLayout
-from .codecs.normalized import NormalizedCodec
+from .codecs.normalized import NormalizedCodec as normalized
 from .codecs.scalars import atomic, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+from .structs.annotations import (
+    Items,
+    ItemsLike,
+    Matrix,
+    MatrixLike,
+    Numbers,
+    NumbersLike,
+    Vec,
+)
 from .structs.arrays import Column, Nested, TypedArray
-from .structs.declare import Items, Numbers, Vec, array, constant, member, struct
+from .structs.declare import array, member, require_stamp, struct
+from .structs.frozen import constant, freeze
 from .structs.values import SizedStruct, StructValue
 
 if np.__version__.startswith("1."):  # it would wrap integers that are out of range
@@ -40,36 +43,32 @@ if np.__version__.startswith("1."):  # it would wrap integers that are out of ra
 __all__ = [
     "Column",
     "Items",
-    "MatrixCodec",
+    "ItemsLike",
+    "Matrix",
+    "MatrixLike",
     "Nested",
-    "NormalizedCodec",
     "Numbers",
+    "NumbersLike",
     "SizedStruct",
     "StructLayout",
     "StructValue",
     "TypedArray",
     "Vec",
-    "VectorCodec",
     "array",
     "atomic",
     "constant",
     "f16",
     "f32",
     "f64",
+    "freeze",
     "i8",
     "i16",
     "i32",
     "i64",
-    "mat2x2f",
-    "mat2x3f",
-    "mat2x4f",
-    "mat3x2f",
-    "mat3x3f",
-    "mat3x4f",
-    "mat4x2f",
-    "mat4x3f",
-    "mat4x4f",
+    "matrix",
     "member",
+    "normalized",
+    "require_stamp",
     "struct",
     "u8",
     "u16",
@@ -87,4 +86,12 @@ __all__ = [
     "vec4h",
     "vec4i",
     "vec4u",
+    "vector",
 ]
+
+
+def unpickle_type(*fields: Any) -> Any:
+    """The only function that pickles name. It must keep this name and this module."""
+    from .pickles.stored import StoredType
+
+    return StoredType.load(*fields)

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from .ndarrays import NDArray, Shape, as_bytes, describe
+from .convert import require_complete
+from .ndarrays import NDArray, Shape, as_bytes, declared_dtype, describe
 
 
 class Codec:
@@ -21,11 +22,12 @@ class Codec:
     name: str
     size: int | None
     """Bytes of one value; None if the type is runtime-sized."""
-    align: int
     leaf: LeafCodec
     shape: Shape = ()
     strides: Shape = ()
     padded = False
+    depth = 0
+    """How many structs and arrays nest in it."""
 
     @property
     def signature(self) -> str:
@@ -63,7 +65,7 @@ class Codec:
         return self.leaf.wrap(self.logical(memory))
 
     def gather(self, value: Any, where: str) -> NDArray:
-        """`value` as an ndarray of the right kind; its shape and range are open."""
+        """`value` as an ndarray of integers, floats or records; any shape and range."""
         return self.leaf.gather_leaves(value, where)
 
     def narrow(self, column: NDArray, where: str) -> NDArray:
@@ -95,8 +97,23 @@ class Codec:
 
     def unpack(self, data: Any, offset: int = 0, where: str = "") -> Any:
         """A value that shares nothing with `data`."""
-        memory = as_bytes(data, offset, self.dtype.itemsize, where or self.name)
-        return self.read(memory, 0)
+        size = self.dtype.itemsize
+        return self.read(self.bytes_of(data, offset, size, where or self.name), 0)
+
+    def bytes_of(self, data: Any, offset: int, size: int, where: str) -> NDArray:
+        """`as_bytes`, refusing data that declares itself to be of another type."""
+        leaf = self.leaf
+        if hasattr(data, "_raw") and hasattr(type(data), "layout"):
+            data = leaf.gather(data, where)
+        require_complete(data, where)
+        dtype = declared_dtype(data)
+        if not (dtype is None or dtype == leaf.dtype or dtype in leaf.scalar_dtypes):
+            raise TypeError(
+                f"{where}: expected bytes in the layout of {self.name}, got "
+                f"{describe(data)}, whose type it does not hold. If those are the "
+                "right bytes, pass them as uint8"
+            )
+        return as_bytes(data, offset, size, where)
 
     def read(self, data: Any, offset: int) -> Any:
         """`unpack`, for bytes that are known to suffice."""
@@ -108,6 +125,11 @@ class Codec:
 
 class LeafCodec(Codec):
     """A scalar or a struct: what the elements of a column are."""
+
+    @property
+    def scalar_dtypes(self) -> frozenset[np.dtype[Any]]:
+        """The types of the numbers that it holds, at any depth."""
+        return frozenset([self.dtype])
 
     def gather_leaves(self, value: Any, where: str) -> NDArray:
         raise NotImplementedError

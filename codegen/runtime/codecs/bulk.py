@@ -84,11 +84,10 @@ def _share_out(work: Callable[[range], None], starts: range, worthwhile: int) ->
 
 
 def _plain_copy_suffices(codec: Codec, column: NDArray) -> bool:
-    """Whether numpy's cast is exact, or else overflows with an error."""
     leaf = codec.leaf
     if not isinstance(leaf, ScalarCodec) or type(codec).narrow is not Codec.narrow:
         return False
-    return leaf.is_float or np.can_cast(column.dtype, leaf.dtype)
+    return leaf.casts_directly(column.dtype)
 
 
 def _long_runs(target: NDArray, source: NDArray) -> list[tuple[NDArray, NDArray]]:

@@ -12,11 +12,11 @@ from .base import Codec
 from .ndarrays import NDArray
 from .scalars import ScalarCodec, f16, f32, i32, u32
 
-_SUFFIXES = {"f32": "f", "f16": "h", "i32": "i", "u32": "u"}
 
-
-def _spell(codec: str, scalar: ScalarCodec) -> str:
-    return codec + _SUFFIXES.get(scalar.name, f"<{scalar.name}>")
+def _spell(stem: str, scalar: ScalarCodec) -> str:
+    """WGSL's short name, such as `vec3f`, where there is one."""
+    suffixes = {f32: "f", f16: "h", i32: "i", u32: "u"}
+    return stem + suffixes.get(scalar, f"<{scalar.name}>")
 
 
 class VectorCodec(Codec):
@@ -29,7 +29,6 @@ class VectorCodec(Codec):
         self.count = count
         self.shape, self.strides = (count,), (scalar.size,)
         self.size = count * scalar.size
-        self.align = (4 if count == 3 else count) * scalar.size
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
@@ -59,7 +58,7 @@ class FixedArrayCodec(Codec):
         self.leaf = element.leaf
         self.shape = (count, *element.shape)
         self.strides = (stride, *element.strides)
-        self.size, self.align = count * stride, element.align
+        self.size, self.depth = count * stride, element.depth + 1
         self.padded = element.padded or stride != element.size
 
     @cached_property
@@ -71,7 +70,7 @@ class FixedArrayCodec(Codec):
         """The element, widened to the stride."""
         element = self.element
         if isinstance(element, VectorCodec) and element.size != self.stride:
-            return VectorCodec(element.leaf, 4)
+            return VectorCodec(element.leaf, self.stride // element.leaf.size)
         return element
 
     @cached_property
@@ -100,14 +99,15 @@ class MatrixCodec(Codec):
     size: int
     leaf: ScalarCodec
 
-    def __init__(self, scalar: ScalarCodec, columns: int, rows: int) -> None:
-        column = VectorCodec(scalar, rows)
-        self.cols = FixedArrayCodec(column, columns, column.align)
+    def __init__(
+        self, scalar: ScalarCodec, columns: int, rows: int, *, stride: int
+    ) -> None:
+        """`stride` is the distance between columns."""
+        self.cols = FixedArrayCodec(VectorCodec(scalar, rows), columns, stride)
         self.name = _spell(f"mat{columns}x{rows}", scalar)
         self.leaf = scalar
         self.shape, self.strides = self.cols.shape[::-1], self.cols.strides[::-1]
-        self.size, self.align = self.cols.size, self.cols.align
-        self.padded = self.cols.padded
+        self.size, self.padded = self.cols.size, self.cols.padded
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
@@ -129,6 +129,3 @@ vec2f, vec3f, vec4f = (VectorCodec(f32, count) for count in (2, 3, 4))
 vec2h, vec3h, vec4h = (VectorCodec(f16, count) for count in (2, 3, 4))
 vec2i, vec3i, vec4i = (VectorCodec(i32, count) for count in (2, 3, 4))
 vec2u, vec3u, vec4u = (VectorCodec(u32, count) for count in (2, 3, 4))
-mat2x2f, mat2x3f, mat2x4f = (MatrixCodec(f32, 2, rows) for rows in (2, 3, 4))
-mat3x2f, mat3x3f, mat3x4f = (MatrixCodec(f32, 3, rows) for rows in (2, 3, 4))
-mat4x2f, mat4x3f, mat4x4f = (MatrixCodec(f32, 4, rows) for rows in (2, 3, 4))

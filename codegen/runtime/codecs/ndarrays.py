@@ -48,21 +48,42 @@ def as_bytes(data: Any, offset: int, size: int, where: str) -> NDArray:
     return memory[offset:]
 
 
+def declared_dtype(data: Any) -> np.dtype[Any] | None:
+    """The type of the numbers or records in a buffer; None if it is mere bytes."""
+    if not isinstance(data, np.ndarray | np.generic):
+        try:
+            view = memoryview(data)
+        except (TypeError, ValueError):
+            return None
+        if view.itemsize == 1 or view.format.startswith("T"):  # a C struct
+            return None
+        data = np.asarray(view)
+    dtype: np.dtype[Any] = data.dtype
+    is_bytes = dtype == np.uint8 or (dtype.kind in "SV" and not dtype.names)
+    return None if is_bytes else dtype
+
+
 def require_writable(memory: NDArray, where: str) -> None:
     if not memory.flags.writeable:
         raise ValueError(
-            f"{where}: this memory is read-only, as a write would be lost. It is a "
-            "view of immutable bytes, a copy made by a mask or index list, or an "
-            "element whose place another has taken. Write "
-            "`array.member[index] = ...`, or work on a copy"
+            f"{where}: this memory is read-only. It is a constant, a view of immutable "
+            "bytes, or a copy where a write would be lost, such as a mask or an index "
+            "list makes. Write `array.member[index] = ...`, or work on a copy"
         )
+
+
+def inside(where: str, error: TypeError | ValueError) -> TypeError | ValueError:
+    """The refusal of a struct's member, with the place of that struct in front."""
+    cls = TypeError if isinstance(error, TypeError) else ValueError
+    return cls(f"{where}: {error}")
 
 
 def describe(value: object) -> str:
     """Name a refused value briefly, however large it is."""
     if isinstance(value, np.ndarray):
-        kind = "structured" if value.dtype.names else value.dtype.name
-        return f"a {kind} array of shape {value.shape}"
+        dtype = "structured" if value.dtype.names else value.dtype.name
+        order = "" if value.dtype.isnative else "byte-swapped "
+        return f"a {order}{dtype} array of shape {value.shape}"
     if value is None:
         return "None"
     if isinstance(value, float | complex | np.number):

@@ -9,8 +9,9 @@ import numpy as np
 
 from .base import Codec
 from .composites import VectorCodec
+from .convert import faithful
 from .ndarrays import NDArray
-from .scalars import ScalarCodec, f32
+from .scalars import ScalarCodec, f32, u8
 
 
 class NormalizedCodec(Codec):
@@ -21,15 +22,15 @@ class NormalizedCodec(Codec):
     """
 
     size: int
+    leaf: ScalarCodec
 
     def __init__(
         self, format: str, scalar: ScalarCodec, stored: int, count: int
     ) -> None:
-        self.name, self.leaf, self.count = format, scalar, count
+        self.name, self.leaf, self.stored, self.count = format, scalar, stored, count
         self.shape = (count,) if count > 1 else ()
         self._stored = VectorCodec(scalar, stored) if stored > 1 else scalar
         self.size = self._stored.size
-        self.align = min(4, self.size)
         self.padded = count < stored
         self._low = -1 if format.startswith("snorm") else 0
         self._scale = scalar.integer_range[1]
@@ -58,7 +59,7 @@ class NormalizedCodec(Codec):
         memory[..., self.count :] = 0
 
     def gather(self, value: Any, where: str) -> NDArray:
-        return f32.gather(value, where)
+        return f32.gather(faithful(value, where, bytes_fit=self.leaf is u8), where)
 
     def narrow(self, column: NDArray, where: str) -> NDArray:
         if column.dtype == self.dtype.base:

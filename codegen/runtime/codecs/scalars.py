@@ -1,15 +1,17 @@
-"""ScalarCodec types, and the rules for which numbers they accept."""
+"""Scalar types, and the rules for which numbers they accept."""
 
 from __future__ import annotations
 
 import ctypes
-import numbers
+import math
+import operator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .base import LeafCodec
+from .convert import as_array, faithful
 from .ndarrays import NDArray, overflow_raises
 
 
@@ -20,10 +22,8 @@ class ScalarCodec(LeafCodec):
         self.name = name
         self.code = code
         """The type's letter in the `struct` module."""
-        self._dtype = np.dtype(code).newbyteorder("<")
-        if self._dtype.isnative:  # numpy's own instance, so that `is` can compare
-            self._dtype = np.dtype(self._dtype.name)
-        self.size = self.align = self._dtype.itemsize
+        self._dtype = np.dtype(np.dtype(code).newbyteorder("<").str)
+        self.size = self._dtype.itemsize
         self.is_float = self._dtype.kind == "f"
         self.leaf = self
 
@@ -54,36 +54,55 @@ class ScalarCodec(LeafCodec):
         return 0.0 if self.is_float else 0
 
     def gather_leaves(self, value: Any, where: str) -> NDArray:
-        try:
-            column = np.asarray(value)
-        except (ValueError, TypeError):
-            raise ValueError(
-                f"{where}: expected numbers in a regular shape, got ragged values"
-            ) from None
-        kind = column.dtype.kind
-        if kind in "iub" or (kind == "f" and self.is_float):
+        if type(value) is np.ndarray and value.dtype is self._dtype:
+            return value
+        numbers = faithful(value, where, bytes_fit=self.size == 1)
+        column = as_array(numbers, where)
+        category = column.dtype.kind
+        if category in "iub" or (category == "f" and self.is_float):
             return column
-        if kind == "O" or (kind == "f" and isinstance(value, list | tuple)):
+        if category == "O" or (category == "f" and isinstance(numbers, list | tuple)):
             # numpy gives up on integers beyond int64, so look at each one.
-            return self._gather_objects(np.asarray(value, dtype=object), where)
-        raise self._wrong_kind(value, where)
+            objects = np.asarray(numbers, dtype=object)
+            each = [self._number(item, where) for item in objects.ravel()]
+            return np.array(each, float if self.is_float else object).reshape(
+                objects.shape
+            )
+        raise self._no_number(value, where)
 
-    def _gather_objects(self, objects: NDArray, where: str) -> NDArray:
-        wanted = numbers.Number if self.is_float else numbers.Integral
-        for number in objects.flat:
-            if np.iscomplexobj(number) or not isinstance(number, wanted):
-                raise self._wrong_kind(number, where)
-        if not self.is_float:
-            return objects
+    def _number(self, item: Any, where: str) -> float:
+        """An object that numpy does not know, such as a Fraction, as a number."""
+        if isinstance(item, np.generic | np.ndarray):
+            if item.ndim or item.dtype.kind not in "iubfO":
+                raise self._no_number(item, where)
+            item = item.item()
         try:
-            return objects.astype(np.float64)
+            if not self.is_float:
+                return operator.index(item)
+            number = math.ldexp(item, 0)  # unlike float(), it parses no text
+        except (TypeError, ValueError):
+            raise self._no_number(item, where) from None
         except OverflowError:
-            raise self._too_large("an integer beyond any float", where) from None
+            raise self._too_large("a number beyond any float", where) from None
+        if math.isinf(number) and number != item:
+            raise self._too_large(item, where)
+        return number
+
+    def casts_directly(self, dtype: np.dtype[Any]) -> bool:
+        """Whether numpy's cast from `dtype` is right, or else overflows with an error.
+
+        A long integer goes by way of float64, so that it rounds as Python's does.
+        """
+        if self.is_float:
+            return dtype.kind == "f" or dtype.itemsize < 8
+        return np.can_cast(dtype, self._dtype)
 
     def narrow_leaves(self, column: NDArray, where: str) -> NDArray:
         if column.dtype == self._dtype:
             return column
         if self.is_float:
+            if not self.casts_directly(column.dtype):
+                column = column.astype(np.float64)
             try:
                 return overflow_raises().run(column.astype, self._dtype)
             except FloatingPointError:
@@ -101,14 +120,14 @@ class ScalarCodec(LeafCodec):
                 )
         return column.astype(self._dtype)
 
-    def _wrong_kind(self, value: object, where: str) -> TypeError:
-        kind = "real numbers" if self.is_float else "integers"
-        return self.refuse(value, where, f"{kind} ({self.name})")
+    def _no_number(self, value: object, where: str) -> TypeError:
+        wanted = "real numbers" if self.is_float else "integers"
+        return self.refuse(value, where, f"{wanted} ({self.name})")
 
     def _too_large(self, got: object, where: str) -> ValueError:
         limit = float(np.finfo(self._dtype).max)
         return ValueError(
-            f"{where}: expected {self.name} of magnitude up to {limit:.7g}, got {got}"
+            f"{where}: expected {self.name} of magnitude up to {limit:.7g}, got {got!s}"
         )
 
 
@@ -116,13 +135,17 @@ def atomic(scalar: ScalarCodec) -> ScalarCodec:
     return ScalarCodec(f"atomic<{scalar.name}>", scalar.code)
 
 
-f16, f32, f64 = (
-    ScalarCodec("f16", "e"),
-    ScalarCodec("f32", "f"),
-    ScalarCodec("f64", "d"),
-)
-i32, i64 = ScalarCodec("i32", "i"), ScalarCodec("i64", "q")
-u32, u64 = ScalarCodec("u32", "I"), ScalarCodec("u64", "Q")
-# Only vertex formats store these.
-i8, i16 = ScalarCodec("i8", "b"), ScalarCodec("i16", "h")
-u8, u16 = ScalarCodec("u8", "B"), ScalarCodec("u16", "H")
+f16 = ScalarCodec("f16", "e")
+f32 = ScalarCodec("f32", "f")
+f64 = ScalarCodec("f64", "d")
+i32 = ScalarCodec("i32", "i")
+i64 = ScalarCodec("i64", "q")
+u32 = ScalarCodec("u32", "I")
+u64 = ScalarCodec("u64", "Q")
+# Only vertex formats and textures store these.
+i8 = ScalarCodec("i8", "b")
+i16 = ScalarCodec("i16", "h")
+u8 = ScalarCodec("u8", "B")
+u16 = ScalarCodec("u16", "H")
+
+BY_DTYPE = {s.dtype: s for s in (f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64)}

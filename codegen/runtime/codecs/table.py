@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from .layout import StructLayout
 
 _HEADINGS = ("offset", "size", "align", "type", "member", "padding")
 _TEXT_COLUMNS = (3, 4)
@@ -20,15 +23,27 @@ class Row(NamedTuple):
     inner_padding: int = 0
 
 
-def _title(name: str, size: int | None, align: int, rows: Sequence[Row]) -> str:
-    extent = "runtime-sized" if size is None else f"{size} bytes"
-    return f"struct {name}: {extent}, align {align}, {waste(rows)}"
+def rows(layout: StructLayout) -> list[Row]:
+    found = []
+    for (name, _, codec, offset, align, *_), gap in layout.gaps():
+        unused = (codec.size or 0) - codec.used
+        found.append(Row(offset, codec.size, align, codec.name, name, gap, unused))
+    if tail := layout.tail:
+        last, spelling = layout.members[-1], f"{tail.name}, stride {tail.stride}"
+        found.append(Row(last.offset, None, last.align, spelling, last.name, 0))
+    return found
+
+
+def _title(layout: StructLayout) -> str:
+    extent = "runtime-sized" if layout.size is None else f"{layout.size} bytes"
+    padding = waste(rows(layout))
+    return f"struct {layout.name}: {extent}, align {layout.align}, {padding}"
 
 
 def waste(rows: Sequence[Row]) -> str:
     inner = sum(row.inner_padding for row in rows)
-    total = inner + sum(row.padding for row in rows)
-    return f"{total} bytes of padding" + f" ({inner} inside members)" * bool(inner)
+    total = f"{inner + sum(row.padding for row in rows)} bytes of padding"
+    return f"{total} ({inner} inside members)" if inner else total
 
 
 def _cells(row: Row) -> list[str]:
@@ -37,10 +52,10 @@ def _cells(row: Row) -> list[str]:
     return [str(cell) for cell in cells]
 
 
-def text(name: str, size: int | None, align: int, rows: Sequence[Row]) -> str:
-    grid = [list(_HEADINGS), *map(_cells, rows)]
+def text(layout: StructLayout) -> str:
+    grid = [list(_HEADINGS), *map(_cells, rows(layout))]
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    lines = [_title(name, size, align, rows)]
+    lines = [_title(layout)]
     for cells in grid:
         padded = (
             cell.ljust(widths[i]) if i in _TEXT_COLUMNS else cell.rjust(widths[i])
@@ -50,12 +65,12 @@ def text(name: str, size: int | None, align: int, rows: Sequence[Row]) -> str:
     return "\n".join(lines)
 
 
-def html(name: str, size: int | None, align: int, rows: Sequence[Row]) -> str:
+def html(layout: StructLayout) -> str:
     from html import escape
 
     def line(tag: str, cells: Sequence[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(c)}</{tag}>" for c in cells) + "</tr>"
 
-    caption = f"<caption>{escape(_title(name, size, align, rows))}</caption>"
-    body = "".join(line("td", _cells(row)) for row in rows)
+    caption = f"<caption>{escape(_title(layout))}</caption>"
+    body = "".join(line("td", _cells(row)) for row in rows(layout))
     return f"<table>{caption}{line('th', _HEADINGS)}{body}</table>"

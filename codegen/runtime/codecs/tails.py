@@ -10,7 +10,7 @@ import numpy as np
 
 from .base import Codec
 from .bulk import fill
-from .ndarrays import NDArray, as_bytes, opaque, round_up
+from .ndarrays import NDArray, opaque, round_up
 
 
 class RuntimeArrayCodec(Codec):
@@ -18,7 +18,7 @@ class RuntimeArrayCodec(Codec):
         self.name = f"array<{element.name}>"
         self.element, self.stride = element, stride
         self.leaf = element.leaf
-        self.size, self.align = None, element.align
+        self.size, self.depth = None, element.depth + 1
 
     @cached_property
     def signature(self) -> str:
@@ -78,7 +78,8 @@ class RuntimeArrayCodec(Codec):
         return data.ljust(self.binding_size(count, where), b"\0")
 
     def unpack(self, data: Any, offset: int = 0, where: str = "") -> Any:
-        return self.read(as_bytes(data, offset, self.stride, where or self.name), 0)
+        memory = self.bytes_of(data, offset, self.stride, where or self.name)
+        return self.read(memory, 0)
 
     def read(self, data: Any, offset: int) -> Any:
         memory = np.frombuffer(data, np.uint8)[offset:]

@@ -8,15 +8,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..codecs.base import Codec
-from ..codecs.composites import FixedArrayCodec, MatrixCodec, VectorCodec
+from ..codecs.composites import FixedArrayCodec
 from ..codecs.layout import StructLayout
 from ..codecs.ndarrays import NDArray, describe, require_writable, round_up
-from ..codecs.scalars import ScalarCodec, f16, f32, i32, u16, u32
+from ..codecs.plain import plain_array_codec
 from ..codecs.tails import RuntimeArrayCodec
 
 Piece: TypeAlias = tuple[int, "bytes | NDArray"]
 """An offset in the buffer, and the bytes that go there."""
-_PLAIN_SCALARS = {scalar.dtype: scalar for scalar in (f16, f32, i32, u16, u32)}
 
 
 def infer_type(value: Any) -> Codec:
@@ -25,14 +24,8 @@ def infer_type(value: Any) -> Codec:
     if layout is not None:
         own: StructLayout = layout
         return RuntimeArrayCodec(own, own.header_size) if hasattr(value, "raw") else own
-    scalar = _PLAIN_SCALARS.get(value.dtype) if isinstance(value, np.ndarray) else None
-    if scalar and value.ndim in (1, 2, 3) and set(value.shape[1:]) <= {2, 3, 4}:
-        element: ScalarCodec | VectorCodec | MatrixCodec = scalar
-        if value.ndim == 2:
-            element = VectorCodec(scalar, value.shape[1])
-        elif value.ndim == 3:
-            element = MatrixCodec(scalar, value.shape[2], value.shape[1])
-        return RuntimeArrayCodec(element, round_up(element.align, element.size))
+    if isinstance(value, np.ndarray) and (codec := plain_array_codec(value, "Buffer")):
+        return codec
     raise TypeError(
         f"cannot tell the WGSL type of {describe(value)}. Pass a struct, a typed array "
         "or a float32, int32 or uint32 array, or let the variable decide: "

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import copyreg
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -17,19 +18,38 @@ from typing import (
 
 import numpy as np
 
+from ..codecs import records
 from ..codecs.composites import VectorCodec
+from ..codecs.elements import Elements
 from ..codecs.layout import MemberLayout, StructLayout
-from ..codecs.moves import make_room
 from ..codecs.ndarrays import NDArray, opaque, require_writable
 from ..codecs.scalars import ScalarCodec
-from .columns import from_columns
-from .compiled import OnFirstUse
+from .annotations import ItemsLike, NumbersLike, Real, Uncached
+from .values import reduce_class
 
 _Item = TypeVar("_Item")
 _View = TypeVar("_View")
 _Number = TypeVar("_Number", bound=np.generic)
 
 _SHOWN_AT_EACH_END = 3
+VIEW_SLOTS = ("_raw", "_elements", "_peers", "__weakref__")
+"""Of a typed array and of an element. `Elements` keeps its own record in `_peers`."""
+_WRITTEN_ARGUMENT = {
+    np.copyto: "dst",
+    np.fill_diagonal: "a",
+    np.place: "arr",
+    np.put: "a",
+    np.put_along_axis: "arr",
+    np.putmask: "a",
+}
+"""numpy's functions that store into their first argument, with its name."""
+
+
+def release_elements(array: object) -> None:
+    """Call this before overwriting a typed array's memory, as any store does."""
+    view: Any = array
+    if hasattr(view, "_elements"):
+        view._elements.release(view.layout, view._raw)
 
 
 class Field:
@@ -53,7 +73,13 @@ class Field:
         memory = owner._raw[self._name]
         if self._dtype is not None and memory.ndim:
             return memory
-        return self._type.view(memory)
+        leaf = self._type.leaf
+        if not isinstance(leaf, StructLayout):
+            return self._type.view(memory)
+        view = leaf.wrap(memory, owner._elements)
+        if memory.ndim and not owner._raw.ndim:  # a part of one item, which it follows
+            owner._elements.add(view)
+        return view
 
     def __set__(self, owner: Any, value: Any) -> None:
         memory = owner._raw[self._name]
@@ -68,8 +94,8 @@ class Field:
         require_writable(memory, self._where)
         codec = self._type
         column = codec.check(value, self._where, owner._raw.shape)
-        if isinstance(codec, StructLayout):
-            make_room(codec, memory, value)
+        if isinstance(codec.leaf, StructLayout):
+            owner._elements.release(codec, memory, source=column)
         codec.store(memory, column)
 
 
@@ -82,15 +108,17 @@ class Column(Field, Generic[_Number]):
         def __get__(
             self, owner: Any, _: object = None
         ) -> np.ndarray[Any, np.dtype[_Number]]: ...
+        def __set__(self, owner: Any, value: Real | NumbersLike) -> None: ...
 
 
-class Nested(Field, Generic[_View]):
+class Nested(Field, Uncached, Generic[_View, _Item]):
     """A member that holds structs: a typed array that writes through."""
 
     __slots__ = ()
     if TYPE_CHECKING:
 
         def __get__(self, owner: Any, _: object = None) -> _View: ...
+        def __set__(self, owner: Any, value: _Item | ItemsLike[_Item]) -> None: ...
 
 
 class _Slotted(type):
@@ -102,11 +130,14 @@ class _Slotted(type):
         return super().__new__(cls, name, bases, {"__slots__": (), **body}, **keywords)
 
 
+copyreg.pickle(_Slotted, reduce_class)
+
+
 @dataclass_transform(kw_only_default=True, eq_default=False)
-class TypedArray(Generic[_Item], metaclass=_Slotted):
+class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
     """Structs in one block. Calling the class is the same as `from_columns`."""
 
-    __slots__ = ("_raw",)
+    __slots__ = ("__weakref__", "_elements", "_peers", "_raw")
     layout: ClassVar[StructLayout]
 
     def __init_subclass__(cls, item: Any = None) -> None:
@@ -117,14 +148,11 @@ class TypedArray(Generic[_Item], metaclass=_Slotted):
         layout.array_class = cls
         for member in layout.members:
             vars(cls)[member.attribute].bind(layout, member)
-        OnFirstUse(
-            item,
-            "from_columns",
-            lambda: staticmethod(from_columns(layout)),
-        )
 
     def __init__(self, /, **columns: Any) -> None:
-        self._raw: NDArray = self.layout.value_class.from_columns(**columns).raw
+        layout = self.layout
+        self._raw = records.from_columns(layout, columns, layout.name)
+        self._elements = Elements(layout.header_size)
 
     @property
     def raw(self) -> NDArray:
@@ -140,19 +168,27 @@ class TypedArray(Generic[_Item], metaclass=_Slotted):
         copy: Self = self.layout.detach(self._raw)
         return copy
 
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self.copy()
+
+    def to_columns(self) -> dict[str, Any]:
+        """A copy of each member's column, as `from_columns` takes them."""
+        return {name: getattr(self, name).copy() for name in self.layout.by_attribute}
+
     def pack(self) -> bytes:
         """The items' bytes, with padding zeroed."""
-        layout, records = self.layout, self._raw
-        return opaque(
-            layout.clean_copy(records) if layout.padded else records
-        ).tobytes()
+        layout, raw = self.layout, self._raw
+        return opaque(layout.clean_copy(raw) if layout.padded else raw).tobytes()
 
     def __len__(self) -> int:
         return len(self._raw)
 
     def __iter__(self) -> Iterator[_Item]:
-        wrap, records = self.layout.wrap, self._raw
-        return (wrap(records[i, ...]) for i in range(len(records)))
+        wrap = self.layout.wrap
+        return (wrap(self._raw[i, ...], self._elements) for i in range(len(self)))
 
     @overload
     def __getitem__(self, key: slice | NDArray | list[Any], /) -> Self: ...  # type: ignore[overload-overlap, unused-ignore]
@@ -162,13 +198,14 @@ class TypedArray(Generic[_Item], metaclass=_Slotted):
     def __getitem__(self, key: tuple[Any, ...], /) -> Any: ...
     def __getitem__(self, key: Any, /) -> Any:
         """An index or slice writes through. A mask gives a read-only copy."""
-        layout, records = self.layout, self._raw
+        layout, raw = self.layout, self._raw
         if type(key) is int or type(key) is slice:
-            return layout.wrap(records[key, ...])
+            return layout.wrap(raw[key, ...], self._elements)
         picked = self._pick(key)
-        if not np.may_share_memory(picked, records):
-            layout.clear_padding(picked)
-            picked.flags.writeable = False
+        if np.may_share_memory(picked, raw):
+            return layout.wrap(picked, self._elements)
+        layout.clear_padding(picked)
+        picked.flags.writeable = False
         return layout.wrap(picked)
 
     def _pick(self, key: Any) -> NDArray:
@@ -179,13 +216,16 @@ class TypedArray(Generic[_Item], metaclass=_Slotted):
             parts = (*parts, ...)  # so that one element is a view, too
         return opaque(self._raw)[parts].view(self.layout.dtype)
 
-    def __setitem__(self, key: Any, value: Any, /) -> None:
-        layout = self.layout
-        require_writable(self._raw, layout.name)
+    def __setitem__(self, key: Any, value: _Item | ItemsLike[_Item], /) -> None:
+        layout, raw = self.layout, self._raw
+        require_writable(raw, layout.name)
         target = self._pick(key)
         column = layout.check(value, layout.name, target.shape)
-        make_room(layout, target, value)
-        opaque(self._raw)[key] = opaque(layout.clean_copy(column))
+        if np.may_share_memory(target, raw):
+            self._elements.release(layout, target, source=column)
+        elif target.size:
+            self._elements.release(layout, raw, key)
+        opaque(raw)[key] = opaque(layout.clean_copy(column))
 
     def __eq__(self, other: object) -> bool:
         if not (self.layout.accepts(other) and hasattr(other, "raw")):
@@ -204,8 +244,7 @@ class TypedArray(Generic[_Item], metaclass=_Slotted):
         return f"{type(self).__name__}({length}{lines and ':'}{lines})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Records load by member name, so a pickle outlives a reordered struct.
-        return self.layout.value_class.from_items, (self.layout.clean_copy(self._raw),)
+        return self.layout.stored, (self.pack(), self._raw.shape)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
         if dtype is not None and np.dtype(dtype) != self.dtype:
@@ -219,14 +258,35 @@ class TypedArray(Generic[_Item], metaclass=_Slotted):
         self, function: Any, _: object, args: Any, keywords: Mapping[str, Any]
     ) -> Any:
         """`np.concatenate` gives a typed array. Other functions see `raw`."""
+        layout, rest = self.layout, dict(keywords)
+        written = _WRITTEN_ARGUMENT.get(function, "out")
+        is_first = function in _WRITTEN_ARGUMENT and written not in rest
+        target = args[0] if is_first else rest.get(written)
+        if hasattr(target, "_elements"):
+
+            def write(into: NDArray) -> object:
+                if is_first:
+                    return self._call(function, (into, *args[1:]), rest)
+                return self._call(function, args, rest | {written: into})
+
+            _store_through(target, write)
+            return None if function in _WRITTEN_ARGUMENT else target
+        result = self._call(function, args, rest)
+        return layout.wrap(result) if function is np.concatenate else result
+
+    def _call(
+        self, function: Any, args: Sequence[Any], keywords: dict[str, Any]
+    ) -> Any:
+        keywords = {name: self._unwrap(value) for name, value in keywords.items()}
         if function is not np.concatenate:
-            keywords = {name: self._unwrap(value) for name, value in keywords.items()}
             return function(*self._unwrap(args), **keywords)
         layout = self.layout
         parts = [opaque(layout.gather(part, layout.name)) for part in args[0]]
-        records = function(parts, *args[1:], **keywords).view(layout.dtype)
-        layout.clear_padding(records)
-        return layout.wrap(records)
+        if keywords.get("out") is not None:
+            keywords["out"] = opaque(keywords["out"])
+        joined = function(parts, *args[1:], **keywords).view(layout.dtype)
+        layout.clear_padding(joined)
+        return joined
 
     def _unwrap(self, value: Any) -> Any:
         """Structs as records of this layout: numpy would match others by position."""
@@ -240,3 +300,21 @@ class TypedArray(Generic[_Item], metaclass=_Slotted):
             raise self.layout.wrong_layout(value, self.layout.name)
         is_struct = hasattr(type(value), "layout")
         return self.layout.gather(value, self.layout.name) if is_struct else value
+
+
+def _store_through(array: Any, write: Callable[[NDArray], object]) -> None:
+    """Let a numpy function store into `array` as an assignment would.
+
+    It writes into zeros and into ones. The items on which those agree are its work.
+    """
+    layout, shape = array.layout, array._raw.shape
+    zeros, ones = np.zeros(shape, layout.dtype), np.empty(shape, layout.dtype)
+    ones.reshape(-1).view(np.uint8)[:] = 0xFF
+    for trial in (zeros, ones):
+        write(trial)
+        layout.clear_padding(trial)
+    stored = opaque(zeros) == opaque(ones)
+    column = zeros[stored]
+    require_writable(array._raw, layout.name)
+    array._elements.release(layout, array._raw, stored)
+    opaque(array._raw)[stored] = opaque(layout.clean_copy(column))

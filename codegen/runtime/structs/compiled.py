@@ -1,60 +1,42 @@
-"""Compile straight-line methods for one struct, as dataclasses do for `__init__`.
-
-Compiled code only handles values that are plainly right. Anything else, and so every
-error, goes to the general code, which alone decides what is allowed.
-
-Names in the text start with two underscores, as no WGSL name can.
-"""
+"""Compile straight-line methods for one struct, as dataclasses do for `__init__`."""
 
 from __future__ import annotations
 
-import warnings
+import itertools
+import linecache
+import weakref
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from ..codecs.base import Codec
-from ..codecs.scalars import ScalarCodec
-
-# `struct` takes the real part of a numpy complex, and older numpy lets it take the
-# number out of an array, each with only a warning. Testing every component's type would
-# cost half as much again as packing, so in the compiled code alone warnings are errors.
-_MODULE = "wgsl_codegen_compiled"
-warnings.filterwarnings("error", module=_MODULE)
+_numbers = itertools.count(1)
 
 
 class Function:
-    """Lines of source text, and the objects that they refer to."""
+    """The lines of one function's body, and the objects that they refer to."""
 
-    def __init__(self) -> None:
+    def __init__(self, **names: object) -> None:
         self.lines: list[str] = []
-        self._scope: dict[str, Any] = {
-            "__name__": _MODULE,
-            "__type": type,
-            "__len": len,
-            "__ndarray": np.ndarray,
-            "__Exception": Exception,
-        }
+        self._names = names
 
-    def name(self, value: object) -> str:
-        name = f"__k{len(self._scope)}"
-        self._scope[name] = value
+    def refer(self, name: str, value: object) -> str:
+        self._names[name] = value
         return name
 
-    def compile(self, owner: Codec, name: str, template: str, depth: int) -> Any:
-        """The lines go where `template` says `<body>`, indented `depth` levels."""
-        body = ("\n" + "    " * depth).join(self.lines) or "pass"
-        code = compile(
-            template.replace("<body>", body), f"<{owner.name}.{name}>", "exec"
-        )
-        exec(code, self._scope)  # noqa: S102
-        return self._scope[name]
+    def compile(self, owner: str, name: str, parameters: str) -> Any:
+        """Tracebacks and `inspect` show its source, for as long as it lives."""
+        lines = [f"def {name}({parameters}):\n", *(f"    {x}\n" for x in self.lines)]
+        path, text = f"<compiled {owner}.{name} #{next(_numbers)}>", "".join(lines)
+        exec(compile(text, path, "exec"), self._names)  # noqa: S102
+        function: Any = self._names[name]
+        function.__qualname__ = f"{owner}.{name}"
+        publish_source(path, text, function)
+        return function
 
 
-def scalar_of(codec: Codec) -> ScalarCodec:
-    assert isinstance(codec.leaf, ScalarCodec)
-    return codec.leaf
+def publish_source(path: str, text: str, owner: object) -> None:
+    """Show `text` to tracebacks and `inspect` as `path`, while `owner` lives."""
+    linecache.cache[path] = len(text), None, text.splitlines(keepends=True), path
+    weakref.finalize(owner, linecache.cache.pop, path, None).atexit = False
 
 
 class OnFirstUse:
@@ -66,5 +48,6 @@ class OnFirstUse:
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         method = self._build()
+        getattr(method, "__func__", method).__module__ = self._owner.__module__
         setattr(self._owner, self._name, method)
         return method.__get__(instance, owner)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator
-from typing import Any, Protocol, TypeAlias, TypeVar, dataclass_transform
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, NoReturn, TypeVar, dataclass_transform
 
 import numpy as np
 
@@ -15,29 +16,12 @@ from ..codecs.layout import MemberLayout, StructLayout
 from ..codecs.normalized import NormalizedCodec
 from ..codecs.scalars import ScalarCodec
 from ..codecs.tails import RuntimeArrayCodec
-from . import packing
-from .arrays import Field
+from . import constructor, packing
+from .arrays import VIEW_SLOTS, Field
 from .compiled import OnFirstUse
 from .values import StructValue
 
 _Class = TypeVar("_Class", bound=type[StructValue])
-_T = TypeVar("_T")
-_T_co = TypeVar("_T_co", covariant=True)
-
-
-class Vec(Protocol[_T_co]):
-    """A vector: a tuple, a list, an ndarray or a PyGLM vector."""
-
-    def __len__(self) -> int: ...
-    def __iter__(self) -> Iterator[_T_co]: ...
-    def __getitem__(self, index: int, /) -> _T_co: ...
-
-
-# The `Any` lets lists and PyGLM values in, while what comes out keeps its type.
-Numbers: TypeAlias = np.ndarray[Any, Any] | Any
-"""A matrix, in mathematical order, or an array of numbers."""
-Items: TypeAlias = _T | Any
-"""An array of structs: a typed array, or a list of its items."""
 
 
 def codec_of(declared: Codec | type[StructValue]) -> Codec:
@@ -54,28 +38,22 @@ def array(element: Codec | type[StructValue], count: int = 0, *, stride: int) ->
     )
 
 
-def constant(values: Any, dtype: str) -> np.ndarray[Any, Any]:
-    """A matrix or array constant of the shader, safe from writes."""
-    frozen = np.array(values, dtype)
-    frozen.flags.writeable = False
-    return frozen
-
-
 def member(
     declared: Codec | type[StructValue],
+    format: str | None = None,
     *,
-    offset: int,
-    align: int = 0,
+    align: int,
     location: int | None = None,
     name: str = "",
 ) -> Any:
-    """A dataclass field that defaults to zero. `name` is WGSL's, where it differs."""
+    """A dataclass field that defaults to zero.
+
+    `format` is the vertex format that reads it. `name` is WGSL's, where it differs.
+    """
     codec = codec_of(declared)
-    facts = {
-        "wgsl": MemberLayout(name, "", codec, offset, align or codec.align, location)
-    }
+    metadata = {"wgsl": MemberLayout(name, "", codec, 0, align, location, format)}
     if isinstance(codec, ScalarCodec | VectorCodec | NormalizedCodec):
-        return dataclasses.field(default=codec.zero(), metadata=facts)
+        return dataclasses.field(default=codec.zero(), metadata=metadata)
     zero: Callable[[], Any] = codec.zero
     if isinstance(codec, StructLayout):
         zero = codec.value_class
@@ -83,25 +61,26 @@ def member(
         codec.leaf, ScalarCodec
     ):
         zero = functools.partial(np.zeros, codec.shape, codec.leaf.dtype)
-    return dataclasses.field(default_factory=zero, metadata=facts)
+    return dataclasses.field(default_factory=zero, metadata=metadata)
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def struct(
-    *, size: int | None, align: int, min_size: int = 0, name: str = ""
+    *, align: int, min_size: int = 0, name: str = ""
 ) -> Callable[[_Class], _Class]:
-    """Make a slotted dataclass. Keywords only: members may move in the shader."""
+    """Make a slotted dataclass, whose `dtype` gives the offsets and the size.
+
+    It takes keywords only, since members may move in the shader.
+    """
 
     def declare(plain: Any) -> Any:
         cls: Any = dataclasses.dataclass(
-            slots=True, kw_only=True, eq=False, repr=False, match_args=False
+            slots=True, kw_only=True, init=False, eq=False, repr=False, match_args=False
         )(plain)
-        members = []
-        for field in dataclasses.fields(cls):
-            wgsl_name, _, *facts = field.metadata["wgsl"]
-            members.append(MemberLayout(wgsl_name or field.name, field.name, *facts))
-        layout = _Declared(name or cls.__name__, members, size, align, size or min_size)
+        members = [_placed(field, cls.dtype) for field in dataclasses.fields(cls)]
+        layout = _Declared(name or cls.__name__, members, cls.dtype, align, min_size)
         layout.value_class, cls.layout = cls, layout
+        constructor.install(cls)
         OnFirstUse(cls, "pack", lambda: _pack(layout))
         OnFirstUse(cls, "unpack", lambda: classmethod(packing.unpack(layout)))
         return cls
@@ -109,13 +88,31 @@ def struct(
     return declare
 
 
+def require_stamp(module: ModuleType, stamp: str) -> None:
+    """Refuse to borrow classes from a module that another build wrote."""
+    if getattr(module, "_STAMP", None) != stamp:
+        raise ImportError(
+            f"{module.__name__} comes from another build than the module that imports "
+            "it, so their structs may differ. If you are reloading, reload "
+            f"{module.__name__} first; otherwise run wgsl-codegen again"
+        )
+
+
+def _placed(field: dataclasses.Field[Any], dtype: Any) -> MemberLayout:
+    name, _, codec, _, *rest = field.metadata["wgsl"]
+    name = name or field.name
+    # A runtime-sized array starts where the dtype ends.
+    offset = dtype.itemsize if codec.size is None else dtype.fields[name][1]
+    return MemberLayout(name, field.name, codec, offset, *rest)
+
+
 def _pack(layout: StructLayout) -> Any:
-    pack_header, tail = layout.fast_header, layout.tail
+    tail = layout.tail
     if tail is None:
-        return pack_header
+        return layout.fast_header
 
     def pack(self: StructValue) -> bytes:
-        header = pack_header(self)
+        header = layout.fast_header(self)
         value, where = layout.tail_of(self)
         elements = tail.pack_elements(value, where)
         count = len(elements) // tail.stride
@@ -126,23 +123,43 @@ def _pack(layout: StructLayout) -> Any:
 
 
 class _Declared(StructLayout):
+    """Builds on first use what most programs never need of most structs."""
+
     @functools.cached_property
-    def fast_header(self) -> Any:
+    def fast_header(self) -> Any:  # type: ignore[override]
         return packing.pack_header(self)
+
+    @functools.cached_property
+    def stored(self) -> Any:
+        from ..pickles.stored import StoredType
+
+        return StoredType.of(self)
 
     @functools.cached_property
     def element_class(self) -> Any:
         """The class of `array[i]`: the dataclass, with members that write through."""
-        plain = self.value_class
-        body: dict[str, Any] = {
-            m.attribute: Field().bind(self, m) for m in self.members
-        }
-        body.update(
-            __slots__=("_raw", "_peers", "__weakref__"),
-            __module__=plain.__module__,
-            # Copies are plain values, whether from `copy`, `pickle` or `replace`.
-            __new__=lambda _, **members: plain(**members),
-            __reduce__=lambda view: plain.unpack(view.pack()).__reduce__(),
+        return self._variant(
+            {m.attribute: Field().bind(self, m) for m in self.members},
+            __slots__=VIEW_SLOTS,
+            __deepcopy__=lambda view, _: self.read(view.pack(), 0),
             pack=lambda view: self.clean_copy(view._raw).tobytes(),
         )
-        return type(plain)(plain.__name__, (plain,), body)
+
+    @functools.cached_property
+    def frozen_class(self) -> Any:
+        """The class of a constant."""
+
+        def refuse(_: object, name: str, *value: object) -> NoReturn:
+            raise dataclasses.FrozenInstanceError(
+                f"{self.name}.{name}: this value is read-only. Change a copy, from "
+                "copy.copy or dataclasses.replace"
+            )
+
+        return self._variant({}, __slots__=(), __setattr__=refuse, __delattr__=refuse)
+
+    def _variant(self, members: dict[str, Any], **body: Any) -> Any:
+        """A subclass whose copies are plain values."""
+        plain = self.value_class
+        body["__module__"], body["_plain_class"] = plain.__module__, plain
+        body["__new__"] = lambda _, /, **given: plain(**given)
+        return type(plain)(plain.__name__, (plain,), members | body)

@@ -1,156 +1,256 @@
-"""The compiled `pack` and `unpack`: one call of a prepared `struct.Struct` each."""
+"""The compiled `pack` and `unpack`: one call of a prepared `struct.Struct` each.
+
+Compiled code only handles values that are plainly right. Anything else, and so every
+error, goes to the codecs, which alone decide what is allowed.
+
+Each name in the text that stands for a member is a prefix and its attribute, such as
+`given_pos` or `x_pos`, so that no two can clash.
+"""
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 import struct
-from typing import Any, TypeAlias
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from ..codecs.base import Codec
 from ..codecs.composites import FixedArrayCodec, MatrixCodec, VectorCodec
+from ..codecs.convert import faithful
 from ..codecs.layout import StructLayout
 from ..codecs.ndarrays import overflow_raises
 from ..codecs.scalars import ScalarCodec
-from .compiled import Function, scalar_of
+from .compiled import Function
 
-_Packed: TypeAlias = tuple[str, list[str]]
-"""A member's `struct` format, and the arguments for it."""
 _MAX_SCRATCH = 1 << 16  # bytes that a member may keep between calls
+_MAX_TERMS = 64  # of one expression; Python's compiler recurses over them
+
+
+def _components(value: Any, where: str) -> Any:
+    """A vector's numbers, or else None, which sends the caller to the codec."""
+    if type(value) is list:
+        return value
+    array = np.asarray(faithful(value, where))
+    return array.tolist() if array.ndim == 1 and array.dtype.kind in "iuf" else None
+
+
+def _new_scratch(codecs: list[Codec]) -> list[Any]:
+    """For each codec: zeroed bytes, and the logical view of them."""
+    parts: list[Any] = []
+    for codec in codecs:
+        data = bytearray(codec.size or 0)
+        parts += data, np.ndarray(codec.shape, codec.leaf.dtype, data, 0, codec.strides)
+    return parts
 
 
 class _Packer(Function):
+    """Packs composite members to bytes first, and then all members in one call."""
+
     def __init__(self) -> None:
-        super().__init__()
-        self.scratch: dict[str, Codec] = {}
-        """The members that numpy reorders in memory of their own, by local name."""
-
-    def new_scratch(self) -> list[Any]:
-        """For each such member: its bytes, and the logical view of them."""
-        parts: list[Any] = []
-        for codec in self.scratch.values():
-            data = bytearray(codec.size or 0)
-            parts += data, np.ndarray(
-                codec.shape, codec.leaf.dtype, data, 0, codec.strides
-            )
-        return parts
-
-
-def _components(value: Any) -> Any:
-    """A vector's numbers. Sets, mappings and strings give None, which cannot unpack."""
-    if type(value) is list:
-        return value
-    array = np.asarray(value)
-    return array.tolist() if array.ndim == 1 else None
-
-
-def _pack_numbers(code: _Packer, codec: Codec, local: str) -> None:
-    """A matrix or an array of numbers: leave its bytes in `local`."""
-    scalar, general = scalar_of(codec), f"{code.name(codec.pack)}({local}, '')"
-    exact = f"{local}.dtype is {code.name(scalar.dtype)}"
-    if scalar.is_float:  # integers beyond int64 do not survive `asarray`
-        convert = f"{local} = {code.name(np.asarray)}({local})"
-        code.lines.append(f"if __type({local}) is not __ndarray: {convert}")
-    shape = f"{local}.shape != {codec.shape}"
-    wrong = shape if scalar.is_float else f"__type({local}) is not __ndarray or {shape}"
-    code.lines.append(f"if {wrong}: {local} = {general}")
-    if codec.shape == codec.dtype.shape:  # no padding, and no matrix
-        code.lines.append(f"elif {exact}: {local} = {local}.tobytes()")
-    elif (codec.size or 0) <= _MAX_SCRATCH:
-        code.scratch[local] = codec
-        done = f"{local} = {local}_bytes"
-        code.lines.append(f"elif {exact}: {local}_view[...] = {local}; {done}")
-        if scalar.is_float:
-            run, setitem = code.name(overflow_raises), code.name(operator.setitem)
-            cast = f"{run}().run({setitem}, {local}_view, ..., {local})"
-            code.lines.append(f"elif {local}.dtype.kind in 'fiu': {cast}; {done}")
-    code.lines.append(f"else: {local} = {general}")
-
-
-def _pack_member(code: _Packer, codec: Codec, local: str) -> _Packed:
-    """Add the lines that prepare `local`."""
-    if isinstance(codec, VectorCodec):
-        parts = [f"{local}_{i}" for i in range(codec.count)]
-        code.lines.append(
-            f"{', '.join(parts)} = {local} if __type({local}) is tuple "
-            f"else {code.name(_components)}({local})"
+        super().__init__(
+            ndarray=np.ndarray,
+            components=_components,
+            overflow_raises=overflow_raises,
+            setitem=operator.setitem,
+            NAN=math.nan,
+            NUMPY_FLOATS={np.float16, np.float32, np.float64},
+            NUMPY_INTEGERS={np.dtype(code).type for code in "bBhHiIlLqQ"},
+            # What adding, unpacking or packing raises for a value of the wrong type.
+            NOT_PLAIN=(TypeError, ValueError, ArithmeticError, Warning, struct.error),
         )
-        return f"{codec.count}{scalar_of(codec).code}", parts
-    packed = f"{code.name(codec.pack)}({local}, '')"
-    if isinstance(codec, StructLayout):
-        own = code.name(codec.value_class)
-        packed = f"{local}.pack() if __type({local}) is {own} else {packed}"
-    elif isinstance(codec, FixedArrayCodec | MatrixCodec) and isinstance(
-        codec.leaf, ScalarCodec
-    ):
-        _pack_numbers(code, codec, local)
-        packed = local
-    return f"{codec.size}s", [packed]
+        self.packed: list[str] = []
+        """The members that are bytes before the numbers are looked at."""
+        self._format = "<"
+        self._arguments: list[str] = []
+        self._reading: list[str] = []
+        self._numbers: dict[np.dtype[Any], list[str]] = defaultdict(list)
+        self._scratch: dict[str, Codec] = {}
 
-
-def pack_header(layout: StructLayout) -> Any:
-    code, formats, arguments = _Packer(), "<", []
-    for i, (member, gap) in enumerate(layout.gaps()):
-        value = f"self.{member.attribute}"
-        if isinstance(member.type, ScalarCodec):
-            format, parts = member.type.code, [value]
+    def add(self, name: str, value: str, codec: Codec, where: str, gap: int) -> None:
+        """`value` is the expression for the member `name`."""
+        given = f"given_{name}"
+        if isinstance(codec, ScalarCodec):
+            self._reading.append(f"{given} = {value}")
+            self._add_numbers([given], codec)
+        elif isinstance(codec, VectorCodec):
+            parts = [f"{axis}_{name}" for axis in "xyzw"[: codec.count]]
+            other = f"components({given}, {where!r})"
+            self._reading += [
+                f"{given} = {value}",
+                f"{', '.join(parts)} = {given} if type({given}) is tuple else {other}",
+            ]
+            self._add_numbers(parts, codec.leaf)
         else:
-            code.lines.append(f"v{i} = {value}")
-            format, parts = _pack_member(code, member.type, f"v{i}")
-        formats += f"{format}{gap}x"
-        arguments += parts
-    packed = f"{code.name(struct.Struct(formats).pack)}({', '.join(arguments)})"
-    if code.scratch:
-        # Taken from a pool and put back, so that no two threads ever share it.
-        pool, new = code.name([]), code.name(code.new_scratch)
-        names = ", ".join(f"{local}_bytes, {local}_view" for local in code.scratch)
-        code.lines.insert(0, f"{names} = scratch = {pool}.pop() if {pool} else {new}()")
-        code.lines += [f"packed = {packed}", f"{pool}.append(scratch)"]
-        packed = "packed"
-    code.lines.append(f"return {packed}")
-    template = f"""
-def pack(self):
-    try:
-        <body>
-    except __Exception:
-        pass
-    return {code.name(layout.pack_header)}(self)"""
-    return code.compile(layout, "pack", template, 2)
+            self.lines.append(f"{given} = {value}")
+            self._add_composite(name, codec, where)
+            self.packed.append(name)
+            self._format += f"{codec.size}s"
+            self._arguments.append(f"packed_{name}")
+        self._format += f"{gap}x"
+
+    def _add_numbers(self, names: list[str], scalar: ScalarCodec) -> None:
+        self._format += f"{len(names)}{scalar.code}"
+        self._arguments += names
+        self._numbers[scalar.dtype] += names
+
+    def _add_composite(self, name: str, codec: Codec, where: str) -> None:
+        given, packed = f"given_{name}", f"packed_{name}"
+        general = (
+            f"{packed} = {self.refer(f'codec_{name}', codec)}.pack({given}, {where!r})"
+        )
+        scalar = codec.leaf
+        is_block = isinstance(codec, FixedArrayCodec | MatrixCodec)
+        if not (is_block and isinstance(scalar, ScalarCodec)):
+            self.lines.append(general)
+            return
+        exact = f"{given}.dtype is {self.refer(f'dtype_{name}', scalar.dtype)}"
+        self.lines += [
+            f"if type({given}) is not ndarray:",
+            f"    {given} = codec_{name}.gather({given}, {where!r})",
+            f"if {given}.shape != {codec.shape}:",
+            f"    {general}",
+        ]
+        if codec.shape == codec.dtype.shape:  # no padding, and no matrix
+            self.lines += [f"elif {exact}:", f"    {packed} = {given}.tobytes()"]
+        elif (codec.size or 0) <= _MAX_SCRATCH:
+            self._scratch[name] = codec
+            self.lines += [
+                f"elif {exact}:",
+                f"    view_{name}[...] = {given}",
+                f"    {packed} = bytes_{name}",
+            ]
+            if scalar.is_float:
+                cast = f"overflow_raises().run(setitem, view_{name}, ..., {given})"
+                self.lines += [
+                    f"elif {given}.dtype.kind == 'f':",
+                    "    try:",
+                    f"        {cast}",
+                    f"        {packed} = bytes_{name}",
+                    "    except FloatingPointError:",
+                    f"        {general}",
+                ]
+        self.lines += ["else:", f"    {general}"]
+
+    def _type_tests(self) -> list[str]:
+        """`struct` would take the real part of a complex, or a masked number.
+
+        One test of a result is much faster than a test of each operand. The sums start
+        from NaN so that numpy's scalars cannot overflow in them, and warn.
+        """
+        tests = []
+        for dtype, names in self._numbers.items():
+            for start in range(0, len(names), _MAX_TERMS):
+                terms = names[start : start + _MAX_TERMS]
+                if dtype.kind == "f":
+                    total, python, numpy = (
+                        " + ".join(["NAN", *terms]),
+                        "float",
+                        "FLOATS",
+                    )
+                else:
+                    total, python, numpy = " | ".join(terms), "int", "INTEGERS"
+                tests.append(
+                    f"((cls := type({total})) is {python} or cls in NUMPY_{numpy})"
+                )
+        return tests
+
+    def finish(self, general: str) -> None:
+        """`general` is the expression that packs through the codecs."""
+        self.refer("pack_fields", struct.Struct(self._format).pack)
+        fast = [f"return pack_fields({', '.join(self._arguments)})"]
+        if self._scratch:
+            # Taken from a pool and put back, so that no two threads ever share it.
+            self.refer("pool", [])
+            self.refer(
+                "new_scratch",
+                functools.partial(_new_scratch, [*self._scratch.values()]),
+            )
+            names = ", ".join(f"bytes_{name}, view_{name}" for name in self._scratch)
+            self.lines[:0] = [
+                "try:",
+                "    scratch = pool.pop()",
+                "except IndexError:",
+                "    scratch = new_scratch()",
+                f"{names} = scratch",
+            ]
+            fast = [
+                f"result = pack_fields({', '.join(self._arguments)})",
+                "pool.append(scratch)",
+                "return result",
+            ]
+        if not self._numbers:
+            self.lines += fast
+            return
+        self.lines += [
+            "try:",
+            *(f"    {line}" for line in self._reading),
+            f"    if {' and '.join(self._type_tests())}:",
+            *(f"        {line}" for line in fast),
+            "except NOT_PLAIN:",
+            "    pass",
+            f"return {general}",
+        ]
+
+
+def pack_header(layout: StructLayout) -> Callable[[Any], bytes]:
+    """A struct's members of fixed size."""
+    code = _Packer()
+    for (_, name, codec, *_), gap in layout.gaps():
+        code.add(name, f"self.{name}", codec, f"{layout.name}.{name}", gap)
+    # Nothing is packed twice, or a refusal would take twice as long at each depth.
+    packed = ", ".join(f"{name!r}: packed_{name}" for name in code.packed)
+    code.finish(f"{code.refer('pack_header', layout.pack_header)}(self, {{{packed}}})")
+    function: Callable[[Any], bytes] = code.compile(layout.name, "pack", "self")
+    return function
+
+
+def packer(codec: Codec, where: str) -> Callable[[Any], bytes]:
+    """`codec.pack(value, where)`, compiled for a type of fixed size."""
+    code = _Packer()
+    code.add("value", "value", codec, where, 0)
+    code.finish(f"{code.refer('codec', codec)}.pack(value, {where!r})")
+    function: Callable[[Any], bytes] = code.compile(where, "pack", "value")
+    return function
 
 
 def unpack(layout: StructLayout) -> Any:
-    code, formats, numbers = Function(), "<", []
-    for i, (member, gap) in enumerate(layout.gaps()):
-        codec = member.type
-        if isinstance(codec, ScalarCodec | VectorCodec):
-            parts = [f"v{i}_{j}" for j in range(math.prod(codec.shape))]
-            formats += f"{len(parts)}{scalar_of(codec).code}{gap}x"
-            numbers += parts
-            value = ", ".join(parts)
+    code = Function(new=object.__new__, layout=layout, TooShort=struct.error)
+    formats, numbers, assignments = "<", [], []
+    gaps = {member.attribute: gap for member, gap in layout.gaps()}
+    for _, name, codec, offset, *_ in layout.members:
+        if isinstance(codec, ScalarCodec):
+            parts, formats = [f"number_{name}"], formats + codec.code
+        elif isinstance(codec, VectorCodec):
+            parts = [f"{axis}_{name}" for axis in "xyzw"[: codec.count]]
+            formats += f"{codec.count}{codec.leaf.code}"
         else:
-            formats += f"{(codec.size or 0) + gap}x"
-            value = f"{code.name(codec.read)}(data, offset + {member.offset})"
-        code.lines.append(f"self.{member.attribute} = {value}")
-    if layout.tail:
-        last = layout.members[-1]
-        value = f"{code.name(last.type.read)}(data, offset + {last.offset})"
-        code.lines.append(f"self.{last.attribute} = {value}")
-    size, unpack_from = layout.min_size, code.name(struct.Struct(formats).unpack_from)
-    checked = f"{code.name(layout.bytes_of)}(data, offset, {size})"
+            parts, formats = [], f"{formats}{codec.size or 0}x"
+        formats += f"{gaps.get(name, 0)}x"
+        numbers += parts
+        value = ", ".join(parts)
+        if not parts:
+            value = f"{code.refer(f'read_{name}', codec.read)}(data, offset + {offset})"
+        assignments.append(f"self.{name} = {value}")
+    code.refer("unpack_fields", struct.Struct(formats).unpack_from)
+    size = layout.min_size
+    checked = f"layout.bytes_of(data, offset, {size}, layout.name)"
     short = f" or len(data) - offset < {size}" if layout.tail else ""
-    template = f"""
-def unpack(cls, data, offset=0):
-    if __type(data) is not bytes or offset < 0{short}:
-        if __type(data) is not bytearray or not 0 <= offset <= len(data) - {size}:
-            data, offset = {checked}, 0
-    try:
-        [{", ".join(numbers)}] = {unpack_from}(data, offset)
-    except {code.name(struct.error)}:
-        {checked}
-        raise
-    self = {code.name(object.__new__)}(cls)
-    <body>
-    return self"""
-    return code.compile(layout, "unpack", template, 1)
+    code.lines += [
+        f"if type(data) is not bytes or offset < 0{short}:",
+        f"    if type(data) is not bytearray or not 0 <= offset <= len(data) - {size}:",
+        f"        data, offset = {checked}, 0",
+        "try:",
+        f"    [{', '.join(numbers)}] = unpack_fields(data, offset)",
+        "except TooShort:",
+        f"    {checked}  # names the sizes",
+        "    raise",
+        "self = new(cls)",
+        *assignments,
+        "return self",
+    ]
+    return code.compile(layout.name, "unpack", "cls, data, offset=0")

@@ -2,44 +2,59 @@
 
 from __future__ import annotations
 
+import copy
+import copyreg
 import operator
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
+from ..codecs import records
 from ..codecs.layout import StructLayout
-from ..codecs.ndarrays import require_writable
+from ..codecs.ndarrays import as_bytes, require_writable
+from .annotations import ItemsLike, Uncached
 
 _Array = TypeVar("_Array")
 
 
-class _FromLayout:
+class _CType:
     """A class attribute that the layout builds on first use."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
-
     def __get__(self, _: object, owner: Any) -> Any:
-        return getattr(owner.layout, self._name)
+        return owner.layout.ctype
 
 
-class _ShowsLayout(type):
+class _StructClass(type):
     def _repr_html_(cls: Any) -> str:
         """In a notebook, a generated class shows its layout."""
         return str(cls.layout._repr_html_())
 
 
-class StructValue(metaclass=_ShowsLayout):
+def reduce_class(cls: Any) -> Any:
+    """Pickle finds a generated class as it finds that of a value; others by name."""
+    layout: Any = getattr(cls, "layout", None)
+    for role in ("value_class", "array_class"):
+        if getattr(layout, role, None) is cls:
+            return getattr, (layout.stored, role)
+    return cls.__qualname__
+
+
+copyreg.pickle(_StructClass, reduce_class)
+
+
+class StructValue(metaclass=_StructClass):
     """One value of a WGSL struct. Members are checked when it is packed."""
 
     __slots__ = ()
     layout: ClassVar[StructLayout]
     """Size, alignment and offsets. Print it for a table."""
+    dtype: ClassVar[np.dtype[Any]]
+    """The numpy dtype: WGSL names, and each gap a named void field."""
+    _plain_class: ClassVar[Any] = None
+    """For an element or a constant, the class of its copies."""
 
     if TYPE_CHECKING:
-        dtype: ClassVar[np.dtype[np.void]]
-        """The numpy dtype: WGSL names, and each gap a named void field."""
         ctype: ClassVar[type[Any]]
         """The ctypes.Structure with the same offsets."""
 
@@ -51,8 +66,7 @@ class StructValue(metaclass=_ShowsLayout):
             """Read a value from `data`. It shares no memory with it."""
 
     else:
-        dtype = _FromLayout("dtype")
-        ctype = _FromLayout("ctype")
+        ctype = _CType()
 
     def pack_into(self, buffer: Any, offset: int = 0) -> None:
         """Write `pack()` into a writable buffer. A refusal changes nothing."""
@@ -60,30 +74,55 @@ class StructValue(metaclass=_ShowsLayout):
         if type(buffer) is bytearray and 0 <= offset <= len(buffer) - len(packed):
             buffer[offset : offset + len(packed)] = packed
             return
-        memory = self.layout.bytes_of(buffer, offset, len(packed))
-        require_writable(memory, self.layout.name)
+        layout, end = self.layout, offset + len(packed)
+        is_view = hasattr(type(buffer), "layout")
+        if is_view or getattr(getattr(buffer, "dtype", None), "kind", "") in ("V", "O"):
+            memory = layout.bytes_of(buffer, offset, len(packed), layout.name)
+        else:  # an array of numbers is only memory here
+            memory = as_bytes(buffer, offset, len(packed), layout.name)
+        require_writable(memory, layout.name)
+        if is_view:
+            size = layout.header_size
+            touched = buffer._raw.reshape(-1)[offset // size : -(-end // size)]
+            buffer._elements.release(layout, touched)
         memory.data[: len(packed)] = packed
 
     def __eq__(self, other: object) -> bool:
         if not self.layout.accepts(other) or hasattr(other, "raw"):
             return NotImplemented
-        return _content(self) == _content(other)
+        return self.layout.content(self) == self.layout.content(other)
 
     def __repr__(self) -> str:
         members = (f"{a}={_show(getattr(self, a))}" for a in self.layout.by_attribute)
         return f"{type(self).__name__}({', '.join(members)})"
 
+    def __copy__(self) -> Self:
+        """Even a shallow copy shares no memory with its source."""
+        return copy.deepcopy(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin: Self = object.__new__(self._plain_class or type(self))
+        memo[id(self)] = twin
+        twin.__setstate__(copy.deepcopy(object.__getstate__(self), memo))
+        return twin
+
     def __reduce__(self) -> tuple[Any, ...]:
-        members = {a: getattr(self, a) for a in self.layout.by_attribute}
-        return type(self), (), (getattr(self, "__dict__", None), members)
+        reduced: tuple[Any, ...] = self.layout.stored.reduce_value(self)
+        return reduced
 
-
-def _content(value: Any) -> object:
-    """The packed bytes, even for a tail whose length no binding could have."""
-    layout = value.layout
-    if layout.tail is None:
-        return value.pack()
-    return layout.pack_header(value) + layout.tail.pack_elements(*layout.tail_of(value))
+    def __setstate__(self, state: Any) -> None:
+        """Set the attributes that a copy or a pickle holds as Python objects."""
+        in_dict, in_slots = state
+        if in_dict:
+            vars(self).update(in_dict)
+        # A member's attribute may have gained an underscore since a pickle was written.
+        members = self.layout.members
+        renamed = {m.attribute.rstrip("_"): m.attribute for m in members}
+        renamed |= {m.name: m.attribute for m in members}
+        for name, value in in_slots.items():
+            if name not in self.layout.by_attribute:
+                name = renamed.get(name) or renamed.get(name.rstrip("_"), name)
+            setattr(self, name, value)
 
 
 def _show(value: object) -> str:
@@ -102,7 +141,7 @@ if TYPE_CHECKING:
         ) -> type[_Array]: ...
 
 
-class SizedStruct(StructValue, Generic[_Array]):
+class SizedStruct(StructValue, Uncached, Generic[_Array]):
     """A struct of fixed size, which can therefore be an item of a typed array."""
 
     __slots__ = ()
@@ -110,6 +149,13 @@ class SizedStruct(StructValue, Generic[_Array]):
     if TYPE_CHECKING:
         from_columns = _FromColumns()
         """A typed array from a column, or one value for all items, for each member."""
+    else:
+
+        @classmethod
+        def from_columns(cls, /, **columns):
+            """A typed array from a column, or one value for all, for each member."""
+            layout = cls.layout
+            return layout.wrap(records.from_columns(layout, columns, layout.name))
 
     @classmethod
     def zeros(cls, count: int) -> _Array:
@@ -121,26 +167,30 @@ class SizedStruct(StructValue, Generic[_Array]):
         return array
 
     @classmethod
-    def from_items(cls, items: Iterable[Any]) -> _Array:
-        """Copy structs, or the fields of a structured ndarray, into a typed array."""
+    def from_items(cls, items: ItemsLike[Self] | Iterable[Self]) -> _Array:
+        """Copy structs, a structured ndarray or a DataFrame into a typed array."""
         layout = cls.layout
+        source: Any = items
         shared = isinstance(items, np.ndarray) or hasattr(items, "raw")
-        records = layout.gather(items if shared else list(items), layout.name)
-        if not records.ndim:
+        if not (shared or type(items) is list or records.is_table(items)):
+            source = list(source)
+        found = layout.gather(source, layout.name)
+        if not found.ndim:
             raise layout.refuse(items, layout.name, "a sequence of items")
-        array: _Array = layout.detach(records) if shared else layout.wrap(records)
+        array: _Array = layout.detach(found) if shared else layout.wrap(found)
         return array
 
     @classmethod
     def from_buffer(cls, data: Any) -> _Array:
         """View bytes in GPU layout as a typed array, without copying them."""
         layout = cls.layout
-        memory = layout.bytes_of(data, 0, 0)
+        memory = layout.bytes_of(data, 0, 0, layout.name)
         count, rest = divmod(len(memory), layout.header_size)
         if rest:
             raise ValueError(
                 f"{layout.name}: expected a multiple of {layout.header_size} bytes, "
                 f"got {len(memory)}"
             )
-        array: _Array = layout.wrap(np.ndarray((count,), layout.dtype, memory))
+        found = np.ndarray((count,), layout.dtype, memory)
+        array: _Array = layout.wrap(found, getattr(data, "_elements", None))
         return array

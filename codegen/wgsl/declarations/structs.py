@@ -104,9 +104,7 @@ class Structs:
             cause = "a runtime-sized array cannot have `@size`"
             raise Problem(found["size"].span, cause, "remove it")
         if 0 < size < type_.size:
-            cause = (
-                f"`@size({size})` is less than {type_.name}'s {type_.size} bytes"
-            )
+            cause = f"`@size({size})` is less than {type_.name}'s {type_.size} bytes"
             raise Problem(
                 found["size"].span, cause, f"write `@size({type_.size})` or more"
             )

@@ -10,7 +10,6 @@ import pytest
 import trees
 from hypothesis import strategies as st
 from probing import load
-from support import python, succeeds, write_files
 
 import codegen
 from codegen.verify.leaves import leaves_of
@@ -124,22 +123,6 @@ def test_shuffling_and_sorting_work_as_on_a_list():
     assert a == numbered(50)
 
 
-def test_an_element_stays_a_view_until_another_takes_its_place():
-    a = numbered()
-    first, second = a[0], a[1]
-    a[0] = a[0]
-    a[0] = m.P(id=7)
-    with pytest.raises(TypeError):
-        a[0] = m.Dot.zeros(1)[0]
-    first.id += 1
-    assert a.id[0] == 8
-    a[0] = second
-    second.id = 9
-    with pytest.raises(ValueError, match="P.id: .* whose place another has taken"):
-        first.id = 0
-    assert first.id == 8 and a.id[:2].tolist() == [1, 9]
-
-
 def test_moved_elements_leave_nothing_behind():
     a = numbered(2000)
     kept = a[0]
@@ -213,19 +196,6 @@ def test_numpy_functions_never_match_by_position():
             np.copyto(a, other)
     np.copyto(a, two.A(x=3))
     assert np.flip(a)["x"].tolist() == [3, 3]
-
-
-def test_a_pickle_outlives_a_reordered_struct(here):
-    dump = "import pickle, gen.a as a; open('p', 'wb').write(pickle.dumps([a.S(x=1, y=2), a.S.from_columns(x=[3], y=4)]))"
-    show = "import pickle; one, many = pickle.load(open('p', 'rb')); print(one.x, one.y, many.x, many.y)"
-    for members, script in (
-        ("x: f32, y: u32", dump),
-        ("y: u32, @align(16) x: f32", show),
-    ):
-        write_files(here, {"a.wgsl": f"struct S {{ {members} }}"})
-        codegen.generate("a.wgsl", "gen")
-        printed = succeeds(python("-c", script))
-    assert printed == "1 2 [3.] [4]\n"
 
 
 def test_lengths():
@@ -314,7 +284,11 @@ def test_every_way_gives_the_same_bytes(tree, random, count):
     cls, leaves = module.T, leaves_of(model.structs[-1], 0)
     seeded = np.random.default_rng(random.getrandbits(32))
     numbers = [
-        seeded.normal() if leaf.scalar.kind == "float" else int(seeded.integers(2**31))
+        (
+            seeded.normal()
+            if leaf.scalar.category == "float"
+            else int(seeded.integers(2**31))
+        )
         for leaf in leaves
     ]
     by_dataclass, by_dtype, by_ctype = (

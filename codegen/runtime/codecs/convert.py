@@ -1,0 +1,134 @@
+"""The one way from a user's value to something that `np.asarray` reads faithfully.
+
+On its own, `np.asarray` drops masks, turns missing values into NaN, takes a quaternion
+in its storage order, a mapping by its keys, and bytes as one number each.
+"""
+
+from __future__ import annotations
+
+import itertools
+import mmap
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .ndarrays import NDArray, describe
+
+_NUMBERS = {bool, int, float, *(np.dtype(code).type for code in "?bBhHiIlLqQefd")}
+_FAITHFUL = {*_NUMBERS, np.ndarray}
+_LISTS = {list, tuple}
+_MAX_DIMENSIONS = 64  # numpy's limit
+
+
+def faithful(value: Any, where: str, *, bytes_fit: bool = False, depth: int = 0) -> Any:
+    """`value` as a number, an ndarray, or nested lists of them.
+
+    `bytes_fit` says that the numbers wanted are single bytes. An object that holds no
+    numbers comes back as it is, for the caller to refuse.
+    """
+    cls = type(value)
+    if cls in _NUMBERS or (cls is np.ndarray and value.dtype.kind != "O"):
+        return value
+    if depth > _MAX_DIMENSIONS:
+        raise ragged(where)
+    if cls in _LISTS and _holds_only_faithful(value):
+        return value
+    if _is_quaternion(cls):
+        parts = [value.x, value.y, value.z, value.w]
+    elif _is_quaternion(getattr(value, "element_type", cls)):  # a PyGLM array
+        parts = list(value)
+    elif _is_bytes(value) and not bytes_fit:
+        raise TypeError(
+            f"{where}: expected numbers, got raw bytes ({cls.__name__}). Decode them "
+            "with unpack(), or with np.frombuffer(data, dtype)"
+        )
+    elif _is_array(value):
+        require_complete(value, where)
+        array = np.asarray(value)
+        if array.dtype.kind != "O":
+            return array
+        return faithful(array.tolist(), where, bytes_fit=bytes_fit, depth=depth + 1)
+    elif isinstance(value, Mapping):
+        raise TypeError(f"{where}: expected numbers, got {describe(value)}")
+    elif hasattr(cls, "__len__") and hasattr(cls, "__getitem__") and cls is not str:
+        parts = value
+    else:
+        return value
+    return [
+        faithful(part, where, bytes_fit=bytes_fit, depth=depth + 1) for part in parts
+    ]
+
+
+def as_array(value: Any, where: str) -> NDArray:
+    """What `faithful` gave, as one ndarray in this machine's byte order."""
+    try:
+        array = np.asarray(value)
+    except (ValueError, TypeError):
+        raise ragged(where) from None
+    if array.dtype.isnative and not array.dtype.names:
+        return array
+    # A structured dtype calls itself native even if an array member is not.
+    native = array.dtype.newbyteorder("=")
+    return array if native == array.dtype else array.astype(native)
+
+
+def ragged(where: str) -> ValueError:
+    return ValueError(f"{where}: expected a regular shape, got ragged values")
+
+
+def require_complete(value: Any, where: str) -> None:
+    """Refuse an array with entries that are marked as having no value."""
+    if type(value) is not np.ndarray and _has_gaps(value):
+        raise ValueError(
+            f"{where}: expected a value for every entry, got masked or missing ones. "
+            "Fill them first, as with .filled(0) or .fillna(0)"
+        )
+
+
+def _has_gaps(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return b"\1" in np.ma.getmask(value).tobytes()  # it may be structured
+    if hasattr(type(value), "isna"):  # pandas, where a NaN is still a float
+        flags = np.asarray(value.isna())
+        suspects = np.asarray(value.astype(object))[flags] if flags.any() else ()
+        return not all(isinstance(suspect, float) for suspect in suspects)
+    if hasattr(type(value), "null_count"):  # Arrow and Polars
+        count = value.null_count
+        return bool(np.asarray(count() if callable(count) else count).any())
+    return False
+
+
+def _holds_only_faithful(items: Any) -> bool:
+    """Looks at a whole level of nesting at a time, which is fast for long lists."""
+    for _ in range(_MAX_DIMENSIONS):
+        classes = set(map(type, items))
+        if classes <= _FAITHFUL:
+            return True
+        if not classes <= _LISTS:
+            break
+        items = list(itertools.chain.from_iterable(items))
+    return False
+
+
+def _is_quaternion(cls: Any) -> bool:
+    """Libraries disagree on the order of the components, but not on their names."""
+    return "quat" in getattr(cls, "__name__", "").lower() and hasattr(cls, "w")
+
+
+def _is_bytes(value: object) -> bool:
+    if isinstance(value, memoryview):
+        return value.itemsize == 1 and value.format != "?"
+    return isinstance(value, (bytes, bytearray, mmap.mmap))
+
+
+def _is_array(value: Any) -> bool:
+    """Whether numpy takes it as a whole, and not item by item."""
+    cls = type(value)
+    if hasattr(cls, "__array__") or hasattr(value, "__array_interface__"):
+        return True
+    try:
+        memoryview(value).release()
+    except TypeError:
+        return False
+    return True

@@ -1,0 +1,127 @@
+"""Let the elements of a typed array outlive their items, as those of a list do.
+
+An element is a view, so in `a[0], a[1] = a[1], a[0]` the first store would destroy what
+the second is about to read. Before any store, the elements of the items that it
+replaces therefore move to memory of their own.
+"""
+
+from __future__ import annotations
+
+import bisect
+import threading
+import weakref
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .base import Codec
+from .ndarrays import NDArray, opaque
+
+
+class _Reference(weakref.ref[Any]):
+    """Compared by identity, since elements have no hash."""
+
+    __slots__ = ("address",)
+    address: int
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
+
+
+class Elements:
+    """The live elements of one block of memory. All views of the block share it.
+
+    An element's member that is an array of structs counts as an element, too.
+    """
+
+    __slots__ = ("_by_place", "_lock", "_place_size", "_unplaced")
+
+    def __init__(self, item_size: int) -> None:
+        self._lock = threading.Lock()
+        self._place_size = item_size
+        # Finding an address costs more than making an element, so it waits for a store.
+        self._unplaced: set[_Reference] = set()
+        self._by_place: weakref.WeakValueDictionary[int, set[_Reference]] | None = None
+
+    def add(self, element: Any) -> None:
+        self._unplaced.add(_Reference(element, self._unplaced.discard))
+
+    def release(
+        self,
+        codec: Codec,
+        memory: NDArray,
+        key: Any = ...,
+        source: NDArray | None = None,
+    ) -> None:
+        """Call this before `memory[key]`, values of `codec`, is set to `source`."""
+        if not (self._unplaced or self._by_place):
+            return
+        if key is ... and source is not None and _same_place(memory, source):
+            return
+        starts, size = _addresses(codec, memory, key), codec.size or 0
+        replaced = defaultdict(list)
+        with self._lock:
+            for reference in self._near(starts, size):
+                element = reference()
+                start = starts[bisect.bisect(starts, reference.address) - 1]
+                # A struct has the address of its first member, but a greater depth.
+                if (
+                    element is not None
+                    and start <= reference.address < start + size
+                    and element.layout.depth + element._raw.ndim <= codec.depth
+                ):
+                    element._peers.discard(reference)
+                    replaced[start].append((element, reference.address - start))
+            for elements in replaced.values():
+                _move_out(elements, size)
+
+    def _near(self, starts: Sequence[int], size: int) -> list[_Reference]:
+        """At least those elements that lie within `size` bytes from any of `starts`."""
+        if self._by_place is None:
+            self._by_place = weakref.WeakValueDictionary()
+        by_place, step = self._by_place, self._place_size
+        for unplaced in self._unplaced.copy():
+            self._unplaced.discard(unplaced)
+            if (element := unplaced()) is not None:
+                address = element._raw.ctypes.data
+                # The elements alone keep their place's set alive.
+                peers = element._peers = by_place.setdefault(address // step, set())
+                reference = _Reference(element, peers.discard)
+                reference.address = address
+                peers.add(reference)
+        places: Iterable[int] = by_place
+        if len(starts) < len(by_place):
+            places = {end // step for at in starts for end in (at, at + size - 1)}
+        return [each for place in places for each in tuple(by_place.get(place, ()))]
+
+
+def _same_place(one: NDArray, other: NDArray) -> bool:
+    return (
+        one.shape == other.shape
+        and one.strides == other.strides
+        and one.ctypes.data == other.ctypes.data
+    )
+
+
+def _addresses(codec: Codec, memory: NDArray, key: Any) -> Sequence[int]:
+    """Where each value in `memory[key]` starts, in rising order."""
+    first, lead = memory.ctypes.data, memory.shape[: memory.ndim - len(codec.shape)]
+    if not lead:
+        return [first]
+    indices = np.indices(lead, np.int64, sparse=True)
+    steps = zip(indices, memory.strides, strict=False)
+    addresses = np.asarray(sum((index * stride for index, stride in steps), first))
+    return np.sort(addresses[key], axis=None, kind="stable").data
+
+
+def _move_out(elements: Iterable[tuple[Any, int]], size: int) -> None:
+    """Give the elements of one replaced value, at their offsets, one copy to share."""
+    block, neighbours = bytearray(size), Elements(size)
+    for element, offset in elements:
+        old = element._raw
+        new = np.ndarray(old.shape, old.dtype, block, offset)
+        opaque(new)[...] = opaque(old)
+        new.flags.writeable = old.flags.writeable
+        element._raw, element._elements, element._peers = new, neighbours, None
+        neighbours.add(element)

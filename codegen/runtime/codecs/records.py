@@ -1,0 +1,141 @@
+"""Turn what a user gives for structs into records, matching members by name."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import bulk
+from .convert import as_array, ragged, require_complete
+from .ndarrays import NDArray, inside
+
+if TYPE_CHECKING:
+    from .layout import StructLayout
+
+_BATCH = 1024  # packed items that still fit the cache
+
+
+def is_table(value: object) -> bool:
+    """Whether it has named columns, as a DataFrame does."""
+    return hasattr(type(value), "columns") and not hasattr(type(value), "layout")
+
+
+def gather(layout: StructLayout, value: Any, where: str) -> NDArray:
+    """The result may share memory with `value`."""
+    if layout.accepts(value):
+        if hasattr(value, "_raw"):
+            records: NDArray = value._raw
+            return records
+        return np.ndarray((), layout.dtype, layout.pack(value, where))
+    if isinstance(value, np.ndarray | np.void):
+        require_complete(value, where)
+        if value.dtype.names:
+            return _from_fields(layout, as_array(value, where), where)
+        if value.dtype == object and value.ndim:
+            value = value.tolist()
+    if isinstance(value, list | tuple):
+        return _from_items(layout, value, where)
+    if is_table(value):
+        return _from_table(layout, value, where)
+    raise layout.wrong_layout(value, where)
+
+
+def from_columns(
+    layout: StructLayout, columns: Mapping[str, Any], where: str
+) -> NDArray:
+    """`columns` has a column, or one value for all items, by attribute."""
+    given, count = [], None
+    for attribute, value in columns.items():
+        member, at = layout.member(attribute), f"{where}.{attribute}"
+        codec = member.type
+        column = codec.gather(value, at)
+        if column.shape == (0,):
+            column = column.reshape(0, *codec.shape)
+        if count is None and column.ndim == len(codec.shape) + 1:
+            count = len(column)
+        given.append((codec, member.name, column, at))
+    lead = () if count is None else (count,)
+    for codec, _, column, at in given:
+        codec.require_shape(column.shape, at, lead)
+    if count is None:
+        raise ValueError(
+            f"{where}.from_columns: expected a column with a value for each item, got "
+            f"only single values. Use {layout.name}.zeros(n) and assign them"
+        )
+    records = np.zeros(count, layout.dtype)
+    jobs = [(codec, records[name], column, at) for codec, name, column, at in given]
+    bulk.fill(count, jobs)
+    return records
+
+
+def _from_items(layout: StructLayout, items: Sequence[Any], where: str) -> NDArray:
+    if set(map(type, items)) <= {layout.value_class}:
+        return _from_values(layout, items, where)
+    parts = [gather(layout, item, f"{where}[{i}]") for i, item in enumerate(items)]
+    if len({part.shape for part in parts}) > 1:
+        raise ragged(where)
+    records = np.empty((len(parts), *parts[0].shape), layout.dtype)
+    for i, part in enumerate(parts):
+        layout.copy(records[i, ...], part)
+    return records
+
+
+def _from_values(layout: StructLayout, values: Sequence[Any], where: str) -> NDArray:
+    records = np.empty(len(values), layout.dtype)
+    data, size = records.view(np.uint8).data, layout.header_size
+    for start in range(0, len(values), _BATCH):
+        batch = values[start : start + _BATCH]
+        rest = iter(batch)
+        try:
+            packed = b"".join(map(layout.value_class.pack, rest))
+        except (TypeError, ValueError) as error:
+            index = start + len(batch) - operator.length_hint(rest) - 1
+            raise inside(f"{where}[{index}]", error) from None
+        data[start * size : start * size + len(packed)] = packed
+    return records
+
+
+def _from_fields(layout: StructLayout, source: NDArray, where: str) -> NDArray:
+    if source.dtype == layout.dtype:
+        return source
+    fields = {name: source.dtype[name] for name in source.dtype.names or ()}
+    named = [n for n, d in fields.items() if d.base.kind != "V" or d.base.names]
+    _require_names(layout, named, layout.offsets, where)
+    records = np.zeros(source.shape, layout.dtype)
+    for name, attribute, codec, *_ in layout.members:
+        field, at = source[name], f"{where}.{attribute}"
+        if fields[name] == codec.dtype:
+            field = codec.logical(field)
+        column = codec.gather(field, at)
+        codec.require_shape(column.shape[source.ndim :], at)
+        codec.store(records[name], codec.narrow(column, at))
+    return records
+
+
+def _from_table(layout: StructLayout, table: Any, where: str) -> NDArray:
+    """A column has its member's Python name or, failing that, its WGSL name."""
+    names = [str(name) for name in table.columns]
+    attributes = {member.name: member.attribute for member in layout.members}
+    attributes |= {attribute: attribute for attribute in layout.by_attribute}
+    given = [attributes.get(name, name) for name in names]
+    _require_names(layout, given, layout.by_attribute, where)
+    columns = {}
+    for attribute, name in zip(given, names, strict=True):
+        codec, at = layout.member(attribute).type, f"{where}.{attribute}"
+        column = columns[attribute] = codec.gather(table[name], at)
+        if len(column):  # three numbers in three rows are not one vec3 for all
+            codec.require_shape(column.shape[1:], at)
+    return from_columns(layout, columns, where)
+
+
+def _require_names(
+    layout: StructLayout, given: Sequence[str], wanted: Iterable[str], where: str
+) -> None:
+    if sorted(given) != sorted(wanted):
+        raise TypeError(
+            f"{where}: expected the fields of {layout.name} ({', '.join(wanted)}), got "
+            f"{', '.join(given)}. For only some members, use from_columns"
+        )

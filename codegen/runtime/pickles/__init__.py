@@ -1,0 +1,1 @@
+"""Pickles that outlive changes to the shader and to this package."""

@@ -1,0 +1,143 @@
+"""Pickle format 2: a struct's bytes, with its WGSL types and its module's name."""
+
+from __future__ import annotations
+
+import weakref
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import unpickle_type
+from ..codecs.layout import StructLayout
+from ..codecs.ndarrays import Shape
+from . import lookup
+from .description import Description, describe_struct, rebuild
+from .migration import Data, fits, migrate
+
+FORMAT = 2
+_REBUILT: weakref.WeakValueDictionary[object, StructLayout]
+_REBUILT = weakref.WeakValueDictionary()
+
+
+class StoredType:
+    """A struct as it was when pickled. Calling it makes a value or a typed array.
+
+    A pickle holds it once, however many values it has, so the class is found once.
+    """
+
+    def __init__(self, module: str, description: Description) -> None:
+        self._module, self._description = module, description
+        self._name: str = description[-1][0]
+
+    @classmethod
+    def of(cls, layout: StructLayout) -> StoredType:
+        return cls(layout.value_class.__module__, describe_struct(layout))
+
+    @classmethod
+    def load(cls, format: int, *fields: Any) -> StoredType:
+        if format != FORMAT:
+            raise ValueError(
+                f"this pickle has format {format}, and these bindings read up to "
+                f"{FORMAT}. Generate them with a newer wgsl-codegen"
+            )
+        return cls(*fields)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return unpickle_type, (FORMAT, self._module, self._description)
+
+    def reduce_value(self, value: Any) -> tuple[Any, ...]:
+        """A user's subclass goes by name, with what it adds as Python objects."""
+        layout = value.layout
+        data = layout.content(value)
+        if not _has_subclass(value):
+            return self, (data,)
+        state: Any = object.__getstate__(value)
+        in_dict, in_slots = state
+        added = {
+            name: part
+            for name, part in in_slots.items()
+            if name not in layout.by_attribute or _has_subclass(part)
+        }
+        subclass = type(value) if _is_subclass(value) else None
+        return self, (data, None, subclass), (in_dict, added)
+
+    def __call__(self, data: bytes, shape: Shape | None = None, cls: Any = None) -> Any:
+        """A typed array of `shape`, or else one value, which may be of a subclass."""
+        layout: StructLayout = cls.layout if cls else self._layout
+        is_unchanged = layout.stored._description == self._description
+        old = layout if is_unchanged else self._old
+        if shape is not None:
+            if layout.tail:
+                raise ValueError(
+                    f"{layout.tail_name}: the pickle has an array of {layout.name}, "
+                    "which is now runtime-sized"
+                )
+            stored = Data(
+                old, np.ndarray(shape, old.dtype, data), np.zeros(0, np.uint8)
+            )
+            if is_unchanged:
+                return layout.detach(stored.records)
+            return layout.wrap(migrate(stored, layout).records)
+        if not is_unchanged:
+            tail = np.frombuffer(data, np.uint8)[old.header_size :]
+            new = migrate(Data(old, np.ndarray(1, old.dtype, data), tail), layout)
+            data = new.records.tobytes() + new.tail.tobytes()
+        cls = cls or layout.value_class
+        if layout.tail is None:
+            return cls.unpack(data)
+        # The tail may be shorter than `unpack` allows.
+        value = cls.unpack(data[: layout.header_size].ljust(layout.min_size, b"\0"))
+        items = layout.tail.read(data, layout.header_size)
+        setattr(value, layout.members[-1].attribute, items)
+        return value
+
+    @property
+    def value_class(self) -> Any:
+        return self._layout.value_class
+
+    @property
+    def array_class(self) -> Any:
+        return self._layout.array_class
+
+    @cached_property
+    def _old(self) -> StructLayout:
+        key = self._module, self._description
+        return _REBUILT.get(key) or _REBUILT.setdefault(key, rebuild(key[1], key[0]))
+
+    @cached_property
+    def _layout(self) -> StructLayout:
+        module, name = self._module, self._name
+        found = lookup.in_module(module, name) or lookup.anywhere(module, name)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            found = lookup.best(
+                found,
+                lambda each: each.signature == self._old.signature,
+                lambda each: fits(self._old, each),
+            )
+            # In memory the first is the newest, as after running a notebook cell again.
+            return lookup.only(found) if lookup.PACKAGE else found[0]
+        if lookup.PACKAGE:
+            raise ValueError(
+                f"{name}: the pickle has this struct, but no module of "
+                f"{lookup.PACKAGE} does. It was in {module}"
+            )
+        return self._old  # a process that never loaded the shader, such as a worker
+
+
+def _is_subclass(value: Any) -> bool:
+    return value._plain_class is None and type(value) is not value.layout.value_class
+
+
+def _has_subclass(value: Any) -> bool:
+    """Whether bytes would miss something of it, at any depth."""
+    if isinstance(value, list | tuple):
+        return any(map(_has_subclass, value))
+    if not hasattr(value, "_plain_class") or value._plain_class:
+        return False
+    inner = (m for m in value.layout.members if isinstance(m.type.leaf, StructLayout))
+    return _is_subclass(value) or any(
+        _has_subclass(getattr(value, member.attribute)) for member in inner
+    )

@@ -1,0 +1,88 @@
+"""What members take and give, for type checkers. None of it acts at run time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from types import GenericAlias
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+
+_T_co = TypeVar("_T_co", covariant=True)
+_Item = TypeVar("_Item")
+_Array = TypeVar("_Array")
+
+
+class Uncached:
+    """`typing` would keep each subscript, and so each generated class, in a cache."""
+
+    __slots__ = ()
+    if not TYPE_CHECKING:
+        __class_getitem__ = classmethod(GenericAlias)
+
+
+class Vec(Protocol[_T_co]):
+    """A vector: a tuple, a list, an ndarray or a PyGLM vector."""
+
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[_T_co]: ...
+    def __getitem__(self, index: int, /) -> _T_co: ...
+
+
+class ForeignArray(Protocol):
+    """An ndarray, or what converts to one, such as a pandas Series or DataFrame."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    def __array__(self) -> Any: ...
+
+
+Real: TypeAlias = float | np.floating[Any] | np.integer[Any]
+_Row: TypeAlias = Vec[Real] | ForeignArray
+MatrixLike: TypeAlias = ForeignArray | Vec[_Row]
+"""A matrix in mathematical order: an ndarray, a list of rows or a PyGLM matrix."""
+# Not recursive, since a str would then pass as a sequence of sequences without end.
+_Rows: TypeAlias = _Row | Vec[_Row] | Vec[Vec[_Row]]
+NumbersLike: TypeAlias = _Rows | Vec[Vec[_Rows]] | Vec[Vec[Vec[Vec[_Rows]]]]
+"""An array of scalars, vectors or matrices: an ndarray, or nested sequences."""
+
+
+class _Collection(Protocol[_T_co]):
+    """What a typed array has, and a sequence does not."""
+
+    @property
+    def raw(self) -> Any: ...
+    def __iter__(self) -> Iterator[_T_co]: ...
+
+
+ItemsLike: TypeAlias = (
+    _Collection[_Item] | ForeignArray | Sequence["_Item | ItemsLike[_Item]"]
+)
+"""An array of structs: a typed array, a list, a structured ndarray or a DataFrame."""
+
+
+class Matrix:
+    """The annotation of a matrix member."""
+
+    if TYPE_CHECKING:
+
+        def __get__(self, owner: Any, _: object = None) -> np.ndarray[Any, Any]: ...
+        def __set__(self, owner: Any, value: MatrixLike) -> None: ...
+
+
+class Numbers:
+    """The annotation of a member that is an array of scalars, vectors or matrices."""
+
+    if TYPE_CHECKING:
+
+        def __get__(self, owner: Any, _: object = None) -> np.ndarray[Any, Any]: ...
+        def __set__(self, owner: Any, value: NumbersLike) -> None: ...
+
+
+class Items(Uncached, Generic[_Array, _Item]):
+    """The annotation of a member that is an array of structs."""
+
+    if TYPE_CHECKING:
+
+        def __get__(self, owner: Any, _: object = None) -> _Array: ...
+        def __set__(self, owner: Any, value: ItemsLike[_Item]) -> None: ...

@@ -1,0 +1,44 @@
+"""Values that cannot be changed at any depth."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..codecs.ndarrays import NDArray, opaque
+
+_T = TypeVar("_T")
+
+
+def freeze(value: _T) -> _T:
+    """A struct, typed array or ndarray that raises on any write. Its copies do not.
+
+    The result takes over the memory of `value`, which no one else may hold.
+    """
+    given: Any = value
+    layout = getattr(type(value), "layout", None)
+    frozen: Any = value
+    if isinstance(value, np.ndarray):
+        frozen = _read_only(value)
+    elif layout and hasattr(value, "_raw"):
+        frozen = layout.wrap(_read_only(given._raw))
+    elif layout:
+        frozen = object.__new__(layout.frozen_class)
+        for name in layout.by_attribute:
+            object.__setattr__(frozen, name, freeze(getattr(value, name)))
+    elif isinstance(value, list):
+        frozen = tuple(map(freeze, value))
+    result: _T = frozen
+    return result
+
+
+def constant(values: Any, dtype: str) -> np.ndarray[Any, Any]:
+    """A matrix or array constant of the shader."""
+    return _read_only(np.array(values, dtype))
+
+
+def _read_only(array: NDArray) -> NDArray:
+    """A view through a read-only buffer, so that its flag cannot be set back."""
+    data = opaque(array).ravel().view(np.uint8).data.toreadonly()
+    return np.frombuffer(data, array.dtype).reshape(array.shape)
