@@ -8,6 +8,8 @@ Its *column* is an ndarray of the type's `leaf` (a scalar or a struct) in the lo
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -46,6 +48,11 @@ class Codec:
     def used(self) -> int:
         """The bytes that hold values, as opposed to padding."""
         return math.prod(self.shape) * self.leaf.used
+
+    @cached_property
+    def packers(self) -> dict[str, Callable[[Any], bytes]]:
+        """What `packer` has compiled for this type, by its name in errors."""
+        return {}
 
     def __repr__(self) -> str:
         return self.name

@@ -211,11 +211,12 @@ def pack_header(layout: StructLayout) -> Callable[[Any], bytes]:
 
 def packer(codec: Codec, where: str) -> Callable[[Any], bytes]:
     """`codec.pack(value, where)`, compiled for a type of fixed size."""
-    code = _Packer()
-    code.add("value", "value", codec, where, 0)
-    code.finish(f"{code.refer('codec', codec)}.pack(value, {where!r})")
-    function: Callable[[Any], bytes] = code.compile(where, "pack", "value")
-    return function
+    if where not in codec.packers:
+        code = _Packer()
+        code.add("value", "value", codec, where, 0)
+        code.finish(f"{code.refer('codec', codec)}.pack(value, {where!r})")
+        codec.packers[where] = code.compile(where, "pack", "value")
+    return codec.packers[where]
 
 
 def unpack(layout: StructLayout) -> Any:
