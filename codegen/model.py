@@ -6,6 +6,7 @@ exponential time. `layout/types.py` is the only place that works out their numbe
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from typing import Any, NamedTuple
@@ -73,12 +74,24 @@ class StepMode(StrEnum):
     INSTANCE = auto()
 
 
+class Index(Enum):
+    """A step into a vector, a matrix or an array."""
+
+    CONSTANT = auto()
+    DYNAMIC = auto()
+
+
+Step = str | Index
+"""A member's name, a swizzle, or an index."""
+
+
 class Obstacle(Enum):
     """What keeps a type out of buffers. Each value completes a sentence."""
 
     BOOL = "is not host-shareable"
     OPAQUE = "has no layout"
     PACKED = "is packed for a vertex buffer"
+    DISPUTED = "has one layout in the specification and another in naga"
 
 
 class Unshareable(NamedTuple):
@@ -274,6 +287,16 @@ class Variable(NamedTuple):
     unfilterable: bool
     stages: tuple[Stage, ...] = ()
     """The stages whose entry points use it."""
+    length_used: bool = False
+    """Whether the shader calls `arrayLength` on it, anywhere."""
+
+
+class WorkgroupArray(NamedTuple):
+    """It takes stride times length bytes, rounded up to 16."""
+
+    stride: int
+    length: str
+    """A WGSL expression, most often of overrides."""
 
 
 class EntryPoint(NamedTuple):
@@ -281,6 +304,8 @@ class EntryPoint(NamedTuple):
     stage: Stage
     uses: tuple[str, ...]
     """The variables that it reaches, directly or through calls."""
+    sampled: tuple[str, ...]
+    """The textures that it uses together with a sampler."""
     needs: tuple[str, ...]
     """The overrides without an initializer that it reaches."""
     workgroup_size: tuple[int | str, ...]
@@ -289,6 +314,10 @@ class EntryPoint(NamedTuple):
     """One struct for each vertex buffer."""
     workgroup_bytes: int
     """Of the `var<workgroup>`s that it reaches, where no override sizes them."""
+    workgroup_arrays: tuple[WorkgroupArray, ...]
+    """The other `var<workgroup>`s that it reaches."""
+    vulkan_fault: str
+    """Why a pipeline would crash wgpu on Vulkan, and the fix; empty if it would not."""
 
 
 class LeftOut(NamedTuple):
@@ -334,14 +363,34 @@ def inner_structs(struct: Struct) -> list[Struct]:
     return [leaf for leaf in leaves if isinstance(leaf, Struct)]
 
 
+def structs_in(*types: Type) -> list[Struct]:
+    """The structs that those types are or hold, at any depth, each once."""
+    found = [t for t in dict.fromkeys(map(innermost, types)) if isinstance(t, Struct)]
+    seen = set(found)
+    for struct in found:  # the list grows as it is read
+        new = [inner for inner in inner_structs(struct) if inner not in seen]
+        seen.update(new)
+        found += new
+    return found
+
+
 def under_uniforms(module: Module) -> set[Struct]:
     """The structs that some `var<uniform>` holds, at any depth."""
-    held = {
-        innermost(variable.type)
-        for variable in module.variables
-        if variable.space is AddressSpace.UNIFORM
-    }
-    for struct in reversed(module.structs):
-        if struct in held:
-            held.update(inner_structs(struct))
-    return {struct for struct in module.structs if struct in held}
+    uniforms = (v.type for v in module.variables if v.space is AddressSpace.UNIFORM)
+    return set(structs_in(*uniforms))
+
+
+def follow(type_: Type, steps: Iterable[Step]) -> list[Type]:
+    """`type_`, and its part after each step, up to a step that leads nowhere."""
+    types = [type_]
+    for step in steps:
+        if isinstance(type_, Indexable):
+            type_ = type_.element
+        elif isinstance(type_, Struct) and (
+            member := next((m for m in type_.members if m.name == step), None)
+        ):
+            type_ = member.type
+        else:
+            break
+        types.append(type_)
+    return types

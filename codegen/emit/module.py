@@ -25,6 +25,8 @@ class Home(NamedTuple):
     module: tuple[str, ...]
     name: str
     array: str
+    stamp: str = ""
+    """What that module's `_STAMP` must be when it is imported, if anything."""
 
 
 def scope_of(module: Module, submodules: Iterable[str]) -> ModuleScope:
@@ -51,10 +53,12 @@ def render_module(
     black: Mapping[str, Any],
     *,
     types_only: bool = False,
+    stamp: str = "",
 ) -> str:
     """`homes` has the structs that are defined elsewhere.
 
     With `types_only`, the module has no GPU classes and does not import `gpu`.
+    `stamp` is for the modules that borrow its classes.
     """
     scope = scope_of(module, submodules)
     needs_class = {
@@ -71,6 +75,7 @@ def render_module(
         plain_constants=[c for c in module.constants if not needs_class[c.name]],
         struct_constants=[c for c in module.constants if needs_class[c.name]],
         types_only=types_only,
+        stamp=stamp,
         **({} if types_only else gpu_context(module, scope)),
     )
     # The source goes in last: its long lines are no work for black.
@@ -113,6 +118,9 @@ def _render(
         lender: scope.fresh(f"_{lender[-1].lstrip('_')}")
         for lender in dict.fromkeys(home.module for home in borrowed.values())
     }
+    stamps = {lenders[h.module]: h.stamp for h in borrowed.values() if h.stamp}
+    if stamps:
+        scope.imported("rt")
     head = template("head.py.jinja").render(
         scope=scope,
         doc=doc,
@@ -121,6 +129,7 @@ def _render(
         runtime=RUNTIME,
         lenders=lenders,
         borrowed=borrowed,
+        stamps=stamps,
     )
     return f"{head}\n{body}"
 

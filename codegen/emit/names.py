@@ -51,7 +51,7 @@ ON_PIPELINES = frozenset(
     }
 )
 ON_MODULES = frozenset(
-    {"SOURCE", "STRUCTS", "FEATURES", "render_pipeline", "annotations"}
+    {"SOURCE", "STRUCTS", "FEATURES", "render_pipeline", "annotations", "_STAMP"}
 )
 
 

@@ -12,7 +12,7 @@ from ..model import Struct
 def layout_disputes(struct: Struct) -> Iterator[Problem]:
     """naga forgets an `@align` inside a struct once that struct is a member."""
     forgotten = [member for member in struct.members if member.hides_align]
-    if not forgotten or struct.unshareable:
+    if not forgotten:
         return
     offsets, size, _ = place(
         (m.align_attribute or m.type.natural_align, slot(m)[1]) for m in struct.members

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from ..model import Atomic, Indexable, Matrix, Scalar, Struct, Type
 
-Step = str | int
+PathStep = str | int
 _ALL_ELEMENTS = 8
 _MANY = 1500
 
 
 class Leaf(NamedTuple):
-    steps: tuple[Step, ...]
+    steps: tuple[PathStep, ...]
     types: tuple[Type, ...]
     """What each step is applied to."""
     scalar: Scalar
@@ -37,7 +37,7 @@ def leaves_of(type_: Type, tail_length: int) -> list[Leaf]:
     seen: set[Type] = set()
 
     def visit(
-        type_: Type, steps: tuple[Step, ...], types: tuple[Type, ...], one: bool
+        type_: Type, steps: tuple[PathStep, ...], types: tuple[Type, ...], one: bool
     ) -> None:
         if isinstance(type_, Scalar):
             found.append(Leaf(steps, types, type_, False))
@@ -55,7 +55,7 @@ def leaves_of(type_: Type, tail_length: int) -> list[Leaf]:
     return found
 
 
-def _parts(type_: Type, tail_length: int) -> Iterator[tuple[Step, Type]]:
+def _parts(type_: Type, tail_length: int) -> Iterator[tuple[PathStep, Type]]:
     if isinstance(type_, Struct):
         yield from ((member.name, member.type) for member in type_.members)
     elif isinstance(type_, Indexable):
@@ -64,7 +64,7 @@ def _parts(type_: Type, tail_length: int) -> Iterator[tuple[Step, Type]]:
         yield from ((index, type_.element) for index in indices)
 
 
-def logical_steps(leaf: Leaf) -> list[Step]:
+def logical_steps(leaf: Leaf) -> list[PathStep]:
     """WGSL takes a matrix's column first; Python takes its row first."""
     steps = list(leaf.steps)
     if len(steps) > 1 and isinstance(leaf.types[-2], Matrix):

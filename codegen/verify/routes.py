@@ -10,7 +10,7 @@ import numpy as np
 
 from ..emit.names import member_names
 from ..model import Matrix, Struct
-from .leaves import Leaf, Step, logical_steps
+from .leaves import Leaf, PathStep, logical_steps
 
 
 class Route(NamedTuple):
@@ -19,7 +19,7 @@ class Route(NamedTuple):
     decode: Callable[[Sequence[Leaf], bytes], list[float]]
 
 
-def _python_steps(leaf: Leaf, steps: Sequence[Step]) -> list[Step]:
+def _python_steps(leaf: Leaf, steps: Sequence[PathStep]) -> list[PathStep]:
     return [
         (
             member_names(type_)[step]
@@ -30,7 +30,7 @@ def _python_steps(leaf: Leaf, steps: Sequence[Step]) -> list[Step]:
     ]
 
 
-def _with_cols(leaf: Leaf, steps: Sequence[Step]) -> list[Step]:
+def _with_cols(leaf: Leaf, steps: Sequence[PathStep]) -> list[PathStep]:
     pairs = zip(leaf.types, steps, strict=True)
     return [
         s
@@ -39,13 +39,13 @@ def _with_cols(leaf: Leaf, steps: Sequence[Step]) -> list[Step]:
     ]
 
 
-def _get(value: Any, steps: Sequence[Step]) -> Any:
+def _get(value: Any, steps: Sequence[PathStep]) -> Any:
     for step in steps:
         value = getattr(value, step) if isinstance(step, str) else value[step]
     return value
 
 
-def _set(value: Any, steps: Sequence[Step], number: Any) -> None:
+def _set(value: Any, steps: Sequence[PathStep], number: Any) -> None:
     holder, last = _get(value, steps[:-1]), steps[-1]
     if isinstance(last, str):
         setattr(holder, last, number)
@@ -93,7 +93,7 @@ def routes(cls: Any, size: int) -> list[Route]:
     """For `size` bytes that start with one value of `cls`."""
     layout = cls.layout
 
-    def enter(leaf: Leaf, steps: list[Step]) -> tuple[Any, int, list[Step]]:
+    def enter(leaf: Leaf, steps: list[PathStep]) -> tuple[Any, int, list[PathStep]]:
         """The dtype and ctype stop at a runtime-sized tail; go on at its element."""
         if layout.tail and leaf.steps[0] == layout.members[-1].name:
             offset = layout.offsets[leaf.steps[0]] + leaf.steps[1] * layout.tail_stride

@@ -55,6 +55,16 @@ def integer_range(scalar: Scalar) -> tuple[int, int]:
     return (-span // 2, span // 2 - 1) if scalar.signed else (0, span - 1)
 
 
+def _round_to_odd(double: float, exact: Any) -> float:
+    """The neighbour of `exact` whose last bit is set, given the nearest `double`.
+
+    The nearest could be a tie between two narrower floats, though `exact` is none.
+    """
+    if struct.pack("<d", double)[0] & 1:
+        return double
+    return math.nextafter(double, math.inf if exact > double else -math.inf)
+
+
 def fit(scalar: Scalar, number: Any) -> Any:
     """`number` as a value of `scalar`: a float is rounded; too large is an error."""
     if scalar.category is Category.BOOL:
@@ -67,7 +77,10 @@ def fit(scalar: Scalar, number: Any) -> Any:
     code = {2: "<e", 4: "<f", 8: "<d"}[scalar.size]
     try:
         if math.isfinite(number):
-            return struct.unpack(code, struct.pack(code, float(number)))[0]
+            double = float(number)
+            if scalar.size < 8 and double != number:
+                double = _round_to_odd(double, number)
+            return struct.unpack(code, struct.pack(code, double))[0]
     except OverflowError:
         pass
     raise Invalid(f"the value is too large for {scalar.name}")
@@ -79,6 +92,19 @@ def wrap(scalar: Scalar, number: Any) -> Any:
         return fit(scalar, number)
     low, high = integer_range(scalar)
     return (number - low) % (high - low + 1) + low
+
+
+def _exact(digits: str) -> Any:
+    """The number that a float literal spells, without any rounding."""
+    from decimal import Decimal
+    from fractions import Fraction
+
+    if not digits.startswith("0x"):
+        return Decimal(digits)
+    mantissa, _, exponent = digits[2:].partition("p")
+    whole, _, fraction = mantissa.partition(".")
+    power = int(Decimal(exponent or 0)) - 4 * len(fraction)
+    return int(whole + fraction, 16) * Fraction(2) ** power
 
 
 def literal(text: str) -> ConstValue:
@@ -96,6 +122,8 @@ def literal(text: str) -> ConstValue:
     try:
         if scalar.category is Category.FLOAT:
             number = float.fromhex(digits) if is_hex else float(digits)
+            if scalar.size < 8 and 0 < number < math.inf:
+                number = _exact(digits)
             return ConstValue(scalar, fit(scalar, number))
         if len(digits.removeprefix("0x").lstrip("0")) <= 20:
             return ConstValue(scalar, fit(scalar, int(digits, 0)))

@@ -118,6 +118,10 @@ _ON_VALUES: dict[str, Callable[..., ConstValue]] = {
     "transpose": transpose,
 }
 NAMES = frozenset([*_ON_FLOATS, *_ON_NUMBERS, *_ON_BITS, *_ON_VALUES])
+TAKE_INTEGERS = frozenset(
+    [*_ON_NUMBERS, *_ON_BITS, "dot", "extractBits", "insertBits", "select"]
+)
+"""The others make an abstract integer a float. Not all of these are evaluated."""
 
 
 def _concrete(value: ConstValue, *categories: Category) -> tuple[Scalar, ConstValue]:

@@ -2,72 +2,112 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
 
 from ...diagnostics import Problem
-from ...model import AddressSpace, EntryPoint, Stage, Struct, Variable
-from ..syntax.tree import Attribute, Declaration
+from ...layout.types import round_up
+from ...model import (
+    AddressSpace,
+    EntryPoint,
+    Stage,
+    Struct,
+    TextureType,
+    Variable,
+    WorkgroupArray,
+)
+from ...quirks import features
+from ...quirks.uniform_matrices import Twins, holds_two_row_matrix
+from ..syntax.tree import Attribute, Declaration, text_of
+from ..usage.features import of_attributes, predeclared_in
+from ..usage.graph import Usage
 from .attributes import attributes_of
 from .scope import NotEvaluated, Scope, UsesOverride
 from .structs import Structs
-from .usage import names_used, reachable
-from .variables import workgroup_bytes
+from .variables import Variables
 
-
-class _Edges(dict[str, set[str]]):
-    """What each declaration refers to. A body is only read if something reaches it."""
-
-    def __init__(self, declarations: Mapping[str, Declaration], code: str) -> None:
-        self._declarations, self._code = declarations, code
-
-    def __missing__(self, name: str) -> set[str]:
-        declaration = self._declarations[name]
-        names = self._declarations.keys() & declaration.mentions
-        if declaration.keyword == "fn":
-            names |= names_used(declaration, self._code, self._declarations)
-        self[name] = names
-        return names
+_SAMPLING = ("textureSample", "textureGather")
 
 
 class EntryPoints:
     def __init__(
-        self,
-        code: str,
-        scope: Scope,
-        structs: Structs,
-        variables: Mapping[str, Variable],
+        self, usage: Usage, scope: Scope, structs: Structs, variables: Variables
     ) -> None:
-        self._code, self._scope, self._structs = code, scope, structs
+        self._usage, self._scope, self._structs = usage, scope, structs
         self._variables = variables
-        self._edges = _Edges(scope.declarations, code)
+        self._functions = {
+            f.name: stage for f in usage.functions if (stage := _stage(f))
+        }
+        self._matrix_holders = {
+            name: variable.type
+            for name, variable in variables.for_host.items()
+            if variable.space is AddressSpace.UNIFORM
+            and holds_two_row_matrix(variable.type)
+        }
         self.loose_inputs: list[Struct] = []
+        self.features: set[str] = set()
+        """Those that only an entry point can need."""
 
     def declare(self, function: Declaration) -> EntryPoint | None:
         found = attributes_of(function)
-        stage = next((stage for stage in Stage if stage in found), None)
+        # A file without entry points may be a part, whose types another part declares.
+        if self._functions:
+            self._check_signature(function)
+        stage = self._functions.get(function.name)
         if stage is None:
             return None
-        declarations = self._scope.declarations
-        reached = [declarations[name] for name in reachable(function.name, self._edges)]
-        reached.sort(key=lambda declaration: declaration.span)
-        uses = [self._variables[d.name] for d in reached if d.name in self._variables]
+        reached = self._usage.reached_by(function)
+        for_host, in_workgroup = self._variables.for_host, self._variables.in_workgroup
+        uses = [for_host[d.name] for d in reached if d.name in for_host]
         _require_distinct_slots(function, uses)
+        self.features.update(self._features(function, stage, reached))
         inputs: list[Struct] = []
         if stage is Stage.VERTEX:
             inputs, made = self._structs.vertex_inputs(function)
             self.loose_inputs += made
-        size = self._workgroup_size(function, found) if stage is Stage.COMPUTE else ()
+        textures = [v.name for v in uses if isinstance(v.type, TextureType)]
+        sampled = self._usage.passed_to(_SAMPLING, set(textures), reached)
+        shared = [in_workgroup[d.name] for d in reached if d.name in in_workgroup]
         return EntryPoint(
             function.name,
             stage,
-            tuple(variable.name for variable in uses),
-            tuple(
+            uses=tuple(variable.name for variable in uses),
+            sampled=tuple(name for name in textures if name in sampled),
+            needs=tuple(
                 d.name for d in reached if d.keyword == "override" and d.value is None
             ),
-            size,
-            tuple(inputs),
-            sum(workgroup_bytes(declaration, self._scope) for declaration in reached),
+            workgroup_size=(
+                self._workgroup_size(function, found) if stage is Stage.COMPUTE else ()
+            ),
+            workgroup_bytes=sum(
+                round_up(16, t.size) for t, count in shared if not count
+            ),
+            workgroup_arrays=tuple(
+                WorkgroupArray(t.size, count) for t, count in shared if count
+            ),
+            inputs=tuple(inputs),
+            vulkan_fault=self._vulkan_fault(reached),
         )
+
+    def _check_signature(self, function: Declaration) -> None:
+        for part in (*function.children, function):
+            if part.type:
+                with contextlib.suppress(NotEvaluated, UsesOverride):
+                    self._scope.type(part.type)
+
+    def _features(
+        self, function: Declaration, stage: Stage, reached: Sequence[Declaration]
+    ) -> Iterator[str]:
+        yield from of_attributes(function.children)
+        for parameter in function.children:
+            assert parameter.type
+            struct = self._scope.meanings.get(parameter.type.text)
+            if isinstance(struct, Struct):
+                yield from of_attributes(self._scope.declarations[struct.name].children)
+        if stage is Stage.VERTEX and features.SUBGROUP in predeclared_in(
+            self._usage, reached
+        ):
+            yield features.SUBGROUP_IN_VERTEX
 
     def _workgroup_size(
         self, function: Declaration, found: Mapping[str, Attribute]
@@ -83,8 +123,30 @@ class EntryPoints:
             try:
                 size[axis] = self._scope.integer(argument, "a workgroup size", 1)
             except (UsesOverride, NotEvaluated):
-                size[axis] = " ".join(self._code[slice(*argument.span)].split())
+                size[axis] = text_of(argument, self._usage.code)
         return tuple(size)
+
+    def _vulkan_fault(self, reached: Sequence[Declaration]) -> str:
+        holders = self._matrix_holders
+        used = {d.name: holders[d.name] for d in reached if d.name in holders}
+        if not used:
+            return ""
+        twins = Twins(used.values())
+        for name, mention in self._usage.mentions(used, reached):
+            if not mention.is_pointer and (
+                fix := twins.fault(used[name], mention.steps)
+            ):
+                return (
+                    f"naga, wgpu's compiler, crashes on the way it reads the uniform "
+                    f"{name}, which holds a matrix of two rows; {fix}, or make {name} "
+                    "var<storage>"
+                )
+        return ""
+
+
+def _stage(function: Declaration) -> Stage | None:
+    names = [attribute.name for attribute in function.attributes]
+    return next((stage for stage in Stage if stage in names), None) if names else None
 
 
 def _require_distinct_slots(function: Declaration, uses: list[Variable]) -> None:

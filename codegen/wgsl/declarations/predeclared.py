@@ -87,7 +87,7 @@ _OTHERS = {
     "texel_buffer": Opaque,
     "texture_external": Opaque,
 }
-"""Their template lists are left to the GPU's compiler."""
+"""Their template lists, but for what a pointer points to, are left to wgpu."""
 NAMES = frozenset([*PLAIN, *INFERABLE, *_SAMPLED, *_STORAGE, *_BARE, *_OTHERS]) | {
     "atomic",
     "binding_array",
@@ -182,6 +182,8 @@ def resolve(name: Name, resolver: Resolver) -> Type:
     if text == "binding_array":
         element = resolver.type(_arguments(name, "<texture_2d<f32>, 4>", 1, 2)[0])
         return BindingArray(*types.opaque_fields(text), element)
+    if text == "ptr":
+        resolver.type(_arguments(name, "<function, f32>", 2, 3)[1])
     return _OTHERS[text](*types.opaque_fields(text))
 
 

@@ -15,6 +15,7 @@ from ...model import (
     EntryPoint,
     LeftOut,
     Module,
+    Obstacle,
     OverrideConstant,
     Scalar,
     Stage,
@@ -23,17 +24,21 @@ from ...model import (
     Variable,
     leaf_of,
 )
-from ...quirks import naga, wgpu_py
+from ...quirks import features, wgpu_py
+from ...quirks.naga import layout_disputes
+from ..constants import arithmetic
 from ..syntax.comments import blank_comments
 from ..syntax.hints import Comments
 from ..syntax.parser import parse
 from ..syntax.tree import Declaration, Name
+from ..usage.features import of_atomics, of_attributes, of_literals, predeclared_in
+from ..usage.graph import Usage
 from .attributes import attributes_of, integer_of
 from .entry_points import EntryPoints
+from .inference import leaf_type
 from .scope import NotEvaluated, Scope, Silent, UsesOverride
 from .structs import Structs
-from .usage import features_needed
-from .variables import declare_variable
+from .variables import Variables
 
 _T = TypeVar("_T")
 _ORDERED = ("struct", "alias", "const", "override")
@@ -123,18 +128,26 @@ class _Resolver:
             )
         self._each("const_assert", self._check_assertion)
         relaxed = "uniform_buffer_standard_layout" in self._extensions
-        variables = self._each(
-            "var", lambda d: declare_variable(d, scope, self._comments, relaxed)
-        )
-        reader = EntryPoints(
-            self._code, scope, self._structs, {v.name: v for v in variables}
-        )
+        usage = Usage(self._code, scope.declarations)
+        declared = Variables(self._code, scope, self._comments, relaxed)
+        self._each("var", declared.declare)
+        reader = EntryPoints(usage, scope, self._structs, declared)
         entry_points = self._each("fn", reader.declare)
         if not self._problems:  # after an error, a hint may merely seem misplaced
             self._problems += self._comments.unclaimed()
-        features = features_needed(
-            self._code, self._extensions, scope.declarations, variables
-        )
+        variables = _with_usage(list(declared.for_host.values()), entry_points, usage)
+        needed = {
+            *reader.features,
+            *(
+                features.BY_EXTENSION[n]
+                for n in self._extensions & features.BY_EXTENSION.keys()
+            ),
+            *(feature for v in variables for feature in features.of_variable(v)),
+            *predeclared_in(usage, self._all),
+            *of_literals(self._code),
+            *of_attributes(self._all),
+            *of_atomics(usage, scope.atomic_scalars, declared.with_atomics()),
+        }
         variables, entry_points = self._bindable(variables, entry_points)
         structs, constants, overrides = self._sort_meanings()
         return Module(
@@ -143,9 +156,9 @@ class _Resolver:
             tuple(reader.loose_inputs),
             tuple(constants),
             tuple(overrides),
-            _with_stages(variables, entry_points),
+            tuple(variables),
             tuple(entry_points),
-            features,
+            tuple(sorted(needed)),
             tuple(self._left_out),
         )
 
@@ -156,7 +169,7 @@ class _Resolver:
         }
         meanings = self._scope.meanings
         for root in waiting.values():
-            path = {} if root.name in meanings else {root.name: iter(root.mentions)}
+            path = {} if root.name in meanings else {root.name: iter(root.references)}
             while path:
                 current = next(reversed(path))
                 name = next(path[current], None)
@@ -167,15 +180,13 @@ class _Resolver:
                     if name in path:
                         meanings[name] = _cycle(waiting[name], [*path])
                     else:
-                        path[name] = iter(waiting[name].mentions)
+                        path[name] = iter(waiting[name].references)
 
     def _define(
         self, declaration: Declaration
     ) -> Type | ConstValue | OverrideConstant | Problem:
         if declaration.keyword == "struct":
-            type_ = self._structs.declare(declaration)
-            self._problems += naga.layout_disputes(type_)
-            return type_
+            return self._structs.declare(declaration)
         if declaration.keyword == "override":
             return self._define_override(declaration)
         attributes_of(declaration)
@@ -198,7 +209,7 @@ class _Resolver:
         type_ = scope.type(declaration.type) if declaration.type else None
         if type_ is None and initializer:
             try:
-                type_ = scope.inferred_type(initializer)
+                type_ = arithmetic.concrete(leaf_type(scope, initializer))
             except Problem as problem:
                 cause = f"its type is unclear: {problem.cause}"
                 return NotEvaluated(problem.span, cause, "declare its type")
@@ -265,10 +276,18 @@ class _Resolver:
                     constants.append(Constant(name, meaning, doc))
             elif isinstance(meaning, Struct):
                 if meaning.unshareable and not meaning.packed:
-                    self._left_out.append(LeftOut(name, str(meaning.unshareable)))
+                    self._left_out.append(LeftOut(name, _why_unshareable(meaning)))
                 else:
                     structs.append(meaning)
         return structs, constants, overrides
+
+
+def _why_unshareable(struct: Struct) -> str:
+    assert struct.unshareable
+    if struct.unshareable.obstacle is Obstacle.DISPUTED:
+        for dispute in layout_disputes(struct):
+            return "; ".join([dispute.cause, *dispute.fixes])
+    return str(struct.unshareable)
 
 
 def _cycle(declaration: Declaration, path: Sequence[str]) -> Problem:
@@ -278,9 +297,9 @@ def _cycle(declaration: Declaration, path: Sequence[str]) -> Problem:
     return Problem(declaration.span, cause, "break the cycle")
 
 
-def _with_stages(
-    variables: Sequence[Variable], entry_points: Sequence[EntryPoint]
-) -> tuple[Variable, ...]:
+def _with_usage(
+    variables: Sequence[Variable], entry_points: Sequence[EntryPoint], usage: Usage
+) -> list[Variable]:
     used = {(name, entry.stage) for entry in entry_points for name in entry.uses}
     if not entry_points:  # a header that other shaders share: any stage may use it
         for variable in variables:
@@ -289,7 +308,12 @@ def _with_stages(
                 for stage in Stage
                 if not (variable.writable and stage is Stage.VERTEX)
             }
-    return tuple(
-        variable._replace(stages=tuple(s for s in Stage if (variable.name, s) in used))
+    unsized = {variable.name for variable in variables if variable.type.runtime_sized}
+    measured = usage.passed_to(("arrayLength",), unsized, usage.functions)
+    return [
+        variable._replace(
+            stages=tuple(stage for stage in Stage if (variable.name, stage) in used),
+            length_used=variable.name in measured,
+        )
         for variable in variables
-    )
+    ]

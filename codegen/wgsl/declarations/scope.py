@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
 
 from ... import limits
 from ...diagnostics import Problem, quote, suggest
 from ...layout import types
-from ...model import Category, ConstValue, OverrideConstant, Scalar, Type, leaf_of
+from ...model import (
+    Atomic,
+    Category,
+    ConstValue,
+    OverrideConstant,
+    Scalar,
+    Type,
+    leaf_of,
+)
 from ..constants import arithmetic, constructors, functions
 from ..constants.arithmetic import Invalid, Unsupported
 from ..syntax.tree import (
@@ -57,8 +64,8 @@ class Scope:
         self.meanings: dict[str, Type | ConstValue | OverrideConstant | Problem] = {}
         """Filled in dependency order. A Problem is raised again at each use."""
         self.broken: set[str] = set()
-        self._stand_in = 0
-        """While inferring a type, the value for an override that has none."""
+        self.atomic_scalars: set[Scalar] = set()
+        """Of every atomic type that was resolved."""
         self._has_f16 = has_f16
         self._suggestions_left = limits.ERRORS  # each compares against every name
 
@@ -107,6 +114,8 @@ class Scope:
             raise self._misused(node, "a type")
         type_ = predeclared.resolve(node, self)
         self._require_f16(type_, node)
+        if isinstance(type_, Atomic):
+            self.atomic_scalars.add(type_.scalar)
         return type_
 
     def integer(self, node: Expression, what: str, least: int) -> int:
@@ -131,17 +140,6 @@ class Scope:
             ) from None
         except Invalid as reason:
             raise Problem(node.span, str(reason), "correct the expression") from None
-
-    def inferred_type(self, node: Expression) -> Type:
-        """The type of an expression that may use overrides."""
-        try:
-            self._stand_in = 1
-            with contextlib.suppress(Problem):  # such as 1 / (n - 1)
-                return arithmetic.concrete(self.value(node).type)
-            self._stand_in = 11
-            return arithmetic.concrete(self.value(node).type)
-        finally:
-            self._stand_in = 0
 
     def _evaluate(self, node: Expression) -> ConstValue:
         if isinstance(node, Literal):
@@ -172,9 +170,6 @@ class Scope:
             return meaning
         if not isinstance(meaning, OverrideConstant):
             raise self._misused(name, "a constant")
-        if self._stand_in:
-            number = meaning.default or self._stand_in
-            return ConstValue(meaning.type, arithmetic.fit(meaning.type, number))
         raise UsesOverride(
             name.span,
             f"`{name.text}` is an override, unknown until a pipeline is created",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 
 from ... import limits
@@ -11,19 +12,24 @@ from ...model import (
     Array,
     Category,
     Member,
+    Obstacle,
     Scalar,
     StepMode,
     Struct,
     Type,
+    Unshareable,
     Vector,
     VertexFormat,
 )
+from ...quirks.naga import layout_disputes
 from ...quirks.wgpu_py import MISSING_VERTEX_FORMATS
 from ..syntax.hints import Comments, Hint
 from ..syntax.tree import Declaration
 from . import predeclared
 from .attributes import attributes_of, integer_of
 from .scope import Scope
+
+_HINTS = ("packed", "instance")
 
 
 class Structs:
@@ -42,13 +48,15 @@ class Structs:
         members = self._members(children)
         hints: dict[str, Hint] = {}
         if any(member.location is not None for member in members):
-            hints = self._comments.claim(declaration.extent, ("packed", "instance"))
+            hints = self._comments.claim(declaration.extent, _HINTS)
+        else:
+            self._comments.decline(declaration.extent, _HINTS)
         packed = "packed" in hints or any(
             isinstance(m.type, VertexFormat) for m in members
         )
         if packed:
             members = _vertex_members(members, children)
-        type_ = types.struct(
+        struct = types.struct(
             name,
             members,
             self._source.locate(span[0])[0],
@@ -57,8 +65,11 @@ class Structs:
             packed=packed,
             step_mode=StepMode.INSTANCE if "instance" in hints else StepMode.VERTEX,
         )
-        predeclared.require_within_limits(type_, span)
-        return type_
+        predeclared.require_within_limits(struct, span)
+        if not struct.unshareable and any(layout_disputes(struct)):
+            why = Unshareable(Obstacle.DISPUTED, name)
+            return dataclasses.replace(struct, unshareable=why)
+        return struct
 
     def _members(self, children: Sequence[Declaration]) -> list[Member]:
         members: dict[str, Member] = {}
@@ -88,6 +99,7 @@ class Structs:
             raise Problem(child.span, cause, "move it to the end, or give it a count")
         doc = self._comments.doc(*child.extent)
         if not child.attributes:
+            self._comments.decline(child.extent, ("format",))
             return Member(child.name, type_, child.span, doc=doc)
 
         found = attributes_of(child)
@@ -135,6 +147,7 @@ class Structs:
                 inner.location is not None for inner in member.type.members
             ):
                 slots.append(member.type)
+                self._comments.decline(parameter.extent, ("instance",))
         stem = "".join(word[:1].upper() + word[1:] for word in function.name.split("_"))
         made = {
             step_mode: types.struct(

@@ -28,7 +28,7 @@ def refuse_foreign_syntax(code: str) -> None:
 
 def check_tokens(tokens: Sequence[Token]) -> tuple[str, ...]:
     """Refuse malformed names and numbers; give the names that are references."""
-    mentions, previous, skipping = [], "", False
+    references, previous, skipping = [], "", False
     for index, token in enumerate(tokens):
         text = token.text
         if token.type == "NAME":
@@ -37,7 +37,7 @@ def check_tokens(tokens: Sequence[Token]) -> tuple[str, ...]:
             elif text in RESERVED or text[:2] in ("_", "__") or not text.isidentifier():
                 raise _bad_name(token)
             elif not (skipping or previous == "." or previous in DECLARING):
-                mentions += [] if tokens[index + 1].text == ":" else [text]
+                references += [] if tokens[index + 1].text == ":" else [text]
         elif text == ")":
             skipping = False
         elif token.type == "LITERAL" and not (
@@ -49,7 +49,7 @@ def check_tokens(tokens: Sequence[Token]) -> tuple[str, ...]:
                 "write it without leading zeros; the suffixes are i, u, f and h",
             )
         previous = text
-    return tuple(dict.fromkeys(mentions))
+    return tuple(dict.fromkeys(references))
 
 
 def _bad_name(token: Token) -> Problem:

@@ -14,8 +14,9 @@ _AFTER_DECLARATION = re.compile(r"[ \t]*[,;{]?[ \t]*")
 _BELONGS_ON = {
     "dynamic": "a uniform or storage variable of fixed size",
     "unfilterable": "a texture of f32, or a sampler",
-    "packed": "a struct with @location members",
-    "instance": "a struct with @location members, or a vertex function's parameter",
+    "packed": "the name of a struct with @location members",
+    "instance": "the name of a struct with @location members, or a vertex function's "
+    "@location parameter",
     "format": "a @location member or vertex function parameter",
 }
 
@@ -32,6 +33,15 @@ class Hint(NamedTuple):
     value: str
 
 
+def _is_well_formed(hint: Hint) -> bool:
+    return bool(hint.value) == (hint.name == "format")
+
+
+def _ambiguous(hint: Hint) -> Problem:
+    fix = "give each declaration a line and a hint of its own"
+    return Problem(hint.span, f"the hint `{hint.name}` is ambiguous", fix)
+
+
 class Comments:
     """`seams` are the offsets at which another file's text, or another part, starts."""
 
@@ -44,6 +54,7 @@ class Comments:
         """By the start of their line."""
         self._hint_starts: dict[int, int] = {}
         self._claimed: dict[Hint, Span] = {}
+        self._declined: dict[Hint, Span] = {}
         for start, end in comments:
             if marker := _MARKER.search(text, start, end):
                 self._read_hints(start, marker, end)
@@ -55,10 +66,10 @@ class Comments:
         if before and not self._code[line:start].strip():
             return  # in the midst of a lone comment: prose, or commented-out code
         self._hint_starts[start] = start + len(before)
-        words = self._text[marker.end() : end].removesuffix("*/").replace(",", " ")
-        words = " ".join(words.split()).replace(" =", "=").replace("= ", "=")
-        for word in words.split(" "):
-            name, _, value = word.partition("=")
+        entries = self._text[marker.end() : end].removesuffix("*/").replace(",", " ")
+        entries = " ".join(entries.split()).replace(" =", "=").replace("= ", "=")
+        for entry in entries.split(" "):
+            name, _, value = entry.partition("=")
             self._hints.setdefault(line, []).append(Hint((start, end), name, value))
 
     def _line_of(self, offset: int) -> int:
@@ -102,38 +113,52 @@ class Comments:
             line.strip() for text in texts for line in text.split("\n")
         ).strip()
 
-    def claim(self, extent: Span, names: Collection[str]) -> dict[str, Hint]:
-        """The hints among `names` that stand on the lines of `extent`."""
-        if not self._hints:
-            return {}
+    def _on_lines_of(self, extent: Span, names: Collection[str]) -> Iterator[Hint]:
         lines = self._hint_lines
         first = bisect.bisect_left(lines, self._line_of(extent[0]))
-        found = {}
         for line in lines[first : bisect.bisect_left(lines, extent[1])]:
             for hint in self._hints[line]:
-                if hint.name in names and bool(hint.value) == (hint.name == "format"):
-                    if (
-                        self._claimed.setdefault(hint, extent) != extent
-                        or hint.name in found
-                    ):
-                        raise Problem(
-                            hint.span,
-                            f"the hint `{hint.name}` is ambiguous",
-                            "give each declaration a line and a hint of its own",
-                        )
-                    found[hint.name] = hint
+                is_wanted = hint.name in names and _is_well_formed(hint)
+                if is_wanted and not self._is_among_members(hint, extent):
+                    yield hint
+
+    def _is_among_members(self, hint: Hint, extent: Span) -> bool:
+        """Whether it stands inside a struct's braces, and not just after the first."""
+        start = hint.span[0]
+        brace = self._code.find("{", extent[0], start)
+        if brace < 0 or start >= extent[1]:
+            return False
+        line_end = self._text.find("\n", brace)
+        return line_end < start or bool(self._code[brace + 1 : line_end].strip())
+
+    def claim(self, extent: Span, names: Collection[str]) -> dict[str, Hint]:
+        """The hints among `names` that stand on the lines of a declaration."""
+        found: dict[str, Hint] = {}
+        for hint in self._on_lines_of(extent, names) if self._hints else ():
+            if self._claimed.setdefault(hint, extent) != extent or hint.name in found:
+                raise _ambiguous(hint)
+            found[hint.name] = hint
         return found
 
+    def decline(self, extent: Span, names: Collection[str]) -> None:
+        """Note a declaration that cannot take these hints, but could be meant."""
+        for hint in self._on_lines_of(extent, names) if self._hints else ():
+            if extent[0] < hint.span[0]:
+                self._declined[hint] = max(extent, self._declined.get(hint, extent))
+
     def unclaimed(self) -> Iterator[Problem]:
+        """A problem for each hint that no declaration, or not the nearest, took."""
         for hint in (hint for hints in self._hints.values() for hint in hints):
-            if hint in self._claimed:
+            if extent := self._claimed.get(hint):
+                if self._declined.get(hint, extent) > extent:
+                    yield _ambiguous(hint)
                 continue
             if hint.name not in _BELONGS_ON:
                 fix = suggest(
                     hint.name, _BELONGS_ON, f"the hints are {', '.join(_BELONGS_ON)}"
                 )
                 yield Problem(hint.span, f"unknown hint {quote(hint.name)}", fix)
-            elif bool(hint.value) != (hint.name == "format"):
+            elif not _is_well_formed(hint):
                 form = "format=unorm8x4" if hint.name == "format" else hint.name
                 yield Problem(
                     hint.span, "this hint is malformed", f"write it like `{form}`"

@@ -121,9 +121,15 @@ class _Builder:
         )
 
     def function(self, children: Any) -> Declaration:
-        attributes, word, parameters, *_, body = children
+        attributes, word, parameters, _, result, body = children
         return Declaration(
-            "fn", word.text, word.span, attributes, children=parameters, body=body.span
+            "fn",
+            word.text,
+            word.span,
+            attributes,
+            result,
+            children=parameters,
+            body=body.span,
         )
 
     def const_assert(self, children: Any) -> Declaration:
@@ -181,5 +187,5 @@ def _parse_declaration(
     except lark.UnexpectedToken as error:
         raise unexpected(tokens, token, error.expected, terminals) from None
     return declaration._replace(
-        extent=(tokens[0].span[0], end), mentions=check_tokens(tokens)
+        extent=(tokens[0].span[0], end), references=check_tokens(tokens)
     )

@@ -50,6 +50,11 @@ class Chain(NamedTuple):
 Expression: TypeAlias = Name | Literal | Call | Unary | Postfix | Chain
 
 
+def text_of(node: Expression, code: str) -> str:
+    """On one line. `code` has its comments blanked."""
+    return " ".join(code[slice(*node.span)].split())
+
+
 class Attribute(NamedTuple):
     span: Span
     name: str
@@ -65,6 +70,7 @@ class Declaration(NamedTuple):
     """Of the name."""
     attributes: tuple[Attribute, ...] = ()
     type: Name | None = None
+    """For a function, its return type."""
     value: Expression | None = None
     children: tuple[Declaration, ...] = ()
     """Members or parameters."""
@@ -73,5 +79,5 @@ class Declaration(NamedTuple):
     body: Span = (0, 0)
     extent: Span = (0, 0)
     """From the first attribute to the last token."""
-    mentions: tuple[str, ...] = ()
+    references: tuple[str, ...] = ()
     """The names that it refers to, outside any function body."""

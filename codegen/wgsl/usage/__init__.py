@@ -1,0 +1,1 @@
+"""What function bodies do with the names of their module."""
