@@ -5,51 +5,13 @@ from __future__ import annotations
 import keyword
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
-from ..model import Struct
+from ..model import AddressSpace, Module, Struct, Variable
 from ..seal import RUNTIME
+from . import reserved
 
 SHARED = "_shared"
-ON_STRUCTS = frozenset(
-    {
-        *("layout", "dtype", "ctype", "pack", "pack_into", "unpack", "raw", "copy"),
-        *("zeros", "from_columns", "from_items", "from_buffer", "_raw", "_peers"),
-        *("_repr_html_", "to_columns", "_elements", "_plain_class", "_pick"),
-        # ctypes and dataclasses give these a meaning.
-        *("_fields_", "_pack_", "_layout_", "_align_", "_anonymous_", "_abstract_"),
-        *("_swappedbytes_", "_objects", "_b_base_", "_HAS_DEFAULT_FACTORY"),
-    }
-)
-ON_GROUPS = frozenset(
-    {
-        *(
-            "raw",
-            "render_raw",
-            "set",
-            "_per_pass",
-            "device",
-            "encoder",
-            "threads",
-            "workgroups",
-        ),
-        *(
-            "_bound",
-            "_device",
-            "_own",
-            "_realized",
-            "_index",
-            "_bindings",
-            "_set_given",
-        ),
-    }
-)
-ON_PIPELINES = frozenset(
-    {
-        *("device", "vertex", "fragment", "targets", "options"),
-        *("label", "primitive", "depth_stencil", "multisample"),
-    }
-)
 ON_MODULES = frozenset(
     {"SOURCE", "STRUCTS", "FEATURES", "render_pipeline", "annotations", "_STAMP"}
 )
@@ -68,19 +30,46 @@ def free_name(name: str, *taken: Collection[str]) -> str:
     return name
 
 
-def python_names(names: Iterable[str], reserved: Collection[str]) -> dict[str, str]:
-    """Names that can stay are settled first, so that no other takes their place."""
-    chosen = {name: free_name(name, reserved) for name in names}
+def _settle(refused: Mapping[str, Collection[str]]) -> dict[str, str]:
+    """`refused` has each WGSL name, with the Python names that it cannot have.
+
+    Names that can stay are settled first, so that no other takes their place.
+    """
+    chosen = {name: free_name(name, taken) for name, taken in refused.items()}
     used = {name for name, python in chosen.items() if name == python}
     for name, python in chosen.items():
         if name != python:
-            chosen[name] = free_name(python, reserved, used)
+            chosen[name] = free_name(python, refused[name], used)
             used.add(chosen[name])
     return chosen
 
 
+def python_names(names: Iterable[str], taken: Collection[str]) -> dict[str, str]:
+    return _settle(dict.fromkeys(names, taken))
+
+
 def member_names(struct: Struct) -> dict[str, str]:
-    return python_names((member.name for member in struct.members), ON_STRUCTS)
+    members = (member.name for member in struct.members)
+    return python_names(members, reserved.on_structs())
+
+
+def _refused_to(variable: Variable) -> frozenset[str]:
+    refused = reserved.on_groups()
+    if variable.dynamic or variable.space is AddressSpace.IMMEDIATE:
+        return refused.union(*map(reserved.in_commands, variable.stages))
+    return refused
+
+
+def keywords(module: Module, titles: Mapping[str, str]) -> dict[str, str]:
+    """The Python name of each override and variable, even a left-out one."""
+    lost = (e.declared for e in module.left_out if isinstance(e.declared, Variable))
+    variables = {v.name: _refused_to(v) for v in (*module.variables, *lost)}
+    overrides = {each.name: reserved.on_pipelines() for each in module.overrides}
+    found: dict[str, str] = {}
+    for refused in (variables, overrides):
+        chosen = _settle({titles[name]: taken for name, taken in refused.items()})
+        found |= {name: chosen[titles[name]] for name in refused}
+    return found
 
 
 def identifier(text: str) -> str:

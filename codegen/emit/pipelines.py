@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..model import AddressSpace, EntryPoint, Module, OverrideConstant, Stage, Variable
@@ -30,8 +30,7 @@ class EntryPointView(NamedTuple):
 def gpu_context(module: Module, scope: ModuleScope) -> dict[str, Any]:
     """The variables of `gpu_half.py.jinja` and the templates that it includes."""
     variables = {variable.name: variable for variable in module.variables}
-    keywords = _keywords(variables, scope, names.ON_GROUPS)
-    keywords |= _keywords([o.name for o in module.overrides], scope, names.ON_PIPELINES)
+    keywords = names.keywords(module, scope.titles)
     entry_points = [
         _entry_point_view(entry, scope, variables, keywords)
         for entry in module.entry_points
@@ -48,13 +47,6 @@ def gpu_context(module: Module, scope: ModuleScope) -> dict[str, Any]:
         "shader": scope.fresh("_SHADER"),
         "compute_class": scope.fresh("_Compute"),
     }
-
-
-def _keywords(
-    wgsl_names: Collection[str], scope: ModuleScope, reserved: Iterable[str]
-) -> dict[str, str]:
-    chosen = names.python_names((scope.titles[n] for n in wgsl_names), {*reserved})
-    return {name: chosen[scope.titles[name]] for name in wgsl_names}
 
 
 def _entry_point_view(

@@ -1,4 +1,4 @@
-"""What wgpu-py 0.29 to 0.33 cannot take, though WebGPU or naga has it."""
+"""What wgpu-py 0.29 to 0.33 takes, and what it lacks of WebGPU and naga."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ from ..model import (
 
 MISSING_VERTEX_FORMATS = ("unorm8x4-bgra", "unorm10-10-10-2")
 """It aborts on the first, and does not know the second."""
+
+RENDER_PIPELINE_KEYWORDS = ("label", "primitive", "depth_stencil", "multisample")
+"""Those of `create_render_pipeline` that `render_pipeline` passes on."""
 
 
 def can_bind(type_: Type) -> bool:
