@@ -1,30 +1,22 @@
 """The generator, for Python programs."""
 
-import io
+import importlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from types import ModuleType
-from typing import TypeAlias
+from typing import Any, SupportsFloat, TypeAlias
 
 from . import limits
 from .builder.incremental import Report, build
 from .builder.project import Project
-from .config import Options
 from .diagnostics import UsageError
-from .wgsl.sources.files import too_large
+from .options import Preprocess, ShaderOptions, parse_options
+from .wgsl.sources.files import as_read, is_python, too_large
 
 Path: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = Path | Iterable[Path]
-
-
-def _texts(given: Paths) -> tuple[str, ...]:
-    paths = [given] if isinstance(given, str | os.PathLike) else given
-    return tuple(os.fspath(path) for path in paths)
-
-
-def _options(inputs: Paths, output: Path, *others: Paths) -> Options:
-    include, define, prelude = map(_texts, others)
-    return Options(_texts(inputs), os.fspath(output), include, define, prelude)
+Define: TypeAlias = Mapping[str, SupportsFloat | str] | Iterable[str]
+"""Flags and values by name, or as on the command line: `["FAST", "RADIUS=4"]`."""
 
 
 def generate(
@@ -32,41 +24,80 @@ def generate(
     output: Path,
     *,
     include: Paths = (),
-    define: Iterable[str] = (),
+    define: Define = (),
     prelude: Paths = (),
+    preprocess: Preprocess | str | None = None,
+    types_only: bool = False,
+    exclude: Paths = (),
+    shaders: Sequence[Mapping[str, Any]] = (),
     check: bool = False,
 ) -> Report:
     """Write bindings for the shaders in `inputs` to the package `output`.
 
+    Each of `shaders` has options for some `files`, as in `pyproject.toml`.
     With `check`, nothing is written, and the report's `changes` say what would be.
     Raises ShaderError or UsageError, with the output unchanged.
     """
-    options = _options(inputs, output, include, define, prelude)
+    table = _table(include, define, prelude, preprocess, types_only)
+    table.update(inputs=inputs, output=output, exclude=exclude, shaders=shaders)
+    options = parse_options(table)
     if not options.inputs or not options.output:
         raise UsageError("generate() needs at least one input, and an output")
-    return build(Project(options), check=check)
+    report = build(Project(options), check=check)
+    importlib.invalidate_caches()  # so that this process can import a new module
+    return report
 
 
 def load(
-    path: Path, *, include: Paths = (), define: Iterable[str] = (), prelude: Paths = ()
+    path: Path,
+    *,
+    include: Paths = (),
+    define: Define = (),
+    prelude: Paths = (),
+    preprocess: Preprocess | str | None = None,
+    types_only: bool = False,
 ) -> ModuleType:
-    """The module that `generate` would write for one shader file."""
+    """The module that `generate` would write for one shader file.
+
+    For a Python file, that is a package with a module for each of its shaders.
+    """
     if os.path.isdir(path):
         raise UsageError(f"load() takes one shader, not the folder {path}")
-    return _module(Project(_options(path, "", include, define, prelude)))
+    table = _table(include, define, prelude, preprocess, types_only)
+    modules = _load(Project(parse_options({**table, "inputs": [path]})))
+    if not is_python(os.fspath(path)):
+        return modules[0]
+    package = ModuleType(modules[0].__name__.rpartition(".")[0])
+    vars(package).update({m.__name__.rpartition(".")[2]: m for m in modules})
+    return package
 
 
 def loads(
-    source: str, *, include: Paths = (), define: Iterable[str] = (), prelude: Paths = ()
+    source: str,
+    *,
+    include: Paths = (),
+    define: Define = (),
+    prelude: Paths = (),
+    preprocess: Preprocess | str | None = None,
+    types_only: bool = False,
 ) -> ModuleType:
     """`load`, for WGSL text. Imports are looked for from the current folder."""
     if len(source) > limits.FILE_SIZE:
         raise too_large("<string>")
-    text = io.StringIO(source.removeprefix("\ufeff"), newline=None).read()
-    return _module(Project(_options((), "", include, define, prelude), text))
+    options = parse_options(_table(include, define, prelude, preprocess, types_only))
+    return _load(Project(options, as_read(source)))[0]
 
 
-def _module(project: Project) -> ModuleType:
-    from .builder.memory import load_project  # brings in lark, Jinja and numpy
+def _table(*values: object) -> dict[str, object]:
+    return dict(zip(ShaderOptions._fields, values, strict=True))
 
-    return load_project(project)[0].module
+
+def _load(project: Project) -> list[ModuleType]:
+    # These bring in lark, Jinja and numpy.
+    from .builder.compiler import Compiler
+    from .builder.memory import load_compiled
+
+    loaded = load_compiled(project, Compiler(project, {}).compile_all())
+    if not loaded:
+        raise UsageError(f"no shader in {project.options.inputs[0]} stands alone")
+    return [each.module for each in loaded]

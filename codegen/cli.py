@@ -7,35 +7,61 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from . import console
 from .builder.incremental import build
 from .builder.project import Project
-from .config import Options, configured
+from .config import black_settings, configured
 from .diagnostics import ShaderError, UsageError
+from .options import Options, ShaderOptions, parse_options
+
+if TYPE_CHECKING:
+    from .builder.compiler import Compiled
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="wgsl-codegen",
         description="Generate typed Python bindings from WGSL shaders.",
-        epilog="[tool.wgsl-codegen] in pyproject.toml can hold inputs, output, "
-        "include, define and prelude. Exit status: 1 for a shader error or stale "
-        "output, 2 for wrong usage.",
+        epilog="[tool.wgsl-codegen] in pyproject.toml can hold the inputs, the output "
+        "and the options from --include to --types-only, also for single shaders. Exit "
+        "status: 1 for a shader error or stale output, 2 for wrong usage.",
         allow_abbrev=False,
         # Asking the terminal for its width would import shutil on every build.
         formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
     )
     add = parser.add_argument
-    add("inputs", nargs="*", metavar="INPUT", help="shader files, or folders to search")
+    add(
+        "inputs",
+        nargs="*",
+        metavar="INPUT",
+        help="shader files, folders to search, or Python files with shader strings",
+    )
     add("-o", "--output", metavar="DIR", help="the package to write")
     for flags, metavar, purpose in (
-        (("-I", "--include"), "DIR", "also look here for imports"),
-        (("-D", "--define"), "NAME", "set a flag for #ifdef and WESL's @if"),
+        (
+            ("-I", "--include"),
+            "[NAME=]DIR",
+            "look here for imports, or those from NAME",
+        ),
+        (("-D", "--define"), "NAME[=VALUE]", "set a flag, or the value of a constant"),
         (("--prelude",), "FILE", "put this file before every shader"),
+        (("--exclude",), "PATTERN", "give these inputs no module"),
     ):
         add(*flags, metavar=metavar, action="append", default=[], help=purpose)
+    add(
+        "--preprocess",
+        metavar="FILE:FUNCTION",
+        help="pass each shader's text through FUNCTION(text, path)",
+    )
+    add(
+        "--types-only",
+        action="store_const",
+        const=True,
+        help="generate no GPU classes and no GPU support code",
+    )
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--check", action="store_true", help="write nothing; fail if out of date")
     mode("--watch", action="store_true", help="build again whenever a shader changes")
@@ -57,14 +83,19 @@ def _options(arguments: argparse.Namespace, reports: bool) -> Options:
     """Inputs and output replace those of pyproject.toml; the lists add to its own."""
     stored = configured()
     only_reports = reports and not (arguments.check or arguments.watch)
+    keys = ("inputs", "output", "exclude", *ShaderOptions._fields)
+    given = parse_options({key: getattr(arguments, key) for key in keys})
     options = Options(
-        tuple(arguments.inputs) or stored.inputs,
+        given.inputs or stored.inputs,
         # Building other inputs into the stored output would prune all its modules.
-        arguments.output or ("" if only_reports or arguments.inputs else stored.output),
-        (*arguments.include, *stored.include),
-        (*stored.define, *arguments.define),
-        (*stored.prelude, *arguments.prelude),
+        given.output or ("" if only_reports or given.inputs else stored.output),
+        (*stored.exclude, *given.exclude),
+        stored.common.updated(given.common),
+        stored.rules,
     )
+    if _places(options.inputs) != _places(stored.inputs):
+        names = stored.common.define.keys() - given.common.define.keys()
+        options = options._replace(stored_values=frozenset(names))
     if not options.inputs:
         raise UsageError("no input: name shaders, or set inputs in [tool.wgsl-codegen]")
     if not (options.output or only_reports):
@@ -74,26 +105,34 @@ def _options(arguments: argparse.Namespace, reports: bool) -> Options:
     return options
 
 
+def _places(paths: Iterable[str]) -> set[str]:
+    return set(map(os.path.abspath, paths))
+
+
 def _run(arguments: argparse.Namespace) -> int:
     reports = bool(arguments.explain or arguments.html or arguments.verify)
     options = _options(arguments, reports)
     if arguments.watch:
         from .watch import watch
 
-        return watch(options)
+        return watch(lambda: _options(arguments, reports))
     if arguments.html:
         from .explain.page import require_replaceable
 
         require_replaceable(arguments.html)
     project = Project(options)
-    status = _build(project, arguments.check) if options.output else 0
-    return status | _report(project, arguments) if reports else status
+    return _report(project, arguments) if reports else _build(project, arguments.check)
 
 
-def _build(project: Project, check: bool) -> int:
+def _build(
+    project: Project, check: bool, ready: Mapping[str, Compiled] | None = None
+) -> int:
     gc.disable()  # a build makes few cycles, and looking for them takes a tenth of it
     try:
-        report = build(project, check=check, may_fork=True, progress=console.progress())
+        progress = console.progress()
+        report = build(
+            project, check=check, may_fork=True, progress=progress, ready=ready
+        )
     finally:
         gc.freeze()  # nor need Python look through all of it on the way out
         gc.enable()
@@ -102,9 +141,14 @@ def _build(project: Project, check: bool) -> int:
 
 
 def _report(project: Project, arguments: argparse.Namespace) -> int:
-    from .builder.memory import load_project
+    from .builder.compiler import Compiler
+    from .builder.memory import load_compiled
 
-    loaded = load_project(project)
+    output = project.options.output
+    black = black_settings(output) if output else {}
+    compiled = Compiler(project, black).compile_all()
+    status = _build(project, arguments.check, compiled) if output else 0
+    loaded = load_compiled(project, compiled)
     if arguments.explain:
         from .explain.text import explain
 
@@ -117,8 +161,8 @@ def _report(project: Project, arguments: argparse.Namespace) -> int:
     if arguments.verify:
         from .verify.report import verify
 
-        return verify(loaded)
-    return 0
+        status |= verify(loaded)
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

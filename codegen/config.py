@@ -1,17 +1,10 @@
-"""The options of a build, and the `pyproject.toml` that may hold them."""
+"""Read `pyproject.toml`: our own options, and black's."""
 
 import os
-from typing import Any, NamedTuple
+from typing import Any
 
-from .diagnostics import UsageError, suggest
-
-
-class Options(NamedTuple):
-    inputs: tuple[str, ...] = ()
-    output: str = ""
-    include: tuple[str, ...] = ()
-    define: tuple[str, ...] = ()
-    prelude: tuple[str, ...] = ()
+from .diagnostics import UsageError
+from .options import Options, parse_options
 
 
 def find_pyproject(start: str) -> str | None:
@@ -41,23 +34,9 @@ def _tool_table(path: str | None, tool: str) -> dict[str, Any]:
 def configured(start: str = ".") -> Options:
     """`[tool.wgsl-codegen]`, whose paths are relative to the file that holds it."""
     path = find_pyproject(start)
-    found: dict[str, Any] = {}
-    for key, value in _tool_table(path, "wgsl-codegen").items():
-        where = f"{path}: [tool.wgsl-codegen]"
-        if key not in Options._fields:
-            fix = suggest(
-                key, Options._fields, f"the keys are {', '.join(Options._fields)}"
-            )
-            raise UsageError(f"{where} has the unknown key `{key}`; {fix}")
-        texts = value if isinstance(value, list) and key != "output" else [value]
-        if not all(isinstance(text, str) and text for text in texts):
-            wanted = "a path" if key == "output" else "a list of strings"
-            raise UsageError(f"{where} {key} must be {wanted}, not {value!r}")
-        if key != "define":
-            base = os.path.dirname(path or "")
-            texts = [os.path.relpath(os.path.join(base, text)) for text in texts]
-        found[key] = texts[0] if key == "output" else tuple(texts)
-    return Options(**found)
+    table = _tool_table(path, "wgsl-codegen")
+    base, where = os.path.dirname(path or ""), f"{path}: [tool.wgsl-codegen] "
+    return parse_options(table, base, where)
 
 
 _BLACK_DEFAULTS = {

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import TextIO
 
 from .builder.incremental import Report
+from .builder.output import Change
 from .diagnostics import ShaderError, printable
 
 _NAMED = 3
@@ -23,7 +24,7 @@ def has_colour(stream: TextIO) -> bool:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def show_error(error: Exception) -> None:
@@ -46,7 +47,7 @@ def _listed(paths: Sequence[str]) -> str:
 
 
 def summary(report: Report, output: str, check: bool) -> str:
-    """One line; for a failed check, also a line for each file."""
+    """One line, and one for each file that fails a check or was edited by hand."""
     shaders = count(report.shaders, "shader")
     if report.fragments:
         fragments = _listed(report.fragments)
@@ -63,14 +64,19 @@ def summary(report: Report, output: str, check: bool) -> str:
             [*lines, f"{files} out of date; run wgsl-codegen without --check"]
         )
     verbs = {
-        "left over": "removed",
-        "left over, but hand-edited": "kept hand-edited leftover",
+        Change.LEFT_OVER: "removed",
+        Change.LEFT_OVER_EDITED: "kept hand-edited leftover",
     }
     done: dict[str, list[str]] = {}
     for path, reason in report.changes.items():
         done.setdefault(verbs.get(reason, "wrote"), []).append(path)
     parts = (f"{verb} {_listed(paths)}" for verb, paths in done.items())
-    return f"{shaders}: {'; '.join(parts)} in {output}"
+    lines = [f"{shaders}: {'; '.join(parts)} in {output}"]
+    lines += [
+        f"{path} was edited by hand; its text is kept in {os.path.join(output, backup)}"
+        for path, backup in report.backups.items()
+    ]
+    return "\n".join(lines)
 
 
 def progress() -> Callable[[int, int], None] | None:

@@ -1,8 +1,10 @@
 """Source text, positions in it, and the errors that point at them."""
 
 import bisect
+import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 Span = tuple[int, int]
@@ -58,13 +60,34 @@ class File(NamedTuple):
     name: str
     """For generated code: the same on every machine."""
     text: str
+    saved: str = ""
+    """The text on disk, if `text` was made from it: by `preprocess`, or from Python."""
+    trace: "Callable[[], Source] | None" = None
+    """In that case, gives `text` in pieces that point at what they were made from."""
+
+    def derive(self, text: str, pieces: "Callable[[], Sequence[Piece]]") -> "File":
+        """This file with another text. `pieces` runs only if a position is needed."""
+        trace = functools.cache(lambda: Source(self, pieces()))
+        return File(self.path, self.name, text, self.saved or self.text, trace)
 
     def position(self, offset: int) -> tuple[int, int]:
+        """The line and column in the file on disk."""
+        if self.trace:
+            file, offset = self.trace().locate(offset)
+            return file.position(offset)
         line = self.text.count("\n", 0, offset) + 1
         return line, offset - self.text.rfind("\n", 0, offset)
 
     def diagnostic(self, span: Span, message: str) -> Diagnostic:
         start = min(span[0], len(self.text))
+        if self.trace:
+            file, offset = self.trace().locate(start)
+            made = _line_at(self.text, start)
+            if made not in _line_at(file.text, offset):
+                cause, *rest = message.split("\n")
+                note = f"note: this became {quote(made)}"
+                message = "\n".join([cause, note, *rest])
+            return file.diagnostic((offset, offset + span[1] - start), message)
         line, column = self.position(start)
         shown = min(
             column - 1, _EXCERPT_WIDTH // 2 if column > _EXCERPT_WIDTH else column
@@ -83,14 +106,32 @@ class File(NamedTuple):
         return ShaderError([Source.of(self).diagnose(problem)])
 
 
+class Precision(Enum):
+    """How well a piece of the assembled text follows the file that it points at."""
+
+    CHARACTER = auto()
+    LINE = auto()
+    """It was rewritten, line for line."""
+    START = auto()
+    """All of it stands for one offset."""
+
+
 class Piece(NamedTuple):
     """A stretch of the assembled text, and where it was written."""
 
     text: str
     file: File
     offset: int
-    exact: bool = True
-    """If not, a linker rewrote the text, and all of it stands for that one offset."""
+    precision: Precision = Precision.CHARACTER
+
+    def cut(self, start: int, end: int) -> "Piece":
+        moved = start if self.precision is Precision.CHARACTER else 0
+        text = self.text[start:end]
+        return Piece(text, self.file, self.offset + moved, self.precision)
+
+
+Edit = tuple[Span, Piece]
+"""A span, and what takes its place."""
 
 
 class LineRun(NamedTuple):
@@ -122,25 +163,45 @@ class Source:
 
     def locate(self, offset: int) -> tuple[File, int]:
         index = bisect.bisect_right(self.seams, offset) - 1
-        piece = self.pieces[index]
-        within = offset - self.seams[index] if piece.exact else 0
-        return piece.file, piece.offset + within
+        rest = self.pieces[index].cut(offset - self.seams[index], 0)
+        return rest.file, rest.offset
+
+    def between(self, start: int, end: int) -> Iterator[Piece]:
+        index = bisect.bisect_right(self.seams, start) - 1
+        while index < len(self.seams) and (seam := self.seams[index]) < end:
+            piece = self.pieces[index].cut(max(start - seam, 0), end - seam)
+            if piece.text:
+                yield piece
+            index += 1
+
+    def edited(self, edits: Iterable[Edit]) -> "Source":
+        """The spans must not overlap."""
+        pieces: list[Piece] = []
+        position = 0
+        for (start, end), piece in sorted(edits, key=lambda edit: edit[0]):
+            pieces += [*self.between(position, start), piece]
+            position = end
+        result = Source(self.root, [*pieces, *self.between(position, len(self.text))])
+        result.names = self.names
+        return result
 
     def line_map(self) -> list[LineRun]:
         """The origin of every line. One of several parts goes by its first word."""
         runs: list[LineRun] = []
         line_starts: dict[str, list[int]] = {}
         start, is_mapped = 1, False
-        for text, file, offset, exact in self.pieces:
+        for text, file, offset, precision in _as_saved(self.pieces):
             head, newline, tail = text.partition("\n")
-            skip = 1 if is_mapped or (not head.strip() and not newline) else 0
+            skip = 1 if is_mapped or not (head.strip() or newline) else 0
             if not skip or tail:
                 if file.text not in line_starts:
                     ends = re.finditer("\n", file.text)
                     line_starts[file.text] = [0, *(end.end() for end in ends)]
                 line = bisect.bisect_right(line_starts[file.text], offset)
-                line += skip if exact else 0
-                run = LineRun(start + skip, file.name, line, exact)
+                exact = precision is not Precision.START
+                run = LineRun(
+                    start + skip, file.name, line + skip if exact else line, exact
+                )
                 if not (runs and _continues(runs[-1], run)):
                     runs.append(run)
             start += text.count("\n")
@@ -158,6 +219,29 @@ class Source:
         start, end = problem.span
         file, offset = self.locate(start)
         return file.diagnostic((offset, offset + end - start), "\n".join(lines))
+
+
+def _as_saved(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """The same text, in pieces that point at files as they are on disk."""
+    for piece in pieces:
+        if not piece.file.trace:
+            yield piece
+            continue
+        trace, rest = piece.file.trace(), piece.text
+        if piece.precision is Precision.CHARACTER:
+            inner = []
+            for part in trace.between(piece.offset, piece.offset + len(rest)):
+                inner.append(part._replace(text=rest[: len(part.text)]))
+                rest = rest[len(part.text) :]
+            yield from _as_saved(inner)
+        if rest:
+            file, offset = trace.locate(piece.offset + len(piece.text) - len(rest))
+            yield from _as_saved([Piece(rest, file, offset, Precision.START)])
+
+
+def _line_at(text: str, offset: int) -> str:
+    start = text.rfind("\n", 0, offset) + 1
+    return text[start:].partition("\n")[0].strip()
 
 
 def _continues(earlier: LineRun, run: LineRun) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
@@ -23,14 +24,23 @@ class WgslCodegenHook(BuildHookInterface):  # type: ignore[type-arg, unused-igno
             options = configured(self.root)
             if not (options.inputs and options.output):
                 raise UsageError("[tool.wgsl-codegen] needs inputs and an output")
+            folder = os.path.relpath(options.output, self.root).replace(os.sep, "/")
+            if folder.partition("/")[0] in (".", ".."):
+                raise UsageError("the output must be a folder inside the project")
             report = build(Project(options))
         except (ShaderError, UsageError) as error:
             console.show_error(error)
             raise SystemExit(1) from None
         self.app.display_info(console.summary(report, options.output, check=False))
         # Artifacts are included even where git ignores them.
-        folder = os.path.relpath(options.output, self.root).replace(os.sep, "/")
         build_data["artifacts"].append(f"/{folder}/**/*.py")
+        # A wheel has only the project's packages, which the output may lie outside of.
+        # An editable one must not have a copy that would go stale.
+        if self.target_name == "wheel" and version != "editable":
+            for path in Path(options.output).rglob("*.py"):
+                inner = os.path.relpath(path, self.root)
+                place = self.build_config.get_distribution_path(inner)
+                build_data["force_include"][os.path.abspath(path)] = place
 
 
 @hookimpl

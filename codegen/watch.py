@@ -1,67 +1,101 @@
-"""`--watch`: build again whenever a shader, or anything it imports, changes."""
+"""`--watch`: build again whenever a shader, or anything it is made from, changes."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Collection
 
 import watchfiles
 
 from . import console
+from .builder.discovery import Watched
 from .builder.incremental import build
 from .builder.project import Project
-from .config import Options
+from .config import find_pyproject
 from .diagnostics import ShaderError, UsageError
+from .options import Options
 
 _QUIET_MS = 4  # an editor's rename follows its write within this
 _SETTLE_MS = 50
 
 
-def _existing(folder: str) -> str:
-    """The folder, or while it is missing the one in which it would appear."""
-    folder = os.path.abspath(folder)
-    while not os.path.isdir(folder):
-        folder = os.path.dirname(folder)
-    return folder
+def _existing(path: str) -> str:
+    """The path's folder, or while that is missing the one in which it would appear."""
+    while not os.path.isdir(path) and (parent := os.path.dirname(path)) != path:
+        path = parent
+    return path
 
 
-def _build(options: Options, previous: str) -> tuple[Project | None, str]:
-    """Say what happened, unless it is only that nothing has changed again."""
-    project = None
-    try:
-        project = Project(options)
-        report = build(project)
-    except (ShaderError, UsageError, OSError) as error:
-        if str(error) != previous:
-            console.show_error(error)
-        return project, str(error)
-    if report.changes or previous != "built":
-        print(console.summary(report, options.output, check=False), flush=True)
-    return project, "built"
+class _Builds:
+    def __init__(self, read_options: Callable[[], Options]) -> None:
+        self._read_options = read_options
+        self._error: str | None = ""
+        """What the last build failed with; None if it succeeded."""
+        self._modules_before = set(sys.modules)
+        self._folders: set[str] = set()
+        self._files: set[str] = set()
+
+    def run(self) -> None:
+        """Say what happened, unless it is only that nothing has changed again."""
+        watched = Watched(set(), {find_pyproject(".") or "pyproject.toml"})
+        try:
+            options = self._read_options()
+            self._forget_helpers(options)
+            report = build(Project(options, watched=watched))
+        except (ShaderError, UsageError, OSError) as error:
+            if str(error) != self._error:
+                console.show_error(error)
+            self._error = str(error)
+            # A build that stops early has not seen all that it depends on.
+            watched.folders.update(self._folders)
+            watched.files.update(self._files)
+        else:
+            if report.changes or self._error is not None:
+                print(console.summary(report, options.output, check=False), flush=True)
+            self._error = None
+        self._folders = set(map(os.path.realpath, watched.folders))
+        self._files = set(map(os.path.realpath, watched.files))
+
+    def _forget_helpers(self, options: Options) -> None:
+        """A preprocess file runs for each build, and so must the modules beside it."""
+        given = (options.common, *(rule.options for rule in options.rules))
+        folders = {
+            os.path.dirname(os.path.abspath(each.preprocess.rpartition(":")[0]))
+            for each in given
+            if isinstance(each.preprocess, str)
+        }
+        for name in sys.modules.keys() - self._modules_before if folders else ():
+            path = getattr(sys.modules[name], "__file__", None)
+            if path and os.path.dirname(path) in folders:
+                del sys.modules[name]
+
+    def folders(self) -> Collection[str]:
+        # Not files: an editor saves by putting a new file in the old one's place.
+        found = {*map(_existing, (*self._folders, *map(os.path.dirname, self._files)))}
+        return set(filter(os.path.isdir, found))
+
+    def matters(self, _: object, path: str) -> bool:
+        """Any file in a watched folder could be included, whatever its name."""
+        if path.endswith((".pyc", "__pycache__")):
+            return False
+        inside = os.path.join(path, "")
+        return os.path.dirname(path) in self._folders or any(
+            each == path or each.startswith(inside)
+            for each in (*self._folders, *self._files)
+        )
 
 
-def _folders(options: Options, project: Project | None) -> Iterable[str]:
-    # Folders, not files: an editor saves by putting a new file in the old one's place.
-    given = (*options.inputs, *options.include, *options.prelude)
-    return {*map(_existing, (*given, *(project.inputs.searched if project else ())))}
-
-
-def _matters(_: object, path: str) -> bool:
-    """Any file could be included, but what we write ourselves is none of them."""
-    return not path.endswith((".py", ".pyc", "__pycache__"))
-
-
-def watch(options: Options) -> int:
-
-    project, state = _build(options, "")
-
+def watch(read_options: Callable[[], Options]) -> int:
+    builds = _Builds(read_options)
+    builds.run()
     print("watching for changes; press Ctrl-C to stop", flush=True)
     while True:
-        folders, is_new = _folders(options, project), True
+        folders, is_new = builds.folders(), True
         try:
             for changes in watchfiles.watch(
                 *folders,
-                watch_filter=_matters,
+                watch_filter=builds.matters,
                 step=_QUIET_MS,
                 rust_timeout=_SETTLE_MS,
                 yield_on_timeout=True,
@@ -70,10 +104,10 @@ def watch(options: Options) -> int:
             ):
                 # One build after the watcher starts catches what changed before it did.
                 if changes or is_new:
-                    project, state = _build(options, state)
+                    builds.run()
                     is_new = False
                     moved = any(path in folders for _, path in changes)
-                    if moved or _folders(options, project) != folders:
+                    if moved or builds.folders() != folders:
                         break
         except FileNotFoundError:  # a folder went just now
-            project, state = _build(options, state)
+            builds.run()

@@ -9,6 +9,7 @@ import wgpu
 from support import write_files
 
 import codegen
+from codegen.builder import compiler
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -64,6 +65,19 @@ def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def compiled(monkeypatch):
+    """The label of each target that goes through the pipeline in this process."""
+    labels, real = [], compiler.compile_target
+
+    def record(target, *others):
+        labels.append(target.label)
+        return real(target, *others)
+
+    monkeypatch.setattr(compiler, "compile_target", record)
+    return labels
 
 
 @pytest.fixture

@@ -1,14 +1,16 @@
 """Load a shader with its model, and let the GPU judge its layouts."""
 
-from codegen.builder.memory import load_project
+from codegen.builder.compiler import Compiler
+from codegen.builder.memory import load_compiled
 from codegen.builder.project import Project
-from codegen.config import Options
 from codegen.model import under_uniforms
+from codegen.options import Options
 from codegen.verify.probe import probe
 
 
 def load(source):
-    return load_project(Project(Options(), source))[0]
+    project = Project(Options(), source)
+    return load_compiled(project, Compiler(project, {}).compile_all())[0]
 
 
 def mismatches(device, source):

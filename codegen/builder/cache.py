@@ -3,7 +3,7 @@
 An entry counts only while the files on disk still have its digests. So a missing,
 damaged or outdated cache costs time and nothing else.
 
-After a line that stamps the rest, each line is a shader's key, then pairs of a path and
+After a line that stamps the rest, each line is a target's key, then pairs of a path and
 its digest. Generated paths have no spaces, and this loads faster than `import json`.
 """
 
@@ -11,7 +11,7 @@ import functools
 import os
 from importlib.util import source_hash
 
-from .project import digest
+from .targets import digest
 
 CACHE = "__pycache__/wgsl-codegen.cache"
 Entries = dict[str, dict[str, str]]
@@ -21,12 +21,13 @@ Entries = dict[str, dict[str, str]]
 def generator_version() -> str:
     """A digest of the generator's own files, which no one can forget to update."""
     package, texts = os.path.dirname(os.path.dirname(__file__)), []
-    for folder, _, names in sorted(os.walk(package, followlinks=True)):
+    for folder, inner, names in os.walk(package, followlinks=True):
+        inner[:] = sorted(set(inner) - {"__pycache__"})
         for name in sorted(names):
-            if name.endswith((".py", ".lark", ".jinja")):
-                with open(f"{folder}/{name}", "rb", buffering=0) as file:
-                    texts.append(file.read())
-    return source_hash(b"".join(texts)).hex()
+            path = os.path.join(folder, name)
+            with open(path, "rb", buffering=0) as file:
+                texts += [os.fsencode(path.removeprefix(package)), file.read()]
+    return source_hash(b"\0".join(texts)).hex()
 
 
 def read_cache(output: str, settings: str) -> Entries:

@@ -1,24 +1,30 @@
 """Bring an output folder up to date, compiling only what has changed."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..config import black_settings
-from ..diagnostics import ShaderError, UsageError
-from ..emit.support import package_markers, runtime_files
+from ..diagnostics import ShaderError
+from ..emit.support import package_markers, support_files
 from .cache import CACHE, Entries, cache_text, read_cache
-from .output import OutputFolder
-from .project import Project, digest
+from .output import Change, OutputFolder
+from .project import Project
+from .targets import Target, digest
+
+if TYPE_CHECKING:
+    from .compiler import Compiled
 
 
 class Report(NamedTuple):
     shaders: int
-    changes: dict[str, str]
-    """Each file that was out of date, relative to the output, with what was wrong:
-    "missing", "stale", "hand-edited", "not generated", "left over" or
-    "left over, but hand-edited"."""
+    changes: dict[str, Change]
+    """Each file that was out of date, relative to the output, with what was wrong."""
     fragments: tuple[str, ...]
     """Inputs that only make sense inside their importers, and so have no module."""
+    backups: dict[str, str]
+    """For each hand-edited file that was replaced, where its text was kept."""
 
 
 def build(
@@ -27,10 +33,13 @@ def build(
     check: bool = False,
     may_fork: bool = False,
     progress: Callable[[int, int], None] | None = None,
+    ready: Mapping[str, Compiled] | None = None,
 ) -> Report:
-    output = project.options.output
+    """`ready` has every target by its label, if the caller has compiled them."""
+    options, targets = project.options, project.targets.values()
+    output = options.output
     black, folder = black_settings(output), OutputFolder(output)
-    keys = {path: project.key(path) for path in project.shaders}
+    keys = {target.label: project.key(target) for target in targets}
     cached = read_cache(output, repr(black))
     entries: Entries = {
         key: cached[key]
@@ -38,50 +47,50 @@ def build(
         if key in cached and _holds(folder, cached[key])
     }
 
-    files, diagnostics = dict(runtime_files()), list(project.diagnostics)
-    if stale := [path for path, key in keys.items() if key not in entries]:
-        from .workers import compile_all  # brings in lark and Jinja
-
-        results = compile_all(project, stale, black, may_fork)
-        for done, (path, rendered, errors) in enumerate(results, 1):
-            files |= rendered
-            diagnostics += errors
-            entries[keys[path]] = {
-                name: digest(text) for name, text in rendered.items()
-            }
-            if progress:
-                progress(done, len(stale))
+    types_only = (
+        all(t.types_only for t in targets) if targets else options.common.types_only
+    )
+    files = support_files(with_gpu=not types_only)
+    diagnostics = list(project.diagnostics)
+    stale = [target for target in targets if keys[target.label] not in entries]
+    results = (
+        (ready[target.label] for target in stale)
+        if ready
+        else _compile(project, stale, black, may_fork)
+    )
+    for done, (target, result) in enumerate(zip(stale, results, strict=True), 1):
+        files |= result.files
+        diagnostics += result.diagnostics
+        entries[keys[target.label]] = {p: digest(t) for p, t in result.files.items()}
+        if progress:
+            progress(done, len(stale))
     if diagnostics:
         raise ShaderError(diagnostics)
 
-    wanted = {*files, *(name for entry in entries.values() for name in entry)}
+    wanted = {*files, *(path for entry in entries.values() for path in entry)}
     markers = package_markers(wanted)
     files |= markers
-    write = folder.differences(files, markers)
-    leftovers = folder.leftovers({*wanted, *markers})
-    if not leftovers:  # else the last shader was deleted, and its module goes too
+    changes = folder.changes(files, {*wanted, *markers}, markers)
+    if Change.LEFT_OVER not in changes.values():  # or the last shader was just deleted
         project.require_shaders()
+    backups: dict[str, str] = {}
     if not check:
-        _refuse_foreign(folder, write)
-        texts = {path: files[path] for path in sorted(write)}
-        if entries != cached:
-            texts[CACHE] = cache_text(entries, repr(black))
-        remove = [path for path, reason in leftovers.items() if reason == "left over"]
-        if texts or remove:
-            folder.update(texts, remove)
-    fragments = tuple(path for path, key in keys.items() if not entries[key])
-    return Report(len(keys), dict(sorted((write | leftovers).items())), fragments)
+        cache = {CACHE: cache_text(entries, repr(black))} if entries != cached else {}
+        backups = folder.apply(changes, files, cache)
+    fragments = tuple(label for label, key in keys.items() if not entries[key])
+    return Report(len(keys), changes, fragments, backups)
+
+
+def _compile(
+    project: Project, stale: Sequence[Target], black: Mapping[str, Any], may_fork: bool
+) -> Iterable[Compiled]:
+    if not stale:
+        return ()
+    from .compiler import Compiler  # brings in lark and Jinja
+    from .workers import compile_each
+
+    return compile_each(Compiler(project, black), stale, may_fork)
 
 
 def _holds(folder: OutputFolder, digests: dict[str, str]) -> bool:
     return all(digest(folder.texts.get(path, "")) == d for path, d in digests.items())
-
-
-def _refuse_foreign(folder: OutputFolder, reasons: dict[str, str]) -> None:
-    if foreign := [
-        folder.locate(p) for p, reason in reasons.items() if reason == "not generated"
-    ]:
-        raise UsageError(
-            f"will not overwrite {', '.join(foreign)}, which wgsl-codegen did not "
-            "write. Move it away, or choose another output folder"
-        )

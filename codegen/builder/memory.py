@@ -12,7 +12,6 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from .. import runtime
-from ..diagnostics import ShaderError
 from ..emit.support import package_markers
 from ..model import Module
 from ..runtime import gpu
@@ -20,8 +19,9 @@ from ..runtime.pickles.format1 import stand_in_for_old_modules
 from ..runtime.pickles.lookup import IN_MEMORY
 from ..runtime.structs.compiled import publish_source
 from ..seal import RUNTIME
-from .compiler import Compiler
-from .project import Project, digest
+from .compiler import Compiled
+from .project import Project
+from .targets import digest
 
 _LOCK = threading.RLock()
 stand_in_for_old_modules()
@@ -93,19 +93,12 @@ def _import(
     return loaded
 
 
-def load_project(project: Project) -> list[Loaded]:
-    """Every shader that stands alone, with its module."""
-    project.require_shaders()
-    compiler, diagnostics = Compiler(project, {}), list(project.diagnostics)
-    files: dict[str, str] = {}
-    models: dict[tuple[str, ...], Module] = {}
-    for path, shader in project.shaders.items():
-        try:
-            if model := compiler.model(path):
-                models[shader.module] = model
-                files |= compiler.files(path)
-        except ShaderError as error:
-            diagnostics += error.diagnostics
-    if diagnostics:
-        raise ShaderError(diagnostics)
+def load_compiled(project: Project, compiled: Mapping[str, Compiled]) -> list[Loaded]:
+    """Every target that stands alone, with its module."""
+    files = {path: text for c in compiled.values() for path, text in c.files.items()}
+    models = {
+        project.targets[label].module: result.model
+        for label, result in compiled.items()
+        if result.model
+    }
     return list(map(Loaded, models.values(), import_modules(files, [*models])))

@@ -3,16 +3,30 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
-import sys
 from collections.abc import Collection, Iterator, Mapping
+from enum import StrEnum
 
 from ..diagnostics import UsageError
 from ..seal import is_intact, is_ours
-from .discovery import is_searched, portable
+from ..wgsl.sources.files import native, portable
+from .discovery import is_searched
+from .writing import replace_files
 
-_SCRATCH = "__pycache__"
-_TEMPORARY = "wgsl-codegen-partial-"
+
+class Change(StrEnum):
+    """Why a file in the output is out of date."""
+
+    MISSING = "missing"
+    STALE = "stale"
+    HAND_EDITED = "hand-edited"
+    NOT_GENERATED = "not generated"
+    LEFT_OVER = "left over"
+    LEFT_OVER_EDITED = "left over, but hand-edited"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
 
 
 class OutputFolder:
@@ -20,9 +34,9 @@ class OutputFolder:
         self.root = root
         try:
             self.texts = dict(self._read(root, ""))
+            """Every Python file that is there. Line ends are LF, whatever git did."""
         except NotADirectoryError:
             raise UsageError(f"the output {root} is a file, or inside one") from None
-        """Every Python file that is there. Line ends are LF, whatever git made them."""
 
     def _read(self, folder: str, prefix: str) -> Iterator[tuple[str, str]]:
         with contextlib.suppress(FileNotFoundError), os.scandir(folder) as entries:
@@ -35,125 +49,120 @@ class OutputFolder:
                         yield path, _read_text(entry.path)
 
     def locate(self, path: str) -> str:
-        return os.path.join(self.root, os.fsdecode(path.encode()))
+        return os.path.join(self.root, native(path))
 
-    def differences(
-        self, files: Mapping[str, str], markers: Collection[str]
-    ) -> dict[str, str]:
-        """Why each of `files` must be written. A user's own `__init__.py` stays."""
-        reasons = {}
-        for path, wanted in files.items():
+    def changes(
+        self,
+        files: Mapping[str, str],
+        wanted: Collection[str],
+        markers: Collection[str],
+    ) -> dict[str, Change]:
+        """`files` has the text of those in `wanted` that may be out of date.
+
+        A file of the user's takes the place of one in `markers`.
+        """
+        changes = {}
+        for path, text in files.items():
             found = self.texts.get(path)
             if found is None and os.path.isfile(self.locate(path)):
                 found = _read_text(self.locate(path))  # behind a link, or in other case
-            if found == wanted:
+            if found == text:
                 continue
             if found is None:
-                reasons[path] = "missing"
+                changes[path] = Change.MISSING
             elif is_ours(path, found):
-                reasons[path] = "stale" if is_intact(path, found) else "hand-edited"
+                intact = is_intact(path, found)
+                changes[path] = Change.STALE if intact else Change.HAND_EDITED
             elif path not in markers:
-                reasons[path] = "not generated" if found.strip() else "missing"
-        return reasons
-
-    def leftovers(self, wanted: Collection[str]) -> dict[str, str]:
-        """Our files that no shader gives any more. An edited one must stay."""
-        return {
-            path: "left over" if is_intact(path, text) else "left over, but hand-edited"
-            for path, text in sorted(self.texts.items())
-            if path not in wanted and is_ours(path, text)
-        }
-
-    def update(self, write: Mapping[str, str], remove: Collection[str]) -> None:
-        """Write all files aside before moving any in, so a full disk tears none."""
-        made: list[str] = []
-        scratch = os.path.join(self.root, _SCRATCH)
-        try:
-            _make_folders(scratch, made)
-            with _exclusive(scratch):
-                try:
-                    moves = self._stage(write, scratch, made)
-                    # First, in case only the case of a name has changed.
-                    for path in remove:
-                        self._remove(path)
-                    for temporary, target in moves:
-                        os.makedirs(os.path.dirname(target), exist_ok=True)
-                        os.replace(temporary, target)
-                    _forget_bytecode([target for _, target in moves])
-                finally:  # also what a killed run left
-                    for name in os.listdir(scratch):
-                        if name.startswith(_TEMPORARY):
-                            os.remove(os.path.join(scratch, name))
-        except BaseException:
-            for folder in reversed(made):
-                with contextlib.suppress(OSError):
-                    os.rmdir(folder)
-            raise
-
-    def _stage(
-        self, write: Mapping[str, str], scratch: str, made: list[str]
-    ) -> list[tuple[str, str]]:
-        moves = []
-        for number, (path, text) in enumerate(write.items()):
-            temporary = os.path.join(scratch, f"{_TEMPORARY}{os.getpid()}-{number}")
-            target = self.locate(path)
-            _make_folders(os.path.dirname(target), made)
-            if os.path.isdir(target) or not os.access(os.path.dirname(target), os.W_OK):
-                raise UsageError(
-                    f"cannot write {target}: it is a folder, or its folder is read-only"
+                changes[path] = (
+                    Change.NOT_GENERATED if found.strip() else Change.MISSING
                 )
-            with open(temporary, "wb") as file:
-                file.write(text.encode())
-            moves.append((temporary, target))
-        return moves
+        for path, found in self.texts.items():
+            if path not in wanted and is_ours(path, found):
+                intact = is_intact(path, found)
+                changes[path] = Change.LEFT_OVER if intact else Change.LEFT_OVER_EDITED
+        staying = (p for p in self.texts if changes.get(p) is not Change.LEFT_OVER)
+        self._require_nothing_hidden({*staying, *wanted}, wanted)
+        return dict(sorted(changes.items()))
 
-    def _remove(self, path: str) -> None:
-        with contextlib.suppress(FileNotFoundError):
-            os.remove(self.locate(path))
-        _forget_bytecode([self.locate(path)])
-        while path := path.rpartition("/")[0]:
-            for folder in (f"{path}/{_SCRATCH}", path):
-                with contextlib.suppress(OSError):  # only an empty folder goes
-                    os.rmdir(self.locate(folder))
+    def _require_nothing_hidden(self, paths: set[str], ours: Collection[str]) -> None:
+        """Python imports only one of `x.py` and `x/`."""
+        folders = {folder for path in paths for folder in _folders_of(path)}
+        for path in sorted(paths):
+            stem = path.removesuffix(".py")
+            marker = f"{stem}/__init__.py"
+            if path in ours and os.path.isfile(self.locate(marker)):
+                folders |= set() if marker in self.texts else {stem}  # behind a link
+            if stem in folders and (path in ours or marker in ours):
+                raise _hiding(self.locate(path), self.locate(stem))
+        # The same goes for the output itself, and for folders that are made to hold it.
+        folder = os.path.normpath(self.root)
+        while os.path.basename(folder) not in ("", ".", ".."):
+            if os.path.isfile(f"{folder}.py"):
+                raise _hiding(f"{folder}.py", folder)
+            folder = os.path.dirname(folder)
+            if os.path.isdir(folder):
+                break
+
+    def apply(
+        self,
+        changes: Mapping[str, Change],
+        files: Mapping[str, str],
+        others: Mapping[str, str],
+    ) -> dict[str, str]:
+        """Make the changes, and write `others`. Gives where hand edits were kept."""
+        by_change: dict[Change, list[str]] = {change: [] for change in Change}
+        for path, change in changes.items():
+            by_change[change].append(path)
+        if foreign := [*map(self.locate, by_change[Change.NOT_GENERATED])]:
+            raise UsageError(
+                f"will not overwrite {', '.join(foreign)}, which wgsl-codegen did not "
+                "write. Move it away, or choose another output folder"
+            )
+        backups, write = {}, {}
+        for path in by_change[Change.HAND_EDITED]:
+            edited = _read_bytes(self.locate(path))
+            backups[path] = self._backup_path(path, edited)
+            write[backups[path]] = edited
+        # The backups go first, and a module after the support code that it imports.
+        for path in sorted(
+            changes.keys() & files.keys(), key=lambda p: (p[0] != "_", p)
+        ):
+            write[path] = files[path].encode()
+        write |= {path: text.encode() for path, text in others.items()}
+        remove = [*map(native, by_change[Change.LEFT_OVER])]
+        if write or remove:
+            replace_files(self.root, {native(p): d for p, d in write.items()}, remove)
+        return backups
+
+    def _backup_path(self, path: str, edited: bytes) -> str:
+        """Never that of an earlier edit with other text."""
+        for number in itertools.count(1):
+            backup = f"{path}.edited{number if number > 1 else ''}"
+            there = self.locate(backup)
+            if not os.path.lexists(there) or (
+                os.path.isfile(there) and _read_bytes(there) == edited
+            ):
+                break
+        return backup
+
+
+def _folders_of(path: str) -> Iterator[str]:
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def _hiding(module: str, package: str) -> UsageError:
+    return UsageError(
+        f"{module} and {os.path.join(package, '')} would have one name in Python, so "
+        "that one hides the other. Move one away, or rename its shader"
+    )
+
+
+def _read_bytes(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:  # twice as fast as text mode
+        return file.read()
 
 
 def _read_text(path: str) -> str:
-    with open(path, "rb", buffering=0) as file:  # twice as fast as text mode
-        return file.read().decode(errors="replace").replace("\r\n", "\n")
-
-
-def _make_folders(folder: str, made: list[str]) -> None:
-    if folder and not os.path.isdir(folder):
-        _make_folders(os.path.dirname(folder), made)
-        os.makedirs(folder, exist_ok=True)
-        made.append(folder)
-
-
-def _forget_bytecode(sources: Collection[str]) -> None:
-    """Python trusts bytecode if the source's size and whole second are unchanged."""
-    changed = set(map(os.path.split, sources))
-    for folder in {folder for folder, _ in changed}:
-        with contextlib.suppress(OSError):
-            for name in os.listdir(cache := os.path.join(folder, _SCRATCH)):
-                if (
-                    name.endswith(".pyc")
-                    and (folder, f"{name.split('.')[0]}.py") in changed
-                ):
-                    os.remove(os.path.join(cache, name))
-
-
-@contextlib.contextmanager
-def _exclusive(folder: str) -> Iterator[None]:
-    """Let one run write at a time. The lock dies with its process."""
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
-
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        with contextlib.suppress(OSError):  # some network file systems have no locks
-            fcntl.flock(handle, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(handle)
+    return _read_bytes(path).decode(errors="replace").replace("\r\n", "\n")

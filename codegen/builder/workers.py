@@ -1,55 +1,63 @@
-"""Compile many shaders, on all cores where that pays."""
+"""Compile many targets, on all cores where that pays."""
 
 from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from ..diagnostics import Diagnostic, ShaderError
-from .compiler import Compiler
-from .project import Project
-
-Result = tuple[str, dict[str, str], tuple[Diagnostic, ...]]
-"""A shader's path, its files and its errors."""
+from .compiler import Compiled, Compiler
+from .targets import Target
 
 _TEXT_PER_WORKER = 200_000  # less is compiled before a worker has started
-_compiler: Compiler
+_job: tuple[Compiler, Sequence[Target]]
 
 
-def _adopt(compiler: Compiler) -> None:
-    global _compiler
-    _compiler = compiler
+def _start_worker(compiler: Compiler, targets: Sequence[Target]) -> None:
+    import multiprocessing
+    import threading
+
+    global _job
+    _job = compiler, targets
+    parent = multiprocessing.parent_process()
+
+    def end_with_parent() -> None:
+        """Or a killed build would leave its workers, holding its output open."""
+        assert parent
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def _compile(path: str, compiler: Compiler | None = None) -> Result:
-    try:
-        return path, (compiler or _compiler).files(path), ()
-    except ShaderError as error:
-        return path, {}, error.diagnostics
+def _compile_in_worker(index: int) -> Compiled:
+    compiler, targets = _job
+    return compiler.compile(targets[index])._replace(model=None, lent={})
 
 
-def compile_all(
-    project: Project, paths: Sequence[str], black: Mapping[str, Any], may_fork: bool
-) -> Iterator[Result]:
-    """Results come in the order of `paths`."""
-    compiler, workers = Compiler(project, black), 1
-    # Other ways of starting a process would import everything again in each.
-    if may_fork and sys.platform == "linux":
-        size = sum(len(project.shaders[path].source.text) for path in paths)
-        workers = min(
-            len(os.sched_getaffinity(0)), len(paths), size // _TEXT_PER_WORKER
-        )
+def _worker_count(targets: Sequence[Target]) -> int:
+    if sys.platform != "linux":  # without fork, each would import everything again
+        return 1
+    files = (file for t in targets for file in (t.sources.root, *t.sources.imports))
+    size = sum(len(file.text) for file in files)
+    return min(len(os.sched_getaffinity(0)), len(targets), size // _TEXT_PER_WORKER)
+
+
+def compile_each(
+    compiler: Compiler, targets: Sequence[Target], may_fork: bool
+) -> Iterator[Compiled]:
+    """Results come in order. Those from workers have only files and diagnostics."""
+    workers = _worker_count(targets) if may_fork else 1
     if workers < 2:
-        yield from (_compile(path, compiler) for path in paths)
+        yield from map(compiler.compile, targets)
         return
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
-    yield _compile(paths[0], compiler)  # so that the workers inherit a ready parser
+    yield compiler.compile(targets[0])  # so that the workers inherit a ready parser
     context = multiprocessing.get_context("fork")
-    with ProcessPoolExecutor(workers, context, _adopt, (compiler,)) as pool:
-        yield from pool.map(
-            _compile, paths[1:], chunksize=len(paths) // (16 * workers) + 1
-        )
+    with ProcessPoolExecutor(
+        workers, context, _start_worker, (compiler, targets)
+    ) as pool:
+        chunk = len(targets) // (16 * workers) + 1
+        yield from pool.map(_compile_in_worker, range(1, len(targets)), chunksize=chunk)

@@ -7,27 +7,43 @@ import os
 from collections.abc import Iterable
 
 from ..seal import RUNTIME, seal
+from .names import SHARED
 
 _RUNTIME_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "runtime")
+_GPU = f'''# ruff: noqa: F401, F403, RUF100
+"""Buffers, bind groups, pipelines and textures."""
+
+from .{RUNTIME}.gpu import *
+from .{RUNTIME}.gpu import __all__
+'''
+_SHARED = f'''"""Structs that several shaders import."""
+
+from ..{RUNTIME}.pickles.format1 import stand_in_for_old_modules
+
+stand_in_for_old_modules(__name__)
+'''
 
 
 @functools.cache
-def runtime_files() -> dict[str, str]:
+def _runtime_files() -> dict[str, str]:
     files = {}
-    for folder, _, found in sorted(os.walk(_RUNTIME_FOLDER)):
-        for name in sorted(name for name in found if name.endswith(".py")):
-            source = os.path.join(folder, name)
-            inner = os.path.relpath(source, _RUNTIME_FOLDER).replace(os.sep, "/")
-            with open(source, encoding="utf-8") as file:
-                files[f"{RUNTIME}/{inner}"] = seal(f"{RUNTIME}/{inner}", file.read())
-    # `gpu.py` offers the same names from one level up.
-    exports = files[f"{RUNTIME}/gpu/__init__.py"].partition("\n")[2]
-    head, blank, body = exports.partition("\n\n")
-    names = body[body.index("__all__") :]
-    listed = names[names.index("[") + 1 : names.index("]")].replace('"', "")
-    imports = f"from .{RUNTIME}.gpu import ({listed})\n\n"
-    files["gpu.py"] = seal("gpu.py", head + blank + imports + names)
+    for folder, _, names in sorted(os.walk(_RUNTIME_FOLDER)):
+        inner = folder.removeprefix(_RUNTIME_FOLDER).replace(os.sep, "/")
+        for name in sorted(name for name in names if name.endswith(".py")):
+            path = f"{RUNTIME}{inner}/{name}"
+            with open(os.path.join(folder, name), encoding="utf-8") as file:
+                files[path] = seal(path, file.read())
     return files
+
+
+def support_files(with_gpu: bool) -> dict[str, str]:
+    files = {
+        path: text
+        for path, text in _runtime_files().items()
+        if with_gpu or not path.startswith(f"{RUNTIME}/gpu/")
+    }
+    made = {f"{SHARED}/__init__.py": _SHARED} | ({"gpu.py": _GPU} if with_gpu else {})
+    return files | {path: seal(path, text) for path, text in made.items()}
 
 
 def package_markers(paths: Iterable[str]) -> dict[str, str]:

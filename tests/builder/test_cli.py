@@ -25,7 +25,7 @@ A = "struct A { x: f32 }"
         (["in", "-o", "in/a.wgsl"], "is a file"),
         (["in", "-o", "out", "-I", "nowhere"], "nowhere does not exist"),
         (["in", "-o", "out", "--prelude", "nowhere"], "nowhere does not exist"),
-        (["in", "-o", "out", "-D", "N=4"], "without a value"),
+        (["in", "-o", "out", "-D", "N=4"], "no input uses it"),
         (["in", "-o", "out", "--check", "--watch"], "not allowed"),
         (["in", "-o", "out", "--html", "in/a.wgsl"], "will not overwrite"),
         (["in", "--html", "in"], "is a folder"),

@@ -1,6 +1,7 @@
 """The output folder: only our files change, and never by halves."""
 
 import errno
+import gc
 import os
 import random
 import shutil
@@ -9,11 +10,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import SAMPLES, cli, python, succeeds, tree, write_files
+from support import ROOT, SAMPLES, cli, python, succeeds, tree, write_files
 
 import codegen
-from codegen.builder import compiler
+from codegen import watch
 from codegen.builder.cache import CACHE
+from codegen.cli import main
 
 A, B = "struct A { x: f32 }", "struct B { y: u32 }"
 
@@ -43,7 +45,7 @@ def test_only_what_differs_is_written_and_only_ours_removed(here):
         "sub/b.py": "left over",
         "d.py": "left over, but hand-edited",
     }
-    kept = {name for name in tree("out") if not name.startswith("_runtime")}
+    kept = {name for name in tree("out") if not name.startswith(("_r", "_s"))}
     assert kept == {
         "__init__.py",
         "gpu.py",
@@ -109,9 +111,7 @@ def test_check_names_each_kind_and_writes_nothing(here):
     write_files("in", {"stale.wgsl": B})
     for path in ("out/missing.py", "in/gone.wgsl", f"out/{CACHE}"):
         os.remove(path)
-    Path("out/edited.py").write_text(
-        Path("out/edited.py").read_text().replace("offset=0", "offset=4")
-    )
+    Path("out/edited.py").write_text(Path("out/edited.py").read_text() + "x = 1\n")
     before, result = tree("out"), cli("in", "-o", "out", "--check")
     assert (
         result.returncode == 1
@@ -127,25 +127,21 @@ def test_check_names_each_kind_and_writes_nothing(here):
     assert (
         succeeds(cli("in", "-o", "out"))
         == "4 shaders: wrote edited.py, missing.py, stale.py; removed gone.py in out\n"
+        "edited.py was edited by hand; its text is kept in out/edited.py.edited\n"
     )
 
 
-def test_only_changed_content_is_compiled(here, monkeypatch):
+def test_only_changed_content_is_compiled(here, compiled):
     build({"a.wgsl": "#import lib", "b.wgsl": B, "lib.wgsl": A})
-    compiled, real = [], compiler.Compiler.files
-    monkeypatch.setattr(
-        compiler.Compiler,
-        "files",
-        lambda self, path: compiled.append(path) or real(self, path),
-    )
+    compiled.clear()
     os.utime("in/b.wgsl", (0, 0))
     assert build() == {} and compiled == []
     stamp = os.stat("in/lib.wgsl")
     write_files("in", {"lib.wgsl": A.replace("f32", "u32")})
     os.utime("in/lib.wgsl", ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
     assert build() == {"a.py": "stale", "lib.py": "stale"} and compiled == [
-        "in/a.wgsl",
         "in/lib.wgsl",
+        "in/a.wgsl",
     ]
 
 
@@ -256,7 +252,7 @@ def test_a_full_disk_changes_nothing(here, monkeypatch):
         patch.setattr("builtins.open", fill_up)
         build({"a.wgsl": B, "b.wgsl": B, "new/c.wgsl": B})
     assert tree("out") == before and not Path("out/new").exists()
-    assert os.listdir("out/__pycache__") == [os.path.basename(CACHE)]
+    assert not [*Path("out").rglob("*partial*")]
 
 
 def test_the_run_after_a_killed_one_puts_all_right(here):
@@ -267,9 +263,7 @@ def test_the_run_after_a_killed_one_puts_all_right(here):
     assert python("-c", die).returncode == 9
     assert tree("out") == {**old, "a.py": tree("clean")["a.py"]}
     build()
-    assert tree("out") == tree("clean") and os.listdir("out/__pycache__") == [
-        os.path.basename(CACHE)
-    ]
+    assert tree("out") == tree("clean") and not [*Path("out").rglob("*partial*")]
 
 
 def test_runs_at_once(here):
@@ -279,21 +273,164 @@ def test_runs_at_once(here):
     assert [each.wait() for each in runs] == [0] * 4 and tree("out") == tree("clean")
 
 
-def test_runtime_files_are_known_by_their_own_names(here):
+def test_a_hand_edit_is_kept_beside_the_file(here):
     build({"a.wgsl": A})
     clean = tree("out")
-    copy = {"_runtime/mine.py": clean["_runtime/structs/arrays.py"]}
-    write_files(
-        "out",
-        {
-            name: data + b"# older\n"
-            for name, data in clean.items()
-            if name.startswith("_runtime")
-        }
-        | copy,
-    )
+    names = ["__init__.py", "_runtime/__init__.py", "a.py", "gpu.py"]
+    first = {name: clean[name] + b"mine = 1\r\n" for name in names}
+    copy = {"_runtime/mine.py": clean["_runtime/__init__.py"]}
+    write_files("out", first | copy)
+    assert build(check=True) == dict.fromkeys(names, "hand-edited")
+    said = succeeds(cli("in", "-o", "out"))
+    assert "a.py was edited by hand; its text is kept in out/a.py.edited\n" in said
+    kept = {f"{name}.edited": data for name, data in first.items()}
+    assert tree("out") == clean | copy | kept
+
+    second = clean["a.py"].replace(b"Bindings", b"\xe9")
+    write_files("out", {"a.py": second, "gpu.py": first["gpu.py"]})
+    backups = codegen.generate("in", "out").backups
+    assert backups == {"a.py": "a.py.edited2", "gpu.py": "gpu.py.edited"}
+    assert tree("out") == clean | copy | kept | {"a.py.edited2": second}
+
+
+def test_the_first_releases_runtime_is_replaced(here):
+    build({"a.wgsl": A}, output="clean")
+    header = "# wgsl-codegen's runtime/{}. Edits to a generated copy are lost.\nx = 1\n"
+    names = ("__init__.py", "arrays.py", "gpu/__init__.py", "gpu/gone.py")
+    write_files("out/_runtime", {name: header.format(name) for name in names})
     build()
-    assert tree("out") == clean | copy
+    assert tree("out") == tree("clean")
+
+
+@pytest.mark.parametrize(
+    ("mine", "shader", "names"),
+    [
+        ("out/util.py", "util/x.wgsl", "out/util.py and out/util/"),
+        ("out/util/__init__.py", "util.wgsl", "out/util.py and out/util/"),
+        ("out/a/util/deep/x.py", "a/util.wgsl", "out/a/util.py and out/a/util/"),
+        ("out/gpu/__init__.py", "a.wgsl", "out/gpu.py and out/gpu/"),
+        ("out/_runtime.py", "a.wgsl", "out/_runtime.py and out/_runtime/"),
+        ("out.py", "a.wgsl", "out.py and out/"),
+    ],
+)
+@pytest.mark.parametrize("check", [False, True])
+def test_a_module_and_a_package_never_hide_each_other(here, mine, shader, names, check):
+    write_files(here, {mine: "x = 1"})
+    with pytest.raises(codegen.UsageError, match=names):
+        build({shader: A}, check=check)
+    assert set(tree(here)) == {mine, f"in/{shader}"}
+
+
+@pytest.mark.parametrize(
+    ("first", "then"), [("x.wgsl", "x/y.wgsl"), ("x/y.wgsl", "x.wgsl")]
+)
+def test_a_kept_leftover_hides_nothing(here, first, then):
+    build({first: A})
+    module = Path("out", first).with_suffix(".py")
+    clean = module.read_text()
+    module.write_text(clean + "mine = 1\n")
+    os.remove(f"in/{first}")
+    with pytest.raises(codegen.UsageError, match="out/x.py and out/x/"):
+        build({then: A})
+    module.write_text(clean)
+    build()
+    assert not module.exists()
+
+
+def test_a_folder_of_data_hides_nothing(here):
+    write_files("out", {"a/picture.png": ""})
+    assert build({"a.wgsl": A})["a.py"] == "missing"
+
+
+@pytest.mark.parametrize("builder", [{}, {"PYTHONPYCACHEPREFIX": "cache"}])
+def test_no_stale_bytecode_under_a_cache_prefix(here, builder):
+    script = """
+import codegen, os, pathlib, subprocess, sys
+env = {**os.environ, "PYTHONPYCACHEPREFIX": "cache", "PYTHONDONTWRITEBYTECODE": ""}
+for n in range(1, 7):
+    pathlib.Path("a.wgsl").write_text(f"const N = {n};")
+    codegen.generate("a.wgsl", "out")
+    subprocess.run([sys.executable, "-Sc", "from out import a; print(a.N, end='')"], env=env)
+"""
+    assert succeeds(python("-c", script, env=builder)) == "123456"
+
+
+@pytest.mark.parametrize(
+    "lib", ["struct U { b: f32, a: f32 }", "struct U { a: V } struct V { v: f32 }"]
+)
+def test_a_module_refuses_a_class_of_another_build(here, lib):
+    main = "#import lib\n@group(0) @binding(0) var<uniform> u: U;"
+    build({"main.wgsl": main, "lib.wgsl": "struct U { a: f32, b: f32 }"})
+    old = tree("out")
+    script = f"""
+import codegen, importlib, pathlib, out.main
+pathlib.Path("in/lib.wgsl").write_text({lib!r})
+codegen.generate("in", "out")
+try:
+    importlib.reload(out.main)
+except ImportError as error:
+    print(error)
+assert {lib!r} not in out.main.SOURCE
+importlib.reload(out.lib)
+assert importlib.reload(out.main).U is out.lib.U and {lib!r} in out.main.SOURCE
+"""
+    assert "reload out.lib first" in succeeds(python("-c", script))
+    new = tree("out")
+    for name in ("lib.py", "main.py"):  # as a killed build leaves them
+        write_files("out", new | {name: old[name]})
+        failed = python(
+            "-B", "-c", "import out.main", env={"PYTHONPYCACHEPREFIX": "no"}
+        )
+        assert "ImportError: out.lib comes from another build" in failed.stderr
+
+
+def test_any_file_of_the_generator_counts(here):
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "codegen", "codegen", ignore=ignore)
+    script = "from codegen.builder.cache import *; print(generator_version())"
+    versions = {succeeds(python("-c", script))}
+    for name in ("new/deep/x.py", "new/deep/table.txt"):
+        write_files("codegen", {name: "x = 1"})
+        versions.add(succeeds(python("-c", script)))
+    os.rename("codegen/new", "codegen/newer")
+    assert len(versions | {succeeds(python("-c", script))}) == 4
+
+
+def test_a_missing_drive_is_an_error(here, monkeypatch):
+    """Like `Z:\\` on Windows, this root is its own parent and cannot be made."""
+
+    def refuse(path, **_):
+        raise FileNotFoundError(errno.ENOENT, "No such drive", path)
+
+    write_files("in", {"a.wgsl": A})
+    is_folder = os.path.isdir
+    monkeypatch.setattr(os.path, "isdir", lambda p: p != "/" and is_folder(p))
+    monkeypatch.setattr(os, "makedirs", refuse)
+    with pytest.raises(FileNotFoundError, match="No such drive"):
+        build(output="/no-such-drive/out")
+    assert watch._existing("/no-such-drive/in") == "/"
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="no workers on one core")
+def test_workers_end_with_a_killed_build(here):
+    write_files("in", {f"s{i}.wgsl": f"// {'x' * 200_000}\n{A}" for i in range(4)})
+    script = """
+import os, time, codegen.cli, codegen.builder.workers as workers
+def stall(index):
+    os.kill(parent, 9)
+    time.sleep(100)
+parent, workers._compile_in_worker = os.getpid(), stall
+codegen.cli.main(["in", "-o", "out"])
+"""
+    assert python("-c", script, timeout=60).returncode == -9
+
+
+def test_a_report_compiles_nothing_again(here, compiled, capsys):
+    write_files("in", {"a.wgsl": "#import lib", "b.wgsl": B, "lib.wgsl": A})
+    assert main(["in", "-o", "out", "--explain", "--html", "page.html"]) == 0
+    gc.unfreeze()
+    assert sorted(compiled) == ["in/a.wgsl", "in/b.wgsl", "in/lib.wgsl"]
+    assert "y" in capsys.readouterr().out and build(check=True) == {}
 
 
 def test_deleting_the_last_shader_removes_its_module(here):

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 from collections.abc import Collection, Iterator, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from ... import limits
 from ...diagnostics import (
@@ -32,29 +31,36 @@ class Finder(Protocol):
         """The one file that `name` means; raises LookupError with a cause and a fix."""
 
 
+class _Condition(NamedTuple):
+    span: Span
+    flag: str
+    holds: bool
+    in_else: bool = False
+
+
 class Composer:
     """Builds one shader. `mentioned` also has the files of branches not taken."""
 
-    def __init__(self, finder: Finder, defines: Collection[str]) -> None:
-        self._finder, self._defines = finder, defines
+    def __init__(self, finder: Finder, flags: Collection[str]) -> None:
+        self._finder, self._flags = finder, flags
         self._pieces: list[Piece] = []
         self._chain: list[File] = []
         self._size = 0
         self._errors: list[Diagnostic] = []
         self.included: dict[str, File] = {}
         """By path. Each file comes after those that it imports."""
-        self.mentioned: set[str] = set()
+        self.mentioned: dict[str, File] = {}
 
     def compose(self, root: File, preludes: Sequence[File]) -> Source:
         for prelude in preludes:
             pieces, included = [*self._pieces], {**self.included}
-            self.mentioned.add(prelude.path)
+            self.mentioned[prelude.path] = prelude
             self._include(prelude)
             if root.path in self.included:  # a part of the prelude precedes the rest
                 self._pieces, self.included = pieces, included
                 break
         self._include(root)
-        self.mentioned.discard(root.path)
+        self.mentioned.pop(root.path, None)
         if self._errors:
             raise ShaderError(self._errors)
         del self.included[root.path]
@@ -85,8 +91,7 @@ class Composer:
 
     def _expand(self, file: File) -> None:
         text, position = file.text, 0
-        # Each open conditional: its span, whether it holds, whether #else has come.
-        conditions: list[tuple[Span, bool, bool]] = []
+        conditions: list[_Condition] = []
         failing = 0
         for match in _directives(text):
             span, word, argument = match.span(1), match[2], match[3].strip()
@@ -104,47 +109,57 @@ class Composer:
                     raise Problem(
                         span, f"#{word} takes one name", f"write `#{word} NAME`"
                     )
-                holds = (argument in self._defines) == (word == "ifdef")
-                conditions.append((span, holds, False))
+                holds = (argument in self._flags) == (word == "ifdef")
+                conditions.append(_Condition(span, argument, holds))
                 failing += not holds
-            elif word not in ("else", "endif") or argument:
+            elif word not in ("else", "endif") or (
+                argument and not argument.isidentifier()
+            ):
                 raise Problem(
                     span,
                     f"unknown directive {quote(match[1])}",
-                    f"use {_KNOWN}, or run your preprocessor first",
+                    f"use {_KNOWN}, or expand it with `preprocess`",
                 )
-            elif not conditions or (word == "else" and conditions[-1][2]):
+            elif not conditions or (word == "else" and conditions[-1].in_else):
                 raise Problem(span, f"this #{word} matches no #ifdef", "remove it")
+            elif argument not in ("", conditions[-1].flag):
+                flag = conditions[-1].flag
+                raise Problem(
+                    span,
+                    f"this #{word} names `{argument}`, but the open flag is `{flag}`",
+                    f"write `#{word} {flag}`, or end that condition first",
+                    see=("it is opened at", conditions[-1].span),
+                )
             else:
-                opened, holds, _ = conditions.pop()
+                opened, flag, holds, _ = conditions.pop()
                 failing -= not holds
                 if word == "else":
-                    conditions.append((opened, not holds, True))
+                    conditions.append(_Condition(opened, flag, not holds, True))
                     failing += holds
         if conditions:
             raise Problem(
-                conditions[-1][0], "this condition never ends", "add `#endif`"
+                conditions[-1].span, "this condition never ends", "add `#endif`"
             )
         self._pieces.append(Piece(text[position:], file, position))
 
     def _import(self, importer: File, span: Span, argument: str, active: bool) -> None:
-        form = re.fullmatch(r'"([^"\0]+)";?|([\w./-]+);?', argument)
+        form = re.fullmatch(r'"([^"\0]+)";?|([\w./-]+(?:::[\w-]+)*);?', argument)
         if not form:
             raise Problem(
                 span,
-                f"cannot import {quote(argument)}: item lists, `::` paths and aliases "
+                f"cannot import {quote(argument)}: item lists and aliases "
                 "are not a syntax that wgsl-codegen knows",
                 'write `#import name` or `#include "path"`, or use WESL',
             )
-        if not active:
-            with contextlib.suppress(LookupError):
-                self.mentioned.add(self._finder.find(form[1] or form[2], importer).path)
-            return
         try:
             file = self._finder.find(form[1] or form[2], importer)
         except LookupError as error:
+            if not active:
+                return
             raise Problem(span, *error.args) from None
-        self.mentioned.add(file.path)
+        self.mentioned[file.path] = file
+        if not active:
+            return
         if file in self._chain:
             cause = f"the imports form a cycle: {_show([*self._chain, file])}"
             raise Problem(span, cause, "move what the files share into a third one")
@@ -182,6 +197,7 @@ def _hoist_directives(pieces: Sequence[Piece]) -> list[Piece]:
                 rest.append(Piece(text[position:start], file, offset + position))
                 position = match.end()
         # A last line without an end would run into the next file's first.
-        at_end = offset + len(text) == len(file.text) and text[-1:] not in ("", "\n")
-        rest.append(Piece(text[position:] + "\n" * at_end, file, offset + position))
+        is_open = offset + len(text) == len(file.text) and text[-1:] not in ("", "\n")
+        tail = f"{text[position:]}\n" if is_open else text[position:]
+        rest.append(Piece(tail, file, offset + position))
     return [*hoisted.values(), *(piece for piece in rest if piece.text)]

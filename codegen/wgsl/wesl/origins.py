@@ -1,148 +1,253 @@
-"""Give linked WESL back what linking loses.
+"""Give linked WESL back what linking loses: order, names, comments and positions.
 
-The linker drops comments and renames imported declarations. So each declaration and
-member of its output is matched with the one that the author wrote, which restores its
-name, its documentation, its hints and a position for errors.
+Each declaration, member, parameter and statement goes into the linker with a tag, which
+leads back to what its author wrote.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ...diagnostics import File, Piece, Problem, Source, Span
-from ..syntax.comments import blank_comments
+from ...diagnostics import (
+    Diagnostic,
+    Piece,
+    Precision,
+    Problem,
+    ShaderError,
+    Source,
+    Span,
+    suggest,
+)
+from ...quirks import wesl_py
+from ..declarations import predeclared
 from ..syntax.hints import Comments
-from ..syntax.keywords import DECLARING, WORD
+from ..syntax.keywords import KEYWORDS, WORD
+from ..syntax.tree import Declaration
+from ..usage.body import names_used
+from .outline import Outline, outlines
+from .packages import WeslModule
 
-_TOKEN = re.compile(f"{WORD}|::|[{{}}()<>;:,@]")
-_HINTS = {
-    ("struct", False): ("packed", "instance"),
-    ("struct", True): ("format",),
-    ("fn", True): ("format", "instance"),
-    ("var", False): ("dynamic", "unfilterable"),
-}
-
-
-class _Anchor(NamedTuple):
-    """A declaration, or with `part` one of its members or parameters."""
-
-    keyword: str
-    owner: str
-    part: str
-    name: Span
-    extent: Span
+UNDER_FALSE_IF = (
+    "it is declared under an `@if` that does not hold; set its flag with -D"
+)
+_HINTS = {"struct": ("packed", "instance"), "var": ("dynamic", "unfilterable")}
+_PART_HINTS = {"struct": ("format",), "fn": ("format", "instance")}
+_WORD = re.compile(WORD)
+_NAME = re.compile(rf"[.@]\s*{WORD}|{WORD}\s*:|({WORD})")
+"""Its group is empty for a member, a parameter or an attribute."""
 
 
-class _Origin(NamedTuple):
-    file: File
-    name: Span
-    doc: str
-    hints: str
+class Origin(NamedTuple):
+    """What stands at a tag."""
+
+    offset: int
+    precision: Precision = Precision.START
+    doc: str = ""
+    hints: str = ""
+    declaration: Outline | None = None
+    """Set at the start of one."""
+    is_parameter: bool = False
+    type_at: int = 0
+    """Where its type is written, if it has one."""
 
 
-def _anchors(code: str) -> Iterator[_Anchor]:
-    tokens: list[re.Match[str]] = []
-    braces = 0
-    for token in _TOKEN.finditer(code):
-        tokens.append(token)
-        braces += (token[0] == "{") - (token[0] == "}")
-        if not braces and token[0] in ";}":
-            yield from _declaration(tokens)
-            tokens = []
+def origins_of(module: WeslModule) -> dict[int, Origin]:
+    """By the offset of each tag."""
+    code = module.code
+    comments = Comments(module.file.text, code, module.comments)
+    found: dict[int, Origin] = {}
 
+    def hints(extent: Span, names: Collection[str]) -> str:
+        claimed = comments.claim(extent, names).values()
+        return ", ".join(f"{hint.name}={hint.value}".rstrip("=") for hint in claimed)
 
-def _declaration(tokens: list[re.Match[str]]) -> Iterator[_Anchor]:
-    texts = [token[0] for token in tokens]
-    if texts[0] == "const_assert":  # it has no name, so its words stand for one
-        extent = tokens[0].start(), tokens[-1].end()
-        yield _Anchor("const_assert", "", " ".join(texts), tokens[0].span(), extent)
-    at = next((i for i, text in enumerate(texts) if text in DECLARING), None)
-    if at is None or "import" in texts[:at]:
-        return
-    keyword = texts[at]
-    at = texts.index(">", at) + 1 if texts[at + 1] == "<" else at + 1
-    owner, extent = texts[at], (tokens[0].start(), tokens[-1].end())
-    yield _Anchor(keyword, owner, "", tokens[at].span(), extent)
-    if keyword not in ("struct", "fn"):
-        return
-    parts: list[tuple[int, int]] = []  # each one's first token, and its name
-    depth, first, end = 0, at + 2, at + 1
-    for end in range(at + 1, len(texts)):
-        depth += (texts[end] in "({") - (texts[end] in ")}")
-        if not depth:
-            break
-        if depth == 1 and texts[end] == ",":
-            first = end + 1
-        elif depth == 1 and texts[end] == ":":
-            parts.append((first, end - 1))
-    for (first, name), (after, _) in zip(parts, [*parts[1:], (end, 0)], strict=False):
-        last = tokens[after - 1 - (texts[after - 1] == ",")]
-        extent = tokens[first].start(), last.end()
-        yield _Anchor(keyword, owner, texts[name], tokens[name].span(), extent)
+    def type_at(name: Span) -> int:
+        colon = re.compile(r"\s*:\s*").match(code, name[1])
+        return colon.end() if colon else 0
 
-
-def _mangle(module: str, name: str) -> str:
-    """The linker's default: a part with underscores is prefixed by their count."""
-    if not name:
-        return name
-    parts = [*module.split("::"), name]
-    return "_".join(f"_{p.count('_')}{p}" if "_" in p else p for p in parts)
-
-
-def _origins(file: File) -> Iterator[tuple[_Anchor, _Origin]]:
-    code, comments = blank_comments(file.text)
-    notes = Comments(file.text, code, comments)
-    for anchor in _anchors(code):
-        kind = anchor.keyword, bool(anchor.part)
-        hints = notes.claim(anchor.extent, _HINTS.get(kind, ())).values()
-        words = ", ".join(f"{h.name}={h.value}".rstrip("=") for h in hints)
-        end = anchor.name[1] if kind == ("struct", False) else anchor.extent[1]
-        doc = "" if anchor.keyword == "fn" else notes.doc(anchor.extent[0], end)
-        yield anchor, _Origin(file, anchor.name, doc, words)
-    for problem in notes.unclaimed():
+    for outline in outlines(code):
+        keyword, name, extent, _, parts, statements = outline
+        is_function = keyword == "fn"
+        doc_end = name[1] if keyword == "struct" else extent[1]
+        found[extent[0]] = Origin(
+            name[0],
+            doc="" if is_function else comments.doc(extent[0], doc_end),
+            hints=hints(extent, _HINTS.get(keyword, ())),
+            declaration=outline,
+            type_at=type_at(name),
+        )
+        for part in parts:
+            found[part.extent[0]] = Origin(
+                part.name[0],
+                doc="" if is_function else comments.doc(*part.extent),
+                hints=hints(part.extent, _PART_HINTS[keyword]),
+                is_parameter=is_function,
+                type_at=type_at(part.name),
+            )
+        for tag_at, (start, end) in statements:
+            # The linker drops a condition, and puts any statement on one line.
+            if condition := re.compile(r"@[^\n{;]*\n\s*").match(code, start, end):
+                start = condition.end()
+            is_one_line = "\n" not in code[start:end].rstrip()
+            found[tag_at] = Origin(
+                start, Precision.LINE if is_one_line else Precision.START
+            )
+    for problem in comments.unclaimed():
         raise problem
+    return found
 
 
-def restore(linked: str, root: File, modules: Mapping[str, File], main: str) -> Source:
-    origins: dict[tuple[str, str], _Origin] = {}
-    names: dict[str, str] = {}
-    for module, file in modules.items():
-        try:
-            for anchor, origin in _origins(file):
-                owner = (
-                    anchor.owner if module == main else _mangle(module, anchor.owner)
-                )
-                names[owner] = anchor.owner
-                if (
-                    origins.setdefault((owner, anchor.part), origin).hints
-                    != origin.hints
-                ):
-                    cause = "the @if variants of this name have different hints"
-                    raise Problem(anchor.name, cause, "give them different names")
-        except Problem as problem:
-            raise file.error(problem) from None
+class Linked(NamedTuple):
+    """A module as it took part in linking."""
 
-    anchors = list(_anchors(linked))
-    ends = [anchor.extent[0] for anchor in anchors] + [len(linked)]
-    pieces = [Piece(linked[: ends[0]], root, 0)]
-    for anchor, end in zip(anchors, ends[1:], strict=True):
-        default = _Origin(root, (0, 0), "", "")
-        file, (offset, _), doc, hints = origins.get(
-            (anchor.owner, anchor.part), default
+    module: WeslModule
+    origins: Mapping[int, Origin]
+    linker_path: Sequence[str]
+    shown_path: Sequence[str]
+    """From `package` or a library's name. `SOURCE` has names made from this."""
+
+
+class _Declaration(NamedTuple):
+    home: Linked
+    outline: Outline
+    chunks: list[tuple[Origin, str]]
+
+    @property
+    def title(self) -> str:
+        return self.home.module.code[slice(*self.outline.name)]
+
+
+def restore(
+    linked: str, modules: Mapping[int, Linked], main: Linked, values: Collection[str]
+) -> Source:
+    """`modules` goes by the numbers in the tags. `values` are yet to be declared."""
+    head, tagged = wesl_py.split_at_tags(linked)
+    declarations: list[_Declaration] = []
+    for number, offset, text in tagged:
+        origin = modules[number].origins[offset]
+        if origin.declaration:
+            declarations.append(_Declaration(modules[number], origin.declaration, []))
+        declarations[-1].chunks.append((origin, text))
+    declarations.sort(
+        key=lambda d: (d.home is not main, d.home.shown_path, d.outline.extent)
+    )
+    named = {
+        wesl_py.mangle(each.home.linker_path, each.title): each
+        for each in declarations
+        if each.outline.keyword != "const_assert"
+    }
+    builtins = _builtins_used(declarations, named, main, values)
+    renamed = {
+        mangled: (
+            each.title
+            if each.home is main and each.title not in builtins
+            else wesl_py.mangle(each.home.shown_path, each.title)
         )
-        head = linked[anchor.extent[0] : anchor.name[0]]
-        rest = linked[anchor.name[0] : end]
-        indent = "    " * bool(anchor.owner and anchor.part)
-        above = "".join(
-            f"// {line}".rstrip() + f"\n{indent}" for line in doc.splitlines()
-        )
-        if hints:
-            line, _, rest = rest.partition("\n")
-            rest = f"{line} // codegen: {hints}\n{rest}"
-            above += "\n" * (anchor.keyword == "fn")  # parameters share a line
-        pieces.append(Piece(above + head + rest, file, offset, exact=False))
+        for mangled, each in named.items()
+    }
+    root = main.module.file
+    directives = sorted({line for line in head.split("\n") if line.strip()})
+    pieces = [Piece(f"{line}\n", root, 0, Precision.START) for line in directives]
+    for each in declarations:
+        pieces += _pieces(each, renamed)
     source = Source(root, pieces)
-    source.names = {linked: name for linked, name in names.items() if linked != name}
+    titles = {renamed[mangled]: each.title for mangled, each in named.items()}
+    source.names = {name: title for name, title in titles.items() if name != title}
     return source
+
+
+def _pieces(declaration: _Declaration, renamed: Mapping[str, str]) -> Iterator[Piece]:
+    file, indent = declaration.home.module.file, ""
+    for index, (origin, text) in enumerate(declaration.chunks, 1):
+        text = wesl_py.unmask(_WORD.sub(lambda m: renamed.get(m[0], m[0]), text))
+        if index == len(declaration.chunks):
+            text = f"{text.rstrip()}\n\n"
+        body = re.sub(r"(?m)^ +\n", "", text).rstrip(" ") if "\n" in text else text
+        following = text[len(text.rstrip(" ")) :] if "\n" in text else ""
+        if origin.hints:
+            # Attributes have a line of their own, except those of a parameter.
+            is_below = body.startswith("@") and not origin.is_parameter
+            *above, named = body.split("\n", 1) if is_below else [body]
+            line, _, rest = named.partition("\n")
+            body = "\n".join([*above, f"{line} // codegen: {origin.hints}", rest])
+            indent = "\n    " if origin.is_parameter else indent
+        lines = origin.doc.splitlines()
+        doc = "".join(f"{indent}// {line}".rstrip() + "\n" for line in lines)
+        cut = body.index(": ") + 2 if origin.type_at else len(body)
+        yield Piece(doc + indent + body[:cut], file, origin.offset, origin.precision)
+        if origin.type_at:
+            yield Piece(body[cut:], file, origin.type_at, Precision.START)
+        indent = following
+
+
+def _builtins_used(
+    declarations: Sequence[_Declaration],
+    named: Mapping[str, _Declaration],
+    main: Linked,
+    values: Collection[str],
+) -> set[str]:
+    """The names that no module declares. Any but a built-in one is an error."""
+    builtins: set[str] = set()
+    errors = []
+    titles = {each.title for each in named.values() if each.home is main}
+    for each in declarations:
+        text = "".join(text for _, text in each.chunks)
+        in_head, in_code = _free_names(text, each.outline, named)
+        # The resolver knows best what is wrong with a type or attribute. But it would
+        # take a name of the main module, which other modules cannot see.
+        for name in sorted(in_code | (in_head & titles)):
+            if _is_predeclared(name):
+                builtins.add(name)
+            elif name not in values:
+                errors.append(_undeclared(name, each))
+    if errors:
+        raise ShaderError(errors)
+    return builtins
+
+
+def _free_names(
+    text: str, outline: Outline, declared: Collection[str]
+) -> tuple[set[str], set[str]]:
+    """Those before a body or an initializer, and those in it."""
+
+    def names(code: str) -> set[str]:
+        words = {word for word in _NAME.findall(code) if word.isidentifier()}
+        return {w for w in words - KEYWORDS - {"_"} if w not in declared}
+
+    if outline.keyword != "fn":
+        head, _, initializer = text.partition("=")
+        return names(head), names(initializer)
+    start = text.index("{")
+    parameters = re.findall(rf"({WORD}):", text[:start])
+    function = Declaration(
+        "fn",
+        "",
+        (0, 0),
+        children=tuple(Declaration("", name, (0, 0)) for name in parameters),
+        body=(start, len(text)),
+    )
+    return names(text[:start]), names_used(function, text, names(text[start:]))
+
+
+def _is_predeclared(name: str) -> bool:
+    is_type = name in predeclared.NAMES or predeclared.TEXEL_FORMAT.fullmatch(name)
+    return bool(is_type) or wesl_py.is_builtin(name)
+
+
+def _undeclared(name: str, declaration: _Declaration) -> Diagnostic:
+    module, outline = declaration.home.module, declaration.outline
+    use = re.compile(rf"(?<![\w.]){name}\b").search(module.code, *outline.extent)
+    code = module.code
+    origins = declaration.home.origins.values()
+    titles = {code[slice(*o.declaration.name)] for o in origins if o.declaration}
+    locals_ = re.findall(r"\b(?:let|var) +(\w+)", code[slice(*outline.extent)])
+    if name in (*titles, *module.aliases) or (name in locals_ and "@if" in code):
+        fix = UNDER_FALSE_IF
+    else:
+        known = sorted({*_WORD.findall(code), *predeclared.NAMES} - {name})
+        fix = suggest(name, known, "declare it, or import it")
+    cause = f"cannot find declaration of `{name}`"
+    problem = Problem(use.span() if use else outline.name, cause, fix)
+    return Source.of(module.file).diagnose(problem)

@@ -1,0 +1,223 @@
+"""Find the shaders in the strings of a Python file, without running it."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ... import limits
+from ...diagnostics import Diagnostic, File, Piece, Problem, ShaderError, Span
+from ...options import Defines, as_wgsl
+from ..syntax.comments import blank_comments
+from .files import as_read, too_large
+from .tracing import trace
+
+# A struct of GLSL or C has a `;` before any `:`.
+_DECLARATION = re.compile(
+    r"\bstruct\s+\w+\s*\{[^;{}:]*+:"
+    r"|@\s*(?:group|binding)\s*\([^;{}]{0,200}\bvar\b"
+    r"|@\s*(?:vertex|fragment|compute)\b[^;{}]{0,400}\bfn\s+\w+\s*\("
+)
+_MOST_PARTS = 1000
+
+
+class _Field(NamedTuple):
+    """A `{...}` of an f-string."""
+
+    name: str
+    """Empty unless it is a plain `{name}`."""
+
+
+class _Literal(NamedTuple):
+    span: Span
+    parts: tuple[str | _Field, ...]
+
+
+class InlineShader(NamedTuple):
+    name: str
+    literals: tuple[_Literal, ...]
+    """More than one if they are joined with `+`."""
+    is_part: bool
+    """Whether it is joined to another string, and so need not stand alone."""
+    problem: Problem | None
+    """Why its text cannot be known."""
+
+    @property
+    def fields(self) -> set[str]:
+        parts = (part for literal in self.literals for part in literal.parts)
+        return {part.name for part in parts if isinstance(part, _Field)}
+
+    def file(self, python: File, defines: Defines) -> File:
+        """The string's text, with positions that lead back into the Python file."""
+        try:
+            if self.problem:
+                raise self.problem
+            texts = [_fill(literal, python, defines) for literal in self.literals]
+        except Problem as problem:
+            raise python.error(problem) from None
+        if sum(map(len, texts)) > limits.FILE_SIZE:
+            raise too_large(python.path)
+
+        def pieces() -> list[Piece]:
+            pairs = zip(texts, self.literals, strict=True)
+            return [p for text, each in pairs for p in trace(text, python, each.span)]
+
+        return python.derive("".join(texts), pieces)
+
+
+def inline_shaders(python: File) -> list[InlineShader]:
+    return _Strings(python).shaders()
+
+
+class _Strings:
+    def __init__(self, python: File) -> None:
+        self._lines = python.text.split("\n")
+        self._starts = [0, *itertools.accumulate(len(s) + 1 for s in self._lines)]
+        self._nodes = list(_at_module_level(_parse(python)))
+        self._bindings = Counter(
+            node.id
+            for node in self._nodes
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+        )
+        self._known: dict[str, list[_Literal]] = {}
+        """The strings that are assigned only once."""
+
+    def shaders(self) -> list[InlineShader]:
+        found: dict[str, list[_Literal]] = {}
+        problems: dict[str, Problem] = {}
+        for node in self._nodes:
+            for target, value in _assignments(node):
+                name = target.id
+                literals = [] if isinstance(value, ast.Name) else self._literals(value)
+                if isinstance(node, ast.AugAssign):
+                    if name in found or _is_shader(literals):
+                        found.setdefault(name, literals)
+                        problems[name] = self._unclear(target, "is extended later")
+                    continue
+                if literals and self._bindings[name] == 1:
+                    self._known[name] = literals
+                if _is_shader(literals):
+                    if name in found:
+                        problems[name] = self._unclear(target, "holds a second shader")
+                    found[name] = literals
+        joined = {
+            operand.id
+            for node in self._nodes
+            if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add)
+            for operand in (node.left, node.right)
+            if isinstance(operand, ast.Name)
+        }
+        return [
+            InlineShader(name, tuple(literals), name in joined, problems.get(name))
+            for name, literals in found.items()
+        ]
+
+    def _unclear(self, target: ast.Name, why: str) -> Problem:
+        cause = f"`{target.id}` {why}, so its text depends on how the program runs"
+        fix = "give each shader a name of its own, and join parts with `+`"
+        return Problem(self._span(target), cause, fix)
+
+    def _literals(self, value: ast.expr) -> list[_Literal]:
+        """Empty unless `value` is made of strings, their names and `+`."""
+        literals: list[_Literal] = []
+        waiting = [value]
+        while waiting and len(literals) <= _MOST_PARTS:
+            node = waiting.pop()
+            if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+                waiting += [node.right, node.left]
+            elif isinstance(node, ast.Name) and node.id in self._known:
+                literals += self._known[node.id]
+            elif isinstance(node, ast.JoinedStr):
+                parts = tuple(map(_part, node.values))
+                literals.append(_Literal(self._span(node), parts))
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+                literals.append(_Literal(self._span(node), (node.value,)))
+            else:
+                return []
+        return [] if waiting else literals
+
+    def _span(self, node: ast.expr) -> Span:
+        def offset(line: int, byte: int) -> int:
+            before = self._lines[line - 1].encode()[:byte].decode(errors="ignore")
+            return self._starts[line - 1] + len(before)
+
+        end = offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
+        return offset(node.lineno, node.col_offset), end
+
+
+def _parse(python: File) -> ast.Module:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # such as of an unknown escape
+            return ast.parse(python.text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        line, column = getattr(error, "lineno", 1), getattr(error, "offset", 1)
+        message = f"Python cannot read this file: {getattr(error, 'msg', error)}"
+        diagnostic = Diagnostic(python.path, line or 1, column or 1, message)
+        raise ShaderError([diagnostic]) from None
+
+
+def _at_module_level(module: ast.Module) -> Iterator[ast.AST]:
+    """Every node in the order of the text, but none in a function or a class."""
+    waiting: list[ast.AST] = [module]
+    while waiting:
+        yield (node := waiting.pop())
+        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            waiting += reversed([*ast.iter_child_nodes(node)])
+
+
+def _assignments(node: ast.AST) -> list[tuple[ast.Name, ast.expr]]:
+    if not isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
+        return []
+    targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+    value = node.value
+    return [(each, value) for each in targets if value and isinstance(each, ast.Name)]
+
+
+def _part(node: ast.expr) -> str | _Field:
+    if not isinstance(node, ast.FormattedValue):
+        return str(ast.literal_eval(node))
+    is_bare = node.conversion == -1 and node.format_spec is None
+    return _Field(node.value.id if is_bare and isinstance(node.value, ast.Name) else "")
+
+
+def _is_shader(literals: Iterable[_Literal]) -> bool:
+    parts = (part for literal in literals for part in literal.parts)
+    text = "".join(part if isinstance(part, str) else "_" for part in parts)
+    try:
+        code = blank_comments(text)[0]
+    except Problem:  # reported later, if this is a shader
+        code = text
+    # Template marks may stand anywhere in a shader that is yet to be preprocessed.
+    plain = re.sub(r"\$?\{\{[^{}]*\}\}|\$\{\w+\}|\{%[^%]*%\}", "_", code)
+    return bool(_DECLARATION.search(plain))
+
+
+def _fill(literal: _Literal, python: File, defines: Defines) -> str:
+    texts = []
+    for part in literal.parts:
+        if isinstance(part, str):
+            texts.append(part)
+        elif part.name in defines:
+            texts.append(as_wgsl(defines[part.name]))
+        else:
+            raise _unfilled(part.name, python, literal.span)
+    return as_read("".join(texts))
+
+
+def _unfilled(name: str, python: File, span: Span) -> Problem:
+    # Before Python 3.12, `ast` has no reliable position for a field.
+    inside = rf"\s*{name}\s*" if name else r"(?!\s*\w+\s*\})[^{}]+"
+    field = re.compile(rf"(?<!\{{)(?:\{{\{{)*(\{{{inside}\}})")
+    found = field.search(python.text, *span)
+    span = found.span(1) if found else span
+    if name:
+        cause = f"the f-string needs a value for `{name}`"
+        return Problem(span, cause, f"give one with -D {name}=VALUE")
+    cause = "this field is Python code, and the file is never run"
+    return Problem(span, cause, "write a plain `{name}`, and give its value with -D")
