@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..diagnostics import Diagnostic, File, ShaderError, UsageError, quote, suggest
-from ..emit.names import is_fixed, module_name
+from ..emit.identifiers import is_fixed, module_name
 from ..options import Defines, Options, Rule, ShaderOptions
 from ..wgsl.sources.files import is_python, is_wesl
 from .discovery import Input, Manifests, Watched, find_inputs

@@ -11,8 +11,8 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ..emit.identifiers import SHARED, identifier
 from ..emit.module import Home, render_shared, scope_of
-from ..emit.names import SHARED, identifier
 from ..model import Array, Module, Struct, inner_structs
 from ..seal import seal
 from .project import Project

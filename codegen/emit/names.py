@@ -2,32 +2,11 @@
 
 from __future__ import annotations
 
-import keyword
-import re
-import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 
 from ..model import AddressSpace, Module, Struct, Variable
-from ..seal import RUNTIME
 from . import reserved
-
-SHARED = "_shared"
-ON_MODULES = frozenset(
-    {"SOURCE", "STRUCTS", "FEATURES", "render_pipeline", "annotations", "_STAMP"}
-)
-
-
-def is_fixed(name: str) -> bool:
-    """Whether a module's interface has `name`, which can therefore never give way."""
-    return name in ON_MODULES or bool(re.fullmatch(r"Group\d+", name))
-
-
-def free_name(name: str, *taken: Collection[str]) -> str:
-    """Python folds identifiers to NFKC, so distinct WGSL names can collide."""
-    name = unicodedata.normalize("NFKC", name)
-    while keyword.iskeyword(name) or any(name in names for names in taken):
-        name += "_"
-    return name
+from .identifiers import free_name
 
 
 def _settle(refused: Mapping[str, Collection[str]]) -> dict[str, str]:
@@ -70,20 +49,3 @@ def keywords(module: Module, titles: Mapping[str, str]) -> dict[str, str]:
         chosen = _settle({titles[name]: taken for name, taken in refused.items()})
         found |= {name: chosen[titles[name]] for name in refused}
     return found
-
-
-def identifier(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text)
-    if not text.isidentifier():
-        text = "".join(c if f"_{c}".isidentifier() else "_" for c in text)
-    return text if text.isidentifier() else f"_{text}"
-
-
-def module_name(file_name: str) -> tuple[str, ...]:
-    """`a/b-c.vert.wgsl` is the module `a.b_c_vert`."""
-    parts = file_name.rpartition(".")[0].split("/")
-    special = ("__init__", "__main__", "__pycache__")
-    names = [free_name(identifier(part), special) for part in parts]
-    if names[0].casefold() in ("gpu", RUNTIME, SHARED):  # some file systems ignore case
-        names[0] += "_"
-    return tuple(names)

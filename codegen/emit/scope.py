@@ -18,7 +18,7 @@ from ..model import (
     VertexFormat,
     leaf_of,
 )
-from . import code, names
+from . import code, identifiers, names
 
 
 class Import:
@@ -50,14 +50,14 @@ class ModuleScope:
             name: title if counts[title := titles.get(name, name)] == 1 else name
             for name in everything
         }
-        reserved = {*names.ON_MODULES, *reserved}
+        reserved = {*identifiers.ON_MODULES, *reserved}
         public = everything[: len(structs) + len(declared)]
         chosen = names.python_names((self.titles[name] for name in public), reserved)
         self.python = {name: chosen[self.titles[name]] for name in public}
         self.attributes = {struct: names.member_names(struct) for struct in structs}
         # Our own names give way to the user's, even to those inside a class body.
         self._taken = {*reserved, *chosen.values()}
-        self._taken.update(names.free_name(self.titles[name]) for name in inner)
+        self._taken.update(identifiers.free_name(self.titles[name]) for name in inner)
         self._taken.update(
             a for each in self.attributes.values() for a in each.values()
         )
@@ -71,7 +71,7 @@ class ModuleScope:
         """The imports that the module turns out to need, with their local names."""
 
     def fresh(self, name: str) -> str:
-        name = names.free_name(name, self._taken)
+        name = identifiers.free_name(name, self._taken)
         self._taken.add(name)
         return name
 

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable
 
 from ..seal import RUNTIME, seal
-from .names import SHARED
+from .identifiers import SHARED
 
 _RUNTIME_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "runtime")
 _GPU = f'''# ruff: noqa: F401, F403, RUF100

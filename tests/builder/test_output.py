@@ -425,6 +425,16 @@ codegen.cli.main(["in", "-o", "out"])
     assert python("-c", script, timeout=60).returncode == -9
 
 
+@pytest.mark.parametrize("options", [[], ["-D", "N=4"]])
+def test_a_build_with_nothing_to_do_imports_no_compiler(here, options):
+    write_files("in", {"a.wgsl": "const N = 1;"})
+    succeeds(cli("in", "-o", "out", *options))
+    again = python("-X", "importtime", "-m", "codegen", "in", "-o", "out", *options)
+    imported = {line.rpartition("|")[2].strip() for line in again.stderr.splitlines()}
+    assert "codegen.cli" in imported
+    assert not imported & {"lark", "jinja2", "numpy", "filelock", "codegen.model"}
+
+
 def test_a_report_compiles_nothing_again(here, compiled, capsys):
     write_files("in", {"a.wgsl": "#import lib", "b.wgsl": B, "lib.wgsl": A})
     assert main(["in", "-o", "out", "--explain", "--html", "page.html"]) == 0
