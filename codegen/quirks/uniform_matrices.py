@@ -29,6 +29,15 @@ def _has_two_rows(type_: Type) -> bool:
     return isinstance(type_, Matrix) and type_.element.count == 2
 
 
+def drops_unused(entry_points: int, has_overrides: bool) -> bool:
+    """Whether naga compiles only what the entry point reaches.
+
+    If not, it meets every uniform, and compiles every function whose variables the
+    entry point has.
+    """
+    return entry_points > 1 or has_overrides
+
+
 class Twins:
     """What naga makes of these uniforms' types, which it meets in this order."""
 

@@ -17,7 +17,7 @@ from ...model import (
     WorkgroupArray,
 )
 from ...quirks import features
-from ...quirks.uniform_matrices import Twins, holds_two_row_matrix
+from ...quirks.uniform_matrices import Twins, drops_unused, holds_two_row_matrix
 from ..syntax.tree import Attribute, Declaration, text_of
 from ..usage.features import of_attributes, predeclared_in
 from ..usage.graph import Usage
@@ -131,8 +131,14 @@ class EntryPoints:
         used = {d.name: holders[d.name] for d in reached if d.name in holders}
         if not used:
             return ""
-        twins = Twins(used.values())
-        for name, mention in self._usage.mentions(used, reached):
+        has_overrides = any(
+            d.keyword == "override" for d in self._usage.declarations.values()
+        )
+        if drops_unused(len(self._functions), has_overrides):
+            twins, compiled = Twins(used.values()), reached
+        else:
+            twins, compiled = Twins(holders.values()), self._usage.needing_only(reached)
+        for name, mention in self._usage.mentions(used, compiled):
             if not mention.is_pointer and (
                 fix := twins.fault(used[name], mention.steps)
             ):

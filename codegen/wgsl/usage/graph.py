@@ -48,6 +48,17 @@ class Usage:
         names = _reachable([function.name], self._names_in)
         return sorted((self.declarations[name] for name in names), key=lambda d: d.span)
 
+    def needing_only(self, declarations: Iterable[Declaration]) -> list[Declaration]:
+        """The functions that reach no variable but those among `declarations`."""
+        given = {declaration.name for declaration in declarations}
+        users: dict[str, list[str]] = {name: [] for name in self.declarations}
+        for function in self.functions:
+            for name in self._names_in(function.name):
+                users[name].append(function.name)
+        variables = {n for n, d in self.declarations.items() if d.keyword == "var"}
+        needy = _reachable(variables - given, users.__getitem__)
+        return [function for function in self.functions if function.name not in needy]
+
     def _mentions_in(self, function: Declaration) -> list[Mention]:
         if function.name not in self._mentions:
             found = mentions_in(function, self.code, self.declarations)
