@@ -6,8 +6,8 @@ function filter() {
   for (const section of document.querySelectorAll("section")) {
     section.hidden = true;
     for (const card of section.querySelectorAll("article")) {
-      const words = `${section.dataset.words} ${card.dataset.words}`.toLowerCase();
-      card.hidden = !terms.every((term) => words.includes(term));
+      const text = `${section.dataset.terms} ${card.dataset.terms}`.toLowerCase();
+      card.hidden = !terms.every((term) => text.includes(term));
       section.hidden &&= card.hidden;
       structs += !card.hidden && card.classList.contains("struct");
     }

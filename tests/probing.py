@@ -17,10 +17,10 @@ def mismatches(device, source):
     model, module = load(source)
     uniforms = under_uniforms(model)
     return [
-        (kind.name, *mismatch)
-        for kind in model.structs
-        if not kind.packed
+        (struct.name, *mismatch)
+        for struct in model.structs
+        if not struct.packed
         for mismatch in probe(
-            device, source, kind, module.STRUCTS[kind.name], kind in uniforms
+            device, source, struct, module.STRUCTS[struct.name], struct in uniforms
         )
     ]

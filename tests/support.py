@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import codegen
+from codegen.diagnostics import File, Source
+from codegen.wgsl.declarations.resolve import resolve
 
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = ROOT / "samples" / "shaders"
@@ -82,3 +84,14 @@ def code_blocks(page):
     return re.findall(
         r"^```(\w*)\n(.*?)^```$", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
     )
+
+
+def only_in_ci(reason):
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def resolved(source):
+    """The model of a shader."""
+    return resolve(Source.of(File("a.wgsl", "a.wgsl", source)))

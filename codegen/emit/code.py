@@ -48,7 +48,7 @@ def docstring(text: str, depth: int = 0) -> str:
     if first.startswith('"'):
         first = f" {first}"
     if not rest:
-        return f'"""{first} """' if first.endswith(('"', "\\")) else f'"""{first}"""'
+        return f'"""{first} """' if first.endswith('"') else f'"""{first}"""'
     body = "".join(f"\n{indent}{line}" if line else "\n" for line in rest)
     return f'"""{first}{body}\n{indent}"""'
 

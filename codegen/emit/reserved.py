@@ -11,7 +11,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from ..model import Stage
 from ..quirks.wgpu_py import RENDER_PIPELINE_KEYWORDS
 from .environment import template_source
 
@@ -24,8 +23,8 @@ _STRUCT_CLASSES = (
     ("structs/arrays.py", "TypedArray"),
 )
 _GROUP_CLASSES = (("gpu/group.py", "Group"),)
-_COMPUTE_PIPELINE = ("gpu/compute.py", "ComputePipeline")
-_RENDER_PIPELINE = ("gpu/render.py", "RenderPipeline")
+_EXTENTS = ("threads", "workgroups")
+"""Keywords of `run`, beside which a dynamic variable's name is one too."""
 
 _OF_CTYPES_AND_DATACLASSES = """
 _fields_ _pack_ _layout_ _align_ _anonymous_ _abstract_ _swappedbytes_ _objects _b_base_
@@ -87,20 +86,8 @@ def on_structs() -> frozenset[str]:
 @functools.cache
 def on_groups() -> frozenset[str]:
     """What a variable cannot be called."""
-    return _attributes_of(_GROUP_CLASSES) | _in_signatures("groups.py.jinja")
-
-
-@functools.cache
-def in_commands(stage: Stage) -> frozenset[str]:
-    """Nor this, if it is dynamic or immediate, and so a keyword of `run` or `draw`."""
-    pipeline = _COMPUTE_PIPELINE if stage is Stage.COMPUTE else _RENDER_PIPELINE
-    return frozenset(
-        parameter.arg
-        for method in _parse(*pipeline).body
-        if isinstance(method, ast.FunctionDef)
-        and method.args.kwarg
-        and not method.name.startswith("_")
-        for parameter in (*method.args.args, *method.args.kwonlyargs)
+    return _attributes_of(_GROUP_CLASSES).union(
+        _in_signatures("groups.py.jinja"), _EXTENTS
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from enum import StrEnum, auto
 from typing import NamedTuple
 
 from ..layout.types import round_up
@@ -13,6 +14,16 @@ _SHOWN_ELEMENTS = 4
 PORTABLE_ALIGNMENT = 256
 
 
+class Style(StrEnum):
+    """A class in page.css."""
+
+    PAD = auto()
+    VALUE = auto()
+    NESTED = auto()
+    FOLDED = auto()
+    TAIL = auto()
+
+
 class Region(NamedTuple):
     start: int
     end: int
@@ -20,14 +31,13 @@ class Region(NamedTuple):
     """Empty for padding."""
     type: str = ""
     colour: int = 0
-    style: str = "pad"
-    """pad, value, nested, folded or tail."""
+    style: Style = Style.PAD
     inner: Struct | None = None
 
 
 class Cell(NamedTuple):
     width: int
-    block: Region
+    region: Region
 
 
 class MapRow(NamedTuple):
@@ -47,7 +57,7 @@ def _pieces(
         isinstance(type_, Matrix) and type_.element.count == 3
     )
     if not isinstance(type_, Indexable) or not splits or depth > 1:
-        style = "nested" if inner else "value"
+        style = Style.NESTED if inner else Style.VALUE
         yield Region(start, start + type_.size, label, type_.name, colour, style, inner)
         return
     count = type_.count or 2
@@ -64,35 +74,37 @@ def _pieces(
             f"{label}[…]",
             f"every {type_.stride} bytes, to the end",
             colour,
-            "tail",
+            Style.TAIL,
         )
     elif shown < count:
         label = f"{label}[{shown}…{count - 1}]"
-        yield Region(at, start + type_.size, label, element, colour, "folded", inner)
+        yield Region(
+            at, start + type_.size, label, element, colour, Style.FOLDED, inner
+        )
 
 
-def _blocks(members: tuple[Member, ...], size: int) -> Iterator[Region]:
+def _regions(members: tuple[Member, ...], size: int) -> Iterator[Region]:
     end = 0
     for number, member in enumerate(members):
-        for block in _pieces(member.type, member.offset, member.name, number % 8):
-            if block.start > end:
-                yield Region(end, block.start)
-            yield block
-            end = block.end
+        for region in _pieces(member.type, member.offset, member.name, number % 8):
+            if region.start > end:
+                yield Region(end, region.start)
+            yield region
+            end = region.end
     if size > end:
         yield Region(end, size)
 
 
 def rows_of(struct: Struct) -> list[MapRow]:
     rows: list[MapRow] = []
-    for block in _blocks(struct.members, 0 if struct.runtime_sized else struct.size):
-        at = block.start
-        while at < block.end:
-            whole = (block.end - at) // ROW if at % ROW == 0 else 0
+    for region in _regions(struct.members, 0 if struct.runtime_sized else struct.size):
+        at = region.start
+        while at < region.end:
+            whole = (region.end - at) // ROW if at % ROW == 0 else 0
             if at % ROW == 0:
                 rows.append(MapRow(at, [], max(1, whole)))
-            end = at + whole * ROW if whole else min(block.end, round_up(ROW, at + 1))
-            rows[-1].cells.append(Cell(min(ROW, end - at), block))
+            end = at + whole * ROW if whole else min(region.end, round_up(ROW, at + 1))
+            rows[-1].cells.append(Cell(min(ROW, end - at), region))
             at = end
     return rows
 

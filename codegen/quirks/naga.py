@@ -1,12 +1,25 @@
-"""Where naga 29, wgpu's compiler, departs from the specification without a word."""
+"""Where naga 29, wgpu's compiler, departs from the specification."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from ..diagnostics import Problem
 from ..layout.types import place, slot
 from ..model import Struct
+
+_LIMITATION = re.compile(
+    r"[Cc]apabilit|not (yet )?(supported|implemented)|unknown language extension"
+)
+
+
+def is_limitation(message: str) -> bool:
+    """Whether an error means that valid WGSL asks for more than naga or the device has.
+
+    wgpu-py hands on only the text of naga's errors.
+    """
+    return bool(_LIMITATION.search(message))
 
 
 def layout_disputes(struct: Struct) -> Iterator[Problem]:

@@ -12,13 +12,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..model import Category, Struct
-from ..runtime.gpu.compute import dispatch_once
 from .leaves import Leaf, leaves_of
 from .routes import Route, routes
-from .wgsl import PREFIX, batches, breaks_naga, probe_source
+from .wgsl import PREFIX, Action, batches, probe_source, unreadable_in_uniform
 
-# Half-words that are ordinary floats, alone or as the high part of an f32 or f64.
+# The probe fills buffers with 16-bit numbers from this range. Each is a finite float,
+# alone or as the high half of an f32 or f64, so a shader copies it unchanged.
 _FIRST, _DISTINCT = 0x0400, 0x7000
+_DESCRIPTIONS = {
+    Action.WRITE: "storage, written by the shader",
+    Action.READ_STORAGE: "storage, read by the shader",
+    Action.READ_UNIFORM: "uniform, read by the shader",
+}
 
 
 class Mismatch(NamedTuple):
@@ -45,13 +50,13 @@ class _Copier:
         self._dtypes = {leaf.scalar.name: leaf.scalar.numpy for leaf in leaves}
         code = probe_source(source, struct, leaves, uniform)
         self._module = device.create_shader_module(code=code)
-        self._pipelines: dict[str, list[Any]] = {}
+        self._pipelines: dict[Action, list[Any]] = {}
 
-    def _run(self, action: str, *contents: Any) -> list[Any]:
+    def _run(self, action: Action, *contents: Any) -> list[Any]:
         """Run all of an action's entry points on new buffers, and give those."""
         device = self._device
         if action not in self._pipelines:
-            count = 1 if action == "length" else len(batches(self._leaves))
+            count = 1 if action is Action.MEASURE else len(batches(self._leaves))
             self._pipelines[action] = [
                 device.create_compute_pipeline(
                     layout="auto",
@@ -66,17 +71,29 @@ class _Copier:
         buffers = [
             device.create_buffer_with_data(data=d, usage=usage) for d in contents
         ]
-        entries = [{"binding": n, "resource": b} for n, b in enumerate(buffers)]
+        entries = [
+            {"binding": n, "resource": {"buffer": b, "offset": 0, "size": b.size}}
+            for n, b in enumerate(buffers)
+        ]
+        encoder = device.create_command_encoder()
+        compute_pass = encoder.begin_compute_pass()
         for pipeline in self._pipelines[action]:
-            dispatch_once(device, pipeline, entries)
+            layout = pipeline.get_bind_group_layout(0)
+            compute_pass.set_pipeline(pipeline)
+            compute_pass.set_bind_group(
+                0, device.create_bind_group(layout=layout, entries=entries)
+            )
+            compute_pass.dispatch_workgroups(1)
+        compute_pass.end()
+        device.queue.submit([encoder.finish()])
         return buffers
 
     def _arrays(self) -> dict[str, Any]:
         return {n: np.zeros(len(self._leaves), d) for n, d in self._dtypes.items()}
 
-    def read(self, space: str, data: bytes) -> list[Any]:
+    def read(self, action: Action, data: bytes) -> list[Any]:
         """What the shader sees in `data`, as numpy scalars."""
-        _, *buffers = self._run(space, data, *self._arrays().values())
+        _, *buffers = self._run(action, data, *self._arrays().values())
         arrays = {
             name: np.frombuffer(self._device.queue.read_buffer(buffer), dtype)
             for (name, dtype), buffer in zip(self._dtypes.items(), buffers, strict=True)
@@ -87,20 +104,20 @@ class _Copier:
         arrays = self._arrays()
         for n, leaf in enumerate(self._leaves):
             arrays[leaf.scalar.name][n] = numbers[n]
-        written = self._run("write", bytes(size), *arrays.values())[0]
+        written = self._run(Action.WRITE, bytes(size), *arrays.values())[0]
         return bytes(self._device.queue.read_buffer(written))
 
     def array_length(self, size: int) -> int:
-        result = self._run("length", bytes(size), bytes(4))[1]
+        result = self._run(Action.MEASURE, bytes(size), bytes(4))[1]
         return int.from_bytes(self._device.queue.read_buffer(result), "little")
 
-    def offsets(self, space: str, size: int) -> list[int]:
-        """Where the shader finds each scalar: every half-word spells out its index."""
+    def offsets(self, action: Action, size: int) -> list[int]:
+        """Where the shader finds each scalar, in buffers that hold their offsets."""
         index = np.arange(size // 2)
         low, high = (
             [
                 int.from_bytes(value.tobytes()[:2], "little") - _FIRST
-                for value in self.read(space, (digit + _FIRST).astype("<u2").tobytes())
+                for value in self.read(action, (digit + _FIRST).astype("<u2").tobytes())
             ]
             for digit in (index % _DISTINCT, index // _DISTINCT)
         )
@@ -140,34 +157,36 @@ def probe(
     """Compare `cls` with what shaders on `device` make of `struct`."""
     size, tail_length = probe_size(cls)
     leaves = leaves_of(struct, tail_length)
-    shader, numbers = _Copier(device, source, struct, leaves, uniform), _distinct(
+    copier, numbers = _Copier(device, source, struct, leaves, uniform), _distinct(
         leaves
     )
     # With room to spare, a GPU that thinks the struct larger shows where it differs.
     roomy = size if tail_length else min(2 * size + 256, max(size, 1 << 14))
     found: list[Mismatch] = []
-    written = shader.write(roomy, numbers)[: cls.layout.size or size]
+    written = copier.write(roomy, numbers)[: cls.layout.size or size]
+    unreadable = unreadable_in_uniform(struct, leaves) if uniform else set()
     for route in routes(cls, cls.layout.size or size):
         data = route.encode(leaves, numbers).ljust(roomy, b"\0")
-        trials = [("storage", "written by the shader", route.decode(leaves, written))]
-        for space in ["storage", *["uniform"] * uniform]:
-            trials.append((space, "read by the shader", shader.read(space, data)))
-        for space, direction, seen in trials:
-            wrong = [
-                n
-                for n, leaf in enumerate(leaves)
-                if seen[n] != numbers[n]
-                and not (space == "uniform" and breaks_naga(leaf))
-            ]
+        results = {
+            Action.WRITE: route.decode(leaves, written),
+            Action.READ_STORAGE: copier.read(Action.READ_STORAGE, data),
+        }
+        if uniform:
+            results[Action.READ_UNIFORM] = copier.read(Action.READ_UNIFORM, data)
+        for action, seen in results.items():
+            wrong = {n for n, number in enumerate(numbers) if seen[n] != number}
+            if action is Action.READ_UNIFORM:
+                wrong -= unreadable
             if wrong:
-                n, label = wrong[0], f"{route.name}, {space}, {direction}"
-                python = _position(route, leaves[n])
-                found.append(
-                    Mismatch(
-                        leaves[n].path, label, python, shader.offsets(space, roomy)[n]
-                    )
+                n = min(wrong)
+                reader = Action.READ_STORAGE if action is Action.WRITE else action
+                python, gpu = (
+                    _position(route, leaves[n]),
+                    copier.offsets(reader, roomy)[n],
                 )
-    return found or list(_size_mismatch(shader, cls, size, tail_length))
+                label = f"{route.name}, {_DESCRIPTIONS[action]}"
+                found.append(Mismatch(leaves[n].path, label, python, gpu))
+    return found or list(_size_mismatch(copier, cls, size, tail_length))
 
 
 def _position(route: Route, leaf: Leaf) -> int | None:
@@ -178,18 +197,18 @@ def _position(route: Route, leaf: Leaf) -> int | None:
 
 
 def _size_mismatch(
-    shader: _Copier, cls: Any, size: int, tail_length: int
+    copier: _Copier, cls: Any, size: int, tail_length: int
 ) -> Iterator[Mismatch]:
     if tail_length:
-        if (length := shader.array_length(size)) != tail_length:
+        if (length := copier.array_length(size)) != tail_length:
             yield Mismatch("", "arrayLength", tail_length, length)
     elif size <= 1 << 10:
-        # Room for `n` structs holds `n` only at this size, if `n` exceeds the size.
+        # With twice as many items as one has bytes, any other size changes the count.
         own = cls.layout.size
-        if (length := shader.array_length(2 * own * own)) != 2 * own:
+        if (length := copier.array_length(2 * own * own)) != 2 * own:
             yield Mismatch("", "size", own, round(2 * own * own / max(length, 1)))
     elif (
-        shader.array_length(2 * size) != 2
-        or shader.array_length(2 * cls.layout.size - 4) != 1
+        copier.array_length(2 * size) != 2
+        or copier.array_length(2 * cls.layout.size - 4) != 1
     ):
         yield Mismatch("", "size", cls.layout.size, None)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from enum import StrEnum
 from typing import Any
 
 from ..builder.memory import Loaded
 from ..console import count
-from ..model import under_uniforms
+from ..model import Struct, under_uniforms
+from ..quirks.naga import is_limitation
 from .probe import Mismatch, probe, probe_size
 
 _NO_WGPU = "--verify needs wgpu: install the [gpu] extra, or run `pip install wgpu`"
@@ -17,10 +18,13 @@ _NO_ADAPTER = (
     "--verify found no GPU adapter. Install your GPU's Vulkan driver, or a software "
     "one: on Debian or Ubuntu, `apt-get install mesa-vulkan-drivers libvulkan1`"
 )
-# How naga says that valid WGSL asks for more than it, or the device, can do.
-_BEYOND = re.compile(
-    r"[Cc]apabilit|not (yet )?(supported|implemented)|unknown language extension"
-)
+
+
+class _Verdict(StrEnum):
+    VERIFIED = "verified"
+    MISMATCH = "mismatch"
+    NOT_VERIFIED = "not verified"
+    DOES_NOT_COMPILE = "does not compile"
 
 
 class NoAdapter(Exception):
@@ -49,55 +53,61 @@ def _describe(name: str, mismatch: Mismatch) -> str:
     return f"{name}{member}: offset {python} in Python, but {gpu} on the GPU ({route})"
 
 
-def _compiler_error(device: Any, source: str) -> str:
+def _compiler_error(device: Any, text: str) -> str:
     import wgpu
 
     try:
-        device.create_shader_module(code=source)
+        device.create_shader_module(code=text)
     except wgpu.GPUError as error:
-        lines = [line.strip() for line in str(error).splitlines()]
-        telling = [line for line in lines if "error:" in line or line.startswith("=")]
-        return " ".join(telling or lines)[:400]
+        return str(error)
     return ""
 
 
-def _outcomes(device: Any, loaded: Loaded) -> Iterator[tuple[str, str]]:
-    """For each struct, and for a shader that does not compile: a verdict and a note."""
+def _in_brief(error: str) -> str:
+    lines = [line.strip() for line in error.splitlines()]
+    telling = [line for line in lines if "error:" in line or line.startswith("=")]
+    return " ".join(telling or lines)[:400]
+
+
+def _check(
+    device: Any, text: str, struct: Struct, cls: Any, in_uniform: bool
+) -> tuple[_Verdict, str]:
     import wgpu
 
+    if struct.packed:
+        return _Verdict.NOT_VERIFIED, f"{struct.title}: it is a vertex layout"
+    size = probe_size(cls)[0]
+    if 2 * size > device.limits["max-storage-buffer-binding-size"]:
+        return _Verdict.NOT_VERIFIED, f"{struct.title}: it is too large to bind"
+    uniform = in_uniform and size <= device.limits["max-uniform-buffer-binding-size"]
+    try:
+        found = probe(device, text, struct, cls, uniform)
+    except wgpu.GPUError as refusal:
+        reason = " ".join(str(refusal).split())
+        return _Verdict.MISMATCH, f"{struct.title}: wgpu refused it: {reason}"
+    if found:
+        return _Verdict.MISMATCH, _describe(struct.title, found[0])
+    return _Verdict.VERIFIED, ""
+
+
+def _outcomes(device: Any, loaded: Loaded) -> Iterator[tuple[_Verdict, str]]:
+    """For each struct, and for a shader that does not compile: a verdict and a note."""
     model, module = loaded
-    obstacle = ""
-    if missing := [name for name in model.features if name not in device.features]:
-        obstacle = f"the adapter lacks {', '.join(missing)}"
-    elif error := _compiler_error(device, module.SOURCE):
-        obstacle = f"wgpu lacks a feature: {error}"
-        if not _BEYOND.search(error):
+    if error := _compiler_error(device, module.SOURCE):
+        missing = [name for name in model.features if name not in device.features]
+        if not is_limitation(error):
             obstacle = "its shader does not compile"
-            yield "does not compile", error
+            yield _Verdict.DOES_NOT_COMPILE, _in_brief(error)
+        elif missing:
+            obstacle = f"the adapter lacks {', '.join(missing)}"
+        else:
+            obstacle = f"wgpu lacks a feature: {_in_brief(error)}"
+        for struct in model.structs:
+            yield _Verdict.NOT_VERIFIED, f"{struct.title}: {obstacle}"
+        return
     uniforms = under_uniforms(model)
     for struct, cls in zip(model.structs, module.STRUCTS.values(), strict=True):
-        size = probe_size(cls)[0]
-        if obstacle or struct.packed:
-            reason = obstacle or "it is a vertex layout"
-            yield "not verified", f"{struct.title}: {reason}"
-        elif 2 * size > device.limits["max-storage-buffer-binding-size"]:
-            yield "not verified", f"{struct.title}: it is too large to bind"
-        else:
-            uniform = (
-                struct in uniforms
-                and size <= device.limits["max-uniform-buffer-binding-size"]
-            )
-            try:
-                found = probe(device, module.SOURCE, struct, cls, uniform)
-            except wgpu.GPUError as refusal:
-                reason = " ".join(str(refusal).split())
-                yield "mismatch", f"{struct.title}: wgpu refused it: {reason}"
-            else:
-                yield (
-                    ("mismatch", _describe(struct.title, found[0]))
-                    if found
-                    else ("verified", "")
-                )
+        yield _check(device, module.SOURCE, struct, cls, struct in uniforms)
 
 
 def verify(shaders: Sequence[Loaded]) -> int:
@@ -109,18 +119,20 @@ def verify(shaders: Sequence[Loaded]) -> int:
         return 1
     info = device.adapter.info
     print(f"adapter: {info['device']} ({info['backend_type']})")
-    totals: Counter[str] = Counter()
+    totals: Counter[_Verdict] = Counter()
     for loaded in shaders:
         for verdict, note in _outcomes(device, loaded):
             totals[verdict] += 1
             if note:
                 print(f"{loaded.model.source.root.path}: {verdict}: {note}", flush=True)
-    broken = totals["does not compile"]
-    print(
-        f"{count(totals['verified'], 'struct')} verified, {totals['mismatch']} wrong, "
-        f"{totals['not verified']} not verified"
-        + f"; {count(broken, 'shader')} did not compile" * bool(broken)
+    wrong, broken = totals[_Verdict.MISMATCH], totals[_Verdict.DOES_NOT_COMPILE]
+    summary = (
+        f"{count(totals[_Verdict.VERIFIED], 'struct')} verified, {wrong} wrong, "
+        f"{totals[_Verdict.NOT_VERIFIED]} not verified"
     )
-    if totals["mismatch"] and info["backend_type"] == "OpenGL":
+    print(
+        f"{summary}; {count(broken, 'shader')} did not compile" if broken else summary
+    )
+    if wrong and info["backend_type"] == "OpenGL":
         print("wgpu on OpenGL departs from WGSL's layout; use Vulkan, Metal or D3D12")
-    return int(bool(totals["mismatch"] or broken))
+    return 1 if wrong or broken else 0

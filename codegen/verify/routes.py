@@ -31,12 +31,11 @@ def _python_steps(leaf: Leaf, steps: Sequence[PathStep]) -> list[PathStep]:
 
 
 def _with_cols(leaf: Leaf, steps: Sequence[PathStep]) -> list[PathStep]:
-    pairs = zip(leaf.types, steps, strict=True)
-    return [
-        s
-        for type_, step in pairs
-        for s in ["cols"] * isinstance(type_, Matrix) + [step]
-    ]
+    """In a dtype and a ctype, a matrix is a struct with the one field `cols`."""
+    found: list[PathStep] = []
+    for type_, step in zip(leaf.types, steps, strict=True):
+        found += ["cols", step] if isinstance(type_, Matrix) else [step]
+    return found
 
 
 def _get(value: Any, steps: Sequence[PathStep]) -> Any:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import re
 from collections.abc import Sequence
+from enum import StrEnum, auto
 
-from ..model import Matrix, Struct
+from ..model import Index, Struct
+from ..quirks.uniform_matrices import Twins
 from ..wgsl.syntax.comments import blank_comments
 from ..wgsl.syntax.keywords import WORD
 from ..wgsl.syntax.parser import parse
@@ -21,19 +22,25 @@ _BATCH = 100
 _WRITABLE = "var<storage, read_write>"
 
 
-def breaks_naga(leaf: Leaf) -> bool:
-    """Whether reading it from a uniform would lose the device.
+class Action(StrEnum):
+    """What an entry point of the probe does."""
 
-    naga 29 writes invalid SPIR-V for a matCx2 member that is reached through a struct
-    in a struct. No user's shader can read it either; its neighbours show its place.
-    """
-    in_struct = [isinstance(type_, Struct) for type_ in leaf.types]
-    return (
-        in_struct[-3:-2] == [True]
-        and isinstance(matrix := leaf.types[-2], Matrix)
-        and matrix.element.count == 2
-        and (True, True) in itertools.pairwise(in_struct)
-    )
+    READ_STORAGE = auto()
+    READ_UNIFORM = auto()
+    WRITE = auto()
+    MEASURE = auto()
+
+
+def unreadable_in_uniform(struct: Struct, leaves: Sequence[Leaf]) -> set[int]:
+    """The numbers of those that would crash naga. Their neighbours show their place."""
+    twins = Twins([struct])
+    return {
+        number
+        for number, leaf in enumerate(leaves)
+        if twins.fault(
+            struct, [s if isinstance(s, str) else Index.CONSTANT for s in leaf.steps]
+        )
+    }
 
 
 @functools.lru_cache(maxsize=1)  # asked once for each struct of a shader
@@ -62,14 +69,14 @@ def batches(leaves: Sequence[Leaf]) -> list[list[int]]:
     ]
 
 
-def _statement(action: str, leaf: Leaf, path: str, slot: str) -> str:
+def _statement(action: Action, leaf: Leaf, path: str, slot: str) -> str:
     place = f"{PREFIX}_data{path}"
-    if action == "write":
+    if action is Action.WRITE:
         return (
             f"atomicStore(&{place}, {slot});" if leaf.atomic else f"{place} = {slot};"
         )
-    if action == "uniform":
-        return "" if breaks_naga(leaf) else f"{slot} = {PREFIX}_block{path};"
+    if action is Action.READ_UNIFORM:
+        return f"{slot} = {PREFIX}_block{path};"
     return f"{slot} = atomicLoad(&{place});" if leaf.atomic else f"{slot} = {place};"
 
 
@@ -96,14 +103,16 @@ def probe_source(
     for binding, scalar in enumerate(scalars, 1):
         declare(binding, scalar, f"array<{scalar}>")
     declare(0, "data", name)
+    skipped: dict[Action, set[int]] = {Action.READ_STORAGE: set(), Action.WRITE: set()}
     if uniform:
         declare(0, "block", name, "var<uniform>")
-    for action in ("storage", "write", *["uniform"] * uniform):
+        skipped[Action.READ_UNIFORM] = unreadable_in_uniform(struct, leaves)
+    for action, left_out in skipped.items():
         # Each entry point touches every binding, so that all take the same buffers.
-        touched = (*scalars, "block" if action == "uniform" else "data")
+        touched = (*scalars, "block" if action is Action.READ_UNIFORM else "data")
         for index, batch in enumerate(batches(leaves)):
             body = [f"_ = &{PREFIX}_{variable};" for variable in touched]
-            for n in batch:
+            for n in sorted(set(batch) - left_out):
                 slot = f"{PREFIX}_{leaves[n].scalar.name}[{n}]"
                 body.append(_statement(action, leaves[n], user(leaves[n].path), slot))
             define(f"{action}{index}", *body)
@@ -114,5 +123,5 @@ def probe_source(
         measured = f"{PREFIX}_many"
         declare(0, "many", f"array<{name}>")
     declare(1, "count", "u32")
-    define("length0", f"{PREFIX}_count = arrayLength(&{measured});")
+    define(f"{Action.MEASURE}0", f"{PREFIX}_count = arrayLength(&{measured});")
     return "\n".join(lines)

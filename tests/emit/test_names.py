@@ -2,14 +2,11 @@
 
 import inspect
 
-import pytest
 import wgpu
 
 import codegen
 from codegen.emit import reserved
-from codegen.model import Stage
 from codegen.quirks.wgpu_py import RENDER_PIPELINE_KEYWORDS
-from codegen.runtime import gpu
 from codegen.wgsl.syntax.keywords import KEYWORDS, RESERVED
 
 VERTEX = "@vertex fn vs() -> @builtin(position) vec4f { %s return vec4f(); }"
@@ -46,24 +43,10 @@ def test_variables_avoid_just_what_a_group_has(device):
     group = m.Group0(device, a=1)
     methods = m.Group0.__init__, m.Group0.set
     real = {*dir(group), *(p for f in methods for p in inspect.signature(f).parameters)}
-    assert legal(reserved.on_groups()) == legal(real) - {"a"}
-
-
-@pytest.mark.parametrize(
-    ("stage", "cls"),
-    [(Stage.COMPUTE, gpu.ComputePipeline), (Stage.VERTEX, gpu.RenderPipeline)],
-)
-def test_dynamic_variables_avoid_just_the_keywords_of_commands(stage, cls):
-    real = set()
-    for name, method in inspect.getmembers(cls, inspect.isfunction):
-        parameters = inspect.signature(method).parameters.values()
-        if name[0] != "_" and any(p.kind is p.VAR_KEYWORD for p in parameters):
-            named = (
-                inspect.Parameter.KEYWORD_ONLY,
-                inspect.Parameter.POSITIONAL_OR_KEYWORD,
-            )
-            real |= {p.name for p in parameters if p.kind in named}
-    assert reserved.in_commands(stage) == real
+    assert legal(reserved.on_groups()) == legal(real) - {"a"} | {
+        "threads",
+        "workgroups",
+    }
 
 
 def test_overrides_avoid_the_keywords_of_pipelines():
@@ -78,15 +61,12 @@ def test_overrides_avoid_the_keywords_of_pipelines():
     assert set(RENDER_PIPELINE_KEYWORDS) < real
 
 
-@pytest.mark.parametrize(
-    ("hint", "entry", "expected"),
-    [
-        ("", COMPUTE, "threads"),
-        ("// codegen: dynamic", COMPUTE, "threads_"),
-        ("// codegen: dynamic", VERTEX, "threads"),
-    ],
-)
-def test_a_variable_gives_way_only_where_it_is_a_keyword(hint, entry, expected):
-    variable = f"@group(0) @binding(0) var<uniform> threads: u32; {hint}\n"
-    m = codegen.loads(variable + entry % "_ = threads;")
-    assert list(inspect.signature(m.Group0).parameters) == ["device", expected]
+def test_common_names_keep_their_spelling():
+    names = ["count", "indices", "indirect", "instances", "vertices", "size", "data"]
+    m = codegen.loads(
+        "".join(
+            f"@group(0) @binding({n}) var<uniform> {name}: u32;"
+            for n, name in enumerate(names)
+        )
+    )
+    assert list(inspect.signature(m.Group0).parameters) == ["device", *names]

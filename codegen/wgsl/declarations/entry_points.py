@@ -22,6 +22,7 @@ from ..syntax.tree import Attribute, Declaration, text_of
 from ..usage.features import of_attributes, predeclared_in
 from ..usage.graph import Usage
 from .attributes import attributes_of
+from .predeclared import NAMES
 from .scope import NotEvaluated, Scope, UsesOverride
 from .structs import Structs
 from .variables import Variables
@@ -35,9 +36,7 @@ class EntryPoints:
     ) -> None:
         self._usage, self._scope, self._structs = usage, scope, structs
         self._variables = variables
-        self._functions = {
-            f.name: stage for f in usage.functions if (stage := _stage(f))
-        }
+        self._stages = {f.name: stage for f in usage.functions if (stage := _stage(f))}
         self._matrix_holders = {
             name: variable.type
             for name, variable in variables.for_host.items()
@@ -50,10 +49,10 @@ class EntryPoints:
 
     def declare(self, function: Declaration) -> EntryPoint | None:
         found = attributes_of(function)
+        stage = self._stages.get(function.name)
         # A file without entry points may be a part, whose types another part declares.
-        if self._functions:
+        if stage or (self._stages and self._has_undeclared(function)):
             self._check_signature(function)
-        stage = self._functions.get(function.name)
         if stage is None:
             return None
         reached = self._usage.reached_by(function)
@@ -87,6 +86,12 @@ class EntryPoints:
             ),
             inputs=tuple(inputs),
             vulkan_fault=self._vulkan_fault(reached),
+        )
+
+    def _has_undeclared(self, function: Declaration) -> bool:
+        declared = self._scope.declarations
+        return any(
+            name not in NAMES and name not in declared for name in function.references
         )
 
     def _check_signature(self, function: Declaration) -> None:
@@ -134,7 +139,7 @@ class EntryPoints:
         has_overrides = any(
             d.keyword == "override" for d in self._usage.declarations.values()
         )
-        if drops_unused(len(self._functions), has_overrides):
+        if drops_unused(len(self._stages), has_overrides):
             twins, compiled = Twins(used.values()), reached
         else:
             twins, compiled = Twins(holders.values()), self._usage.needing_only(reached)

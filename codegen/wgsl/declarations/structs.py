@@ -99,7 +99,6 @@ class Structs:
             raise Problem(child.span, cause, "move it to the end, or give it a count")
         doc = self._comments.doc(*child.extent)
         if not child.attributes:
-            self._comments.decline(child.extent, ("format",))
             return Member(child.name, type_, child.span, doc=doc)
 
         found = attributes_of(child)

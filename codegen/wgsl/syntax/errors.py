@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ...diagnostics import Problem, quote, suggest
+from ...diagnostics import Problem, Span, quote, suggest
 from .keywords import DECLARING, KEYWORDS, RESERVED
 from .scanner import NUMBER, Token
 
@@ -19,11 +19,28 @@ def refuse_foreign_syntax(code: str) -> None:
         return
     for match in _FOREIGN.finditer(code):
         if match[0].strip("{} \n\t") or match[0] == "{%":
-            raise Problem(
-                match.span(),
-                f"{quote(match[0])} is not WGSL, but template or macro syntax",
-                "expand the template first, and generate from the result",
-            )
+            raise _foreign(match.span(), match[0])
+
+
+def _foreign(span: Span, text: str) -> Problem:
+    cause = f"{quote(text)} is not WGSL, but template or macro syntax"
+    return Problem(span, cause, "expand it with the `preprocess` option")
+
+
+def _marker(tokens: Sequence[Token]) -> Problem | None:
+    """For `@NAME@`, unless it is two attributes, as in `@must_use@vertex`."""
+    for first, name, last, after in zip(
+        tokens, tokens[1:], tokens[2:], [*tokens[3:], None], strict=False
+    ):
+        span = first.span[0], last.span[1]
+        is_marker = (
+            first.text == last.text == "@" and span[1] - span[0] == len(name.text) + 2
+        )
+        if is_marker and not (
+            after and after.type == "NAME" and after.span[0] == span[1]
+        ):
+            return _foreign(span, f"@{name.text}@")
+    return None
 
 
 def check_tokens(tokens: Sequence[Token]) -> tuple[str, ...]:
@@ -69,6 +86,8 @@ def _bad_name(token: Token) -> Problem:
 def unexpected(
     tokens: list[Token], token: Token, expected: set[str], terminals: dict[str, str]
 ) -> Problem:
+    if marker := _marker(tokens):
+        return marker
     texts = [each.text for each in tokens]
     if texts[0] == "import" or token.text == ":" and "::" in "".join(texts):
         cause = "`import` and `::` paths are WESL, not WGSL"

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import errors
+from support import errors, resolved
 
 import codegen
 
@@ -137,3 +137,68 @@ def test_an_overrides_type_is_found_whatever_its_value(device):
         "override w: f32; override inv = 1.0 / (w - 1.0); @compute @workgroup_size(1) fn go() { _ = inv; }"
     )
     assert m.go.pipeline(device, w=2, inv=0.5).raw
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        # Each is so near a tie between two floats that its nearest double is the tie.
+        ("1.00000005960464477539062500001f", 1 + 2**-23),
+        ("1.00000017881393432617187499999f", 1 + 2**-23),
+        ("7.038531e-26f", float.fromhex("0x1.5c87fap-84")),
+        ("0x1.0000010000000000001p0f", 1 + 2**-23),
+        ("9007199791611905f", 2**53 + 2**30),
+        ("f32(9007199791611905)", 2**53 + 2**30),
+        ("f32(9007199791611905lu)", 2**53 + 2**30),
+        ("340282356779733661637539395458142568447f", (2 - 2**-23) * 2**127),
+        ("1.00048828125000000000001h", 1 + 2**-10),
+        ("0x1.0020000000000000001p0h", 1 + 2**-10),
+        ("2.98023223876953125000001e-8h", 2**-24),
+        ("65519.99999999999999999h", 65504),
+        # Real ties go to even, and a literal without a suffix is a double first.
+        ("1.000000059604644775390625f", 1),
+        ("f32(1.00000005960464477539062500001)", 1),
+        ("1e-999999999999f", 0),
+    ],
+)
+def test_a_number_is_rounded_once(expression, expected):
+    assert expected == codegen.loads(f"enable f16; const X = {expression};").X
+
+
+@pytest.mark.parametrize(
+    ("initializer", "expected"),
+    [
+        ("sqrt(r - 16.0)", "f32"),
+        ("1 / (n - 1) / (n - 11)", "u32"),
+        ("log(-r) + acos(r * 9)", "f32"),
+        ("n << 40 - n", "u32"),
+        ("1 << n", "i32"),
+        ("1 << n + 1 | 2u", "u32"),
+        ("!(n > 1) && on", "bool"),
+        ("select(1, 2.5, on)", "f32"),
+        ("select(n, 2, on)", "u32"),
+        ("array(1, 2)[n + 7]", "i32"),
+        ("vec2(r, 1).y", "f32"),
+        ("vec3<Whole>(n).x", "u32"),
+        ("clamp(1, n + 5, 2)", "u32"),
+        ("all(vec2(on))", "bool"),
+        ("bitcast<i32>(r)", "i32"),
+        ("pack2x16float(vec2(r))", "u32"),
+        ("unpack4x8unorm(n).x", "f32"),
+        ("extractBits(-1i, n, n)", "i32"),
+        ("ldexp(1, i32(n))", "f32"),
+        ("frexp(r).exp", "i32"),
+        ("modf(r).whole", "f32"),
+        ("determinant(mat2x2(r, 0, 0, 1))", "f32"),
+        ("Pair(r, n).b", "u32"),
+        ("PAIRS[n].a", "f32"),
+    ],
+)
+def test_an_overrides_type_needs_no_value(initializer, expected):
+    model = resolved(
+        f"""override r: f32; override n: u32; override on = true; alias Whole = u32;
+        struct Pair {{ a: f32, b: u32 }} const PAIRS = array<Pair, 2>();
+        override x = {initializer};"""
+    )
+    last = model.overrides[-1]
+    assert (last.name, last.type.name, last.default) == ("x", expected, None)

@@ -1,12 +1,5 @@
-import re
-
-import hypothesis
 import pytest
-import trees
-from probing import mismatches
-from support import CASES, errors
-
-import codegen
+from support import errors
 
 
 def test_whole_report():
@@ -71,6 +64,21 @@ def test_independent_errors_come_together_and_consequences_do_not():
         ("override o: vec2f;", "o:", "scalar"),
         ("struct S { a: array<f32, {{ n }}> }", "{{", "template"),
         ("fn f() { let a = ${x}; }", "$", "template"),
+        ("struct S { a: array<f32, @SIZE@> }", "@SIZE", "`preprocess`"),
+        ("@CODE@\nconst A = 1;", "@CODE", "`preprocess`"),
+        ("@must_use@vertex fn f( -> f32 {}", "->", "expected"),
+        ("@fragment fn f(v: Missing) {}", "Missing", "unknown type"),
+        ("@fragment fn f() -> Missing {}", "Missing", "unknown type"),
+        (
+            "@compute @workgroup_size(1) fn f(@builtin(workgroup_id) i: vec3uu) {}",
+            "vec3uu",
+            "`vec3u`",
+        ),
+        (
+            "fn g(p: ptr<function, array<Missing, 2>>) {} @fragment fn f() {}",
+            "Missing",
+            "unknown type",
+        ),
         ("import package::a;", "import", "WESL"),
         ("@if(x) const a = 1;", "@if", "WESL"),
         ("struct S { a: f32 } // codegen: packd", "//", "did you mean `packed`"),
@@ -121,78 +129,3 @@ def test_cause_and_position(source, at, words):
     error = errors(source)[0]
     assert words in error.message
     assert source.split("\n")[error.line - 1][error.column - 1 :].startswith(at)
-
-
-def test_commented_out_code_keeps_its_hint_to_itself():
-    assert (
-        codegen.loads("// var<uniform> u: f32; // codegen: dynamic\nconst N = 1;").N
-        == 1
-    )
-
-
-def test_a_struct_with_a_bool_is_left_out_with_the_reason(package):
-    module = package(
-        {"a.wgsl": "struct Hit { found: bool } struct Two { h: array<Hit, 2> }"}
-    )("a")
-    with open(module.__file__, encoding="utf-8") as file:
-        assert (
-            "# Two is left out: bool is not host-shareable (in Hit.found)."
-            in file.read()
-        )
-    assert module.STRUCTS == {}
-
-
-def apply_fixes(source):
-    """Do just what the messages say, until they say no more."""
-    for _ in range(2):  # naga's refusal and the uniform rules are reported together
-        try:
-            codegen.loads(source)
-        except codegen.ShaderError as error:
-            fixes = "\n".join(d.message for d in error.diagnostics)
-            for struct, text, member in re.findall(
-                r"fix: in `(\w+)`, write `([^`]*?(\w+): [^`]*)`", fixes
-            ):
-                old = rf"(struct {struct} {{[^}}]*?)(?:@\w+\(\d+\) )*\b{member}: \w+(?:<[^:@}}]*>)?"
-                source = re.sub(old, rf"\g<1>{text}", source, count=1)
-            source += "".join(
-                f"\n{text}" for text in re.findall(r"fix: add `(.*)`", fixes)
-            )
-            for name, kind in re.findall(
-                r"declare the variable as `(\w+): (.*)`", fixes
-            ):
-                source = re.sub(rf"> {name}: .*;", f"> {name}: {kind};", source)
-    return source
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        path.read_text()
-        for path in sorted(CASES.glob("disputed/*.wgsl"))
-        if path.name.startswith(("align", "uniform"))
-    ]
-    + ["@group(0) @binding(0) var<uniform> u: array<f32, 4>;"],
-)
-def test_the_printed_fix_satisfies_naga(device, source):
-    assert errors(source)
-    fixed = apply_fixes(source)
-    device.create_shader_module(code=fixed)
-    assert mismatches(device, fixed) == []
-
-
-@hypothesis.settings(max_examples=60)
-@hypothesis.given(trees.tree("T", uniform=True, careful=False))
-def test_fixes_mend_random_uniforms(device, tree):
-    lines = ["enable f16;", *tree[0], "@group(0) @binding(0) var<uniform> u: T;"]
-    fixed = apply_fixes("\n".join(lines))
-    device.create_shader_module(code=fixed)
-    assert mismatches(device, fixed) == []
-
-
-@pytest.mark.parametrize(
-    "comment",
-    ["per object, codegen: dynamic", "wgsl-codegen: dynamic", "Codegen dynamic"],
-)
-def test_a_hint_that_is_nearly_right_still_counts(comment):
-    source = f"// Codegen: see build.py\n@group(0) @binding(0) var<uniform> u: f32; // {comment}"
-    assert codegen.loads(source).Group0.u.dynamic

@@ -1,4 +1,4 @@
-"""--explain, --html and --verify."""
+"""--explain and --html."""
 
 import html
 import json
@@ -7,7 +7,7 @@ import re
 import shutil
 
 import pytest
-from support import CASES, SAMPLES, cli, python, run, succeeds, write_files
+from support import SAMPLES, cli, only_in_ci, run, succeeds, write_files
 
 import codegen
 
@@ -56,12 +56,6 @@ def test_a_class_shows_the_same_table():
     assert "array&lt;vec2f&gt;, stride 8" in cls.T._repr_html_() and not hasattr(
         cls.W(), "_repr_html_"
     )
-
-
-def only_in_ci(reason):
-    if os.environ.get("CI"):
-        pytest.fail(reason)
-    pytest.skip(reason)
 
 
 INSPECT = """<pre id="result"></pre><script>
@@ -121,7 +115,7 @@ def test_the_page_in_a_browser(here, width, dark):
         "--virtual-time-budget=5000",
         f"--blink-settings=preferredColorScheme={int(not dark)}",
     ]
-    flags += ["--no-sandbox"] * (os.geteuid() == 0)
+    flags += ["--no-sandbox"] if os.geteuid() == 0 else []
     dom = succeeds(run(browser, *flags, "--dump-dom", (here / "test.html").as_uri()))
     seen = json.loads(
         html.unescape(re.search('"result">(.*?)</pre>', dom, re.DOTALL)[1])
@@ -142,85 +136,3 @@ def test_the_page_in_a_browser(here, width, dark):
         for words in ("a[2…999999]", "particles[…]", "obj: dynamic slots")
     )
     assert (int(re.search(r"\d+", seen["background"])[0]) < 100) == dark
-
-
-def test_verify_names_the_adapter_and_what_it_could_not_check(adapter):
-    printed = succeeds(
-        cli(SAMPLES, CASES / "tricky" / "uniform_standard_layout.wgsl", "--verify")
-    )
-    assert printed.startswith(f"adapter: {adapter.info['device']}")
-    assert "not verified: S: wgpu lacks a feature" in printed
-    assert printed.endswith("6 structs verified, 0 wrong, 3 not verified\n")
-
-
-def test_verify_catches_opengl(here):
-    shaders = {
-        "a.wgsl": "struct S { @size(32) a: f32, b: f32 } struct Fine { a: vec3f, b: f32 }",
-        "h.wgsl": "enable f16; struct H { h: f16 }",
-    }
-    write_files("in", shaders)
-    result = cli("in", "--verify", env={"WGPU_BACKEND_TYPE": "OpenGL"})
-    if "no GPU adapter" in result.stdout:
-        only_in_ci("needs an OpenGL driver")
-    assert result.returncode == 1 and "(OpenGL)" in result.stdout
-    assert (
-        "in/a.wgsl: mismatch: S.b: offset 32 in Python, but 4 on the GPU"
-        in result.stdout
-    )
-    assert (
-        "H: the adapter lacks shader-f16" in result.stdout
-        and "1 struct verified" in result.stdout
-    )
-
-
-def test_opengl_refuses_just_what_it_would_misread():
-    script = """
-import codegen, wgpu
-device = wgpu.gpu.request_adapter_sync().request_device_sync()
-for space, members in [
-    ("storage", "@size(32) a: f32, b: f32"), ("uniform", "m: mat3x2f"),
-    ("storage", "m: mat3x2f"), ("uniform", "@size(16) a: vec3f, @align(16) b: vec4f"),
-]:
-    m = codegen.loads(f"struct S {{ {members} }} @group(0) @binding(0) var<{space}> s: S;")
-    try:
-        print(m.Group0(device, s=m.S()) and "accepted")
-    except ValueError as error:
-        print(error)"""
-    result = python("-c", script, env={"WGPU_BACKEND_TYPE": "OpenGL"})
-    if "No suitable" in result.stderr:
-        only_in_ci("needs an OpenGL driver")
-    size, matrix, *others = succeeds(result).splitlines()
-    assert (
-        "puts S.b at 4, not 32" in size
-        and "16 bytes apart, not 8" in matrix
-        and others == ["accepted"] * 2
-    )
-
-
-def test_verify_fails_for_a_shader_that_does_not_compile(here):
-    write_files(here, {"a.wgsl": "fn f() { nope(); }"})
-    result = cli("a.wgsl", "--verify")
-    assert result.returncode == 1 and re.search(
-        "a.wgsl: does not compile: .*nope", result.stdout
-    )
-
-
-@pytest.mark.parametrize(
-    ("sabotage", "advice"),
-    [
-        ("sys.modules['wgpu'] = None", "pip install wgpu"),
-        ("os.environ['WGPU_BACKEND_TYPE'] = 'D3D12'", "mesa-vulkan-drivers"),
-    ],
-)
-def test_verify_without_an_adapter_gives_advice(sabotage, advice):
-    result = python(
-        "-c",
-        f"import os, sys, codegen.cli; {sabotage}; sys.exit(codegen.cli.main())",
-        SAMPLES,
-        "--verify",
-    )
-    assert (
-        result.returncode == 1
-        and advice in result.stdout
-        and "Traceback" not in result.stderr
-    )

@@ -49,9 +49,9 @@ def test_random_struct_trees(device, batch):
 @pytest.mark.parametrize("uniform", [False, True])
 def test_one_moved_offset_is_caught_by_every_route(device, uniform):
     source = "struct S { a: f32, b: f32, c: vec4f }"
-    (kind,) = load(source).model.structs
+    (struct,) = load(source).model.structs
     moved = codegen.loads(source.replace("b:", "@align(8) b:")).S
-    found = probe(device, source, kind, moved, uniform)
+    found = probe(device, source, struct, moved, uniform)
     assert {(m.member, m.python, m.gpu) for m in found} == {(".b", 8, 4)}
     assert len(found) == 3 * (2 + uniform)
 
