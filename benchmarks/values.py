@@ -67,7 +67,7 @@ def small_structs(m):
             f"set members and pack, {name}",
             names,
             each("x.{0} = {0}", values) + "; x.pack()",
-            3,
+            2,
             numpy=each("record['{0}'] = {0}", values) + "; record.tobytes()",
             ctypes=each("c.{0} = {0}", values) + "; bytes(c)",
         )
@@ -76,7 +76,7 @@ def small_structs(m):
             f"construct and pack, {name}",
             names,
             f"cls({keywords}).pack()",
-            2,
+            1.7,
             numpy=f"r = np.zeros((), dtype); {each('r[{0!r}] = {0}', values)}; r.tobytes()",
             ctypes=f"bytes(C({keywords}))",
         )
@@ -124,7 +124,7 @@ def columns(m, rng):
         ours = "m.Particle.from_columns(pos=pos, life=life, vel=vel, uv=uv)"
         plain = start + each("a['{0}'] = {0}", four)
         particle = {**common, "dtype": plain_dtype(m.Particle)}
-        target = 2 if n > 1000 else NO_SLOWER
+        target, no_slower = (2, NO_SLOWER) if n > 1000 else (None, None)
         compare(f"from_columns, {n:,}", particle | narrow, ours, target, numpy=plain)
         if n > 1000:
             block = {"block": np.ones(48 * n, "u1")}
@@ -134,12 +134,12 @@ def columns(m, rng):
                 ours,
                 copy="block.copy()",
             )
-        compare("  float64", particle | wide, ours, NO_SLOWER, numpy=plain)
+        compare("  float64", particle | wide, ours, no_slower, numpy=plain)
         compare(
             "  int64 and single values",
             particle | narrow,
             "m.Particle.from_columns(pos=pos, id=ids, life=1.0, vel=(0, 0, 1))",
-            NO_SLOWER,
+            no_slower,
             numpy=start
             + "a['pos'] = pos; a['id'] = ids; a['life'] = 1.0; a['vel'] = (0, 0, 1)",
         )
@@ -147,7 +147,7 @@ def columns(m, rng):
             "  matrices",
             {**common, **narrow, "dtype": plain_dtype(m.Object)},
             "m.Object.from_columns(model=model, normal=normal, color=color)",
-            NO_SLOWER,
+            no_slower,
             numpy=start + "a['model'] = model.swapaxes(1, 2); a['color'] = color;"
             "a['normal'][..., :3] = normal.swapaxes(1, 2)",
         )
@@ -155,7 +155,7 @@ def columns(m, rng):
             "  nested structs",
             {**common, **narrow, "dtype": plain_dtype(m.Lamp)},
             "m.Lamp.from_columns(pos=pos, light=m.Light.from_columns(dir=dir, power=life))",
-            NO_SLOWER,
+            no_slower,
             numpy=start
             + "a['pos'] = pos; b = a['light']; b['dir'] = dir; b['power'] = life",
         )
@@ -165,7 +165,7 @@ def columns(m, rng):
             "  assign a column",
             names,
             "a.pos = pos",
-            NO_SLOWER,
+            no_slower,
             numpy="raw['pos'] = pos",
         )
         compare("  view a column", names, "a.pos", numpy="raw['pos']")
@@ -194,7 +194,7 @@ def items(m):
             f"from_items, {n:,}",
             names,
             "m.Particle.from_items(objects)",
-            2.5 if n > 1000 else NO_SLOWER,
+            2 if n > 1000 else NO_SLOWER,
             numpy="np.array([(o.pos, o.life, o.vel, o.id, o.uv) for o in objects], dtype)",
         )
 

@@ -79,6 +79,10 @@ class Codec:
         """A gathered `column` in the stored dtype, if every number fits."""
         return self.leaf.narrow_leaves(column, where)
 
+    def casts_directly(self, dtype: np.dtype[Any]) -> bool:
+        """Whether numpy's cast does what `narrow` does, or overflows with an error."""
+        return self.leaf.casts_directly(dtype)
+
     def require_shape(self, shape: Shape, where: str, lead: Shape = ()) -> None:
         """Accept one value, or one for each of `lead` items. Nothing broadcasts."""
         if shape not in (self.shape, lead + self.shape):
@@ -109,6 +113,8 @@ class Codec:
 
     def bytes_of(self, data: Any, offset: int, size: int, where: str) -> NDArray:
         """`as_bytes`, refusing data that declares itself to be of another type."""
+        if type(data) is bytes or type(data) is bytearray:
+            return as_bytes(data, offset, size, where)
         leaf = self.leaf
         if hasattr(data, "_raw") and hasattr(type(data), "layout"):
             data = leaf.gather(data, where)
@@ -140,6 +146,9 @@ class LeafCodec(Codec):
 
     def gather_leaves(self, value: Any, where: str) -> NDArray:
         raise NotImplementedError
+
+    def casts_directly(self, dtype: np.dtype[Any]) -> bool:
+        return False
 
     def narrow_leaves(self, column: NDArray, where: str) -> NDArray:
         return column

@@ -11,7 +11,6 @@ import numpy as np
 
 from .base import Codec
 from .ndarrays import NDArray, overflow_raises
-from .scalars import ScalarCodec
 
 Job: TypeAlias = tuple[Codec, NDArray, NDArray, str]
 """A member's type, its zeroed memory, its gathered column and its name for errors."""
@@ -22,22 +21,27 @@ _STRETCH_BYTES = 3 << 17
 _MAX_COMPONENTS = 16
 _BYTES_PER_THREAD = 8 << 20
 _MAX_THREADS = 2  # more would only queue for the GIL
-MANY = 2048
-"""From this many items on, planning the copy pays."""
+_MANY = 2048  # from this many items on, planning the copy pays
 
 
 def fill(count: int, jobs: Sequence[Job]) -> None:
     """Check and store `count` items. A refusal leaves the memory half-filled."""
-    if count < MANY:
-        for codec, memory, column, where in jobs:
-            codec.store(memory, codec.narrow(column, where))
-        return
     try:
-        _fill_stretches(count, jobs)
+        if count < _MANY:
+            overflow_raises().run(_fill_whole, jobs)
+        else:
+            _fill_stretches(count, jobs)
     except FloatingPointError:
         for codec, _, column, where in jobs:
             codec.narrow(column, where)  # names the culprit
         raise
+
+
+def _fill_whole(jobs: Sequence[Job]) -> None:
+    for codec, memory, column, where in jobs:
+        if not codec.casts_directly(column.dtype):
+            column = codec.narrow(column, where)
+        codec.store(memory, column)
 
 
 def _fill_stretches(count: int, jobs: Sequence[Job]) -> None:
@@ -46,14 +50,14 @@ def _fill_stretches(count: int, jobs: Sequence[Job]) -> None:
     for codec, memory, column, where in jobs:
         if column.shape == codec.shape:
             column = np.broadcast_to(column, (count, *codec.shape))
-        if _plain_copy_suffices(codec, column):
+        if codec.casts_directly(column.dtype):
             copies += _long_runs(codec.logical(memory), column)
         else:
             checked.append((codec, memory, column, where))
     stride = jobs[0][1].strides[0]
     step = _STRETCH_BYTES // stride + 1
     if checked:  # keep their temporary arrays small beside the result
-        step = min(step, max(MANY, count // 128))
+        step = min(step, max(_MANY, count // 128))
 
     def fill_from(starts: range) -> None:
         for start in starts:
@@ -81,13 +85,6 @@ def _share_out(work: Callable[[range], None], starts: range, worthwhile: int) ->
         overflow_raises().run(work, first)
     for future in futures:
         future.result()
-
-
-def _plain_copy_suffices(codec: Codec, column: NDArray) -> bool:
-    leaf = codec.leaf
-    if not isinstance(leaf, ScalarCodec) or type(codec).narrow is not Codec.narrow:
-        return False
-    return leaf.casts_directly(column.dtype)
 
 
 def _long_runs(target: NDArray, source: NDArray) -> list[tuple[NDArray, NDArray]]:

@@ -61,6 +61,9 @@ class NormalizedCodec(Codec):
     def gather(self, value: Any, where: str) -> NDArray:
         return f32.gather(faithful(value, where, bytes_fit=self.leaf is u8), where)
 
+    def casts_directly(self, dtype: np.dtype[Any]) -> bool:
+        return False
+
     def narrow(self, column: NDArray, where: str) -> NDArray:
         if column.dtype == self.dtype.base:
             return column

@@ -50,11 +50,15 @@ class ScalarCodec(LeafCodec):
         span = 1 << 8 * self.size
         return (0, span - 1) if self.code.isupper() else (-span // 2, span // 2 - 1)
 
+    @cached_property
+    def _taken_as_is(self) -> set[np.dtype[Any]]:
+        return {dtype for dtype in BY_DTYPE if self.is_float or dtype.kind != "f"}
+
     def zero(self) -> Any:
         return 0.0 if self.is_float else 0
 
     def gather_leaves(self, value: Any, where: str) -> NDArray:
-        if type(value) is np.ndarray and value.dtype is self._dtype:
+        if type(value) is np.ndarray and value.dtype in self._taken_as_is:
             return value
         numbers = faithful(value, where, bytes_fit=self.size == 1)
         column = as_array(numbers, where)
@@ -89,13 +93,9 @@ class ScalarCodec(LeafCodec):
         return number
 
     def casts_directly(self, dtype: np.dtype[Any]) -> bool:
-        """Whether numpy's cast from `dtype` is right, or else overflows with an error.
-
-        A long integer goes by way of float64, so that it rounds as Python's does.
-        """
-        if self.is_float:
+        if self.is_float:  # a long integer must round as Python's does, by way of f64
             return dtype.kind == "f" or dtype.itemsize < 8
-        return np.can_cast(dtype, self._dtype)
+        return dtype is self._dtype or np.can_cast(dtype, self._dtype)
 
     def narrow_leaves(self, column: NDArray, where: str) -> NDArray:
         if column.dtype == self._dtype:

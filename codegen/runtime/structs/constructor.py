@@ -54,7 +54,7 @@ def _compile(cls: Any) -> Any:
     code = Function(__unset=_UNSET, __finish=_finish)
     # Python fills in positional defaults faster than those of keyword-only parameters.
     # A positional argument lands in `__replacing__`, and is refused.
-    parameters = ["__self", "__replacing__=__unset"]
+    parameters = ["__self", "/", "__replacing__=..."]
     shown = [inspect.Parameter("__self", inspect.Parameter.POSITIONAL_ONLY)]
     for field in dataclasses.fields(cls):
         name, default = field.name, field.default
@@ -72,7 +72,7 @@ def _compile(cls: Any) -> Any:
             inspect.Parameter(name, keyword, default=default, annotation=field.type)
         )
     code.lines += [
-        "if __replacing__ is not __unset:",
+        "if __replacing__ is not ...:",
         "    __finish(__self, __replacing__)",
     ]
     function = code.compile(cls.__name__, "__init__", ", ".join(parameters))

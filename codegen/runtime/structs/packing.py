@@ -79,10 +79,11 @@ class _Packer(Function):
             self._add_numbers([given], codec)
         elif isinstance(codec, VectorCodec):
             parts = [f"{axis}_{name}" for axis in "xyzw"[: codec.count]]
-            other = f"components({given}, {where!r})"
             self._reading += [
                 f"{given} = {value}",
-                f"{', '.join(parts)} = {given} if type({given}) is tuple else {other}",
+                f"if {given}.__class__ is not tuple:",
+                f"    {given} = components({given}, {where!r})",
+                f"{', '.join(parts)} = {given}",
             ]
             self._add_numbers(parts, codec.leaf)
         else:
@@ -146,17 +147,12 @@ class _Packer(Function):
         for dtype, names in self._numbers.items():
             for start in range(0, len(names), _MAX_TERMS):
                 terms = names[start : start + _MAX_TERMS]
+                result, python, numpy = " | ".join(terms), "int", "NUMPY_INTEGERS"
                 if dtype.kind == "f":
-                    total, python, numpy = (
-                        " + ".join(["NAN", *terms]),
-                        "float",
-                        "FLOATS",
-                    )
-                else:
-                    total, python, numpy = " | ".join(terms), "int", "INTEGERS"
-                tests.append(
-                    f"((cls := type({total})) is {python} or cls in NUMPY_{numpy})"
-                )
+                    result = " + ".join(["NAN", *terms])
+                    python, numpy = "float", "NUMPY_FLOATS"
+                cls = f"({result}).__class__"
+                tests.append(f"({cls} is {python} or {cls} in {numpy})")
         return tests
 
     def finish(self, general: str) -> None:
@@ -186,10 +182,14 @@ class _Packer(Function):
         if not self._numbers:
             self.lines += fast
             return
+        first_test, *other_tests = self._type_tests()
         self.lines += [
             "try:",
             *(f"    {line}" for line in self._reading),
-            f"    if {' and '.join(self._type_tests())}:",
+            "    if (",
+            f"        {first_test}",
+            *(f"        and {test}" for test in other_tests),
+            "    ):",
             *(f"        {line}" for line in fast),
             "except NOT_PLAIN:",
             "    pass",
