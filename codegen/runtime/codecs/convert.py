@@ -35,8 +35,9 @@ def faithful(value: Any, where: str, *, bytes_fit: bool = False, depth: int = 0)
     if cls in _LISTS and _holds_only_faithful(value):
         return value
     if _is_quaternion(cls):
-        parts = [value.x, value.y, value.z, value.w]
-    elif _is_quaternion(getattr(value, "element_type", cls)):  # a PyGLM array
+        by_name = faithful([getattr(value, axis) for axis in "xyzw"], where)
+        return np.moveaxis(as_array(by_name, where), 0, -1)  # each may be a column
+    if _is_quaternion(getattr(value, "element_type", cls)):  # a PyGLM array
         parts = list(value)
     elif _is_bytes(value) and not bytes_fit:
         raise TypeError(
@@ -51,7 +52,7 @@ def faithful(value: Any, where: str, *, bytes_fit: bool = False, depth: int = 0)
         return faithful(array.tolist(), where, bytes_fit=bytes_fit, depth=depth + 1)
     elif isinstance(value, Mapping):
         raise TypeError(f"{where}: expected numbers, got {describe(value)}")
-    elif hasattr(cls, "__len__") and hasattr(cls, "__getitem__") and cls is not str:
+    elif hasattr(value, "__len__") and hasattr(value, "__getitem__") and cls is not str:
         parts = value
     else:
         return value
@@ -113,7 +114,8 @@ def _holds_only_faithful(items: Any) -> bool:
 
 def _is_quaternion(cls: Any) -> bool:
     """Libraries disagree on the order of the components, but not on their names."""
-    return "quat" in getattr(cls, "__name__", "").lower() and hasattr(cls, "w")
+    name = getattr(cls, "__name__", "")
+    return "quat" in name.lower() and all(hasattr(cls, axis) for axis in "xyzw")
 
 
 def _is_bytes(value: object) -> bool:
@@ -124,11 +126,10 @@ def _is_bytes(value: object) -> bool:
 
 def _is_array(value: Any) -> bool:
     """Whether numpy takes it as a whole, and not item by item."""
-    cls = type(value)
-    if hasattr(cls, "__array__") or hasattr(value, "__array_interface__"):
+    if hasattr(value, "__array__") or hasattr(type(value), "__array_interface__"):
         return True
     try:
         memoryview(value).release()
     except TypeError:
-        return False
+        return hasattr(value, "__array_interface__")
     return True

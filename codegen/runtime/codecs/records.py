@@ -117,7 +117,8 @@ def _from_fields(layout: StructLayout, source: NDArray, where: str) -> NDArray:
 
 def _from_table(layout: StructLayout, table: Any, where: str) -> NDArray:
     """A column has its member's Python name or, failing that, its WGSL name."""
-    names = [str(name) for name in table.columns]
+    is_arrow = hasattr(type(table), "column_names")  # its `columns` are the data
+    names = [str(name) for name in (table.column_names if is_arrow else table.columns)]
     attributes = {member.name: member.attribute for member in layout.members}
     attributes |= {attribute: attribute for attribute in layout.by_attribute}
     given = [attributes.get(name, name) for name in names]

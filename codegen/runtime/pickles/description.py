@@ -72,7 +72,7 @@ def rebuild(description: Description, module: str) -> StructLayout:
         end = 0
         for wgsl, attribute, type_, offset, its_align, location, format in members:
             codec = _codec(type_, layouts)
-            body["__annotations__"][attribute] = codec.name
+            body["__annotations__"][attribute] = Any
             body[attribute] = declare.member(
                 codec, format, align=its_align, location=location, name=wgsl
             )

@@ -55,6 +55,18 @@ def fits(old: StructLayout, new: StructLayout) -> bool:
     return True
 
 
+def only_adds(old: Codec, new: Codec) -> bool:
+    """Whether every member, at any depth, is still there with the same type."""
+    was, now = old.leaf, new.leaf
+    if not (isinstance(was, StructLayout) and isinstance(now, StructLayout)):
+        return old.signature == new.signature
+    types = {member.name: member.type for member in now.members}
+    return old.shape == new.shape and all(
+        member.name in types and only_adds(member.type, types[member.name])
+        for member in was.members
+    )
+
+
 def _part(data: Data, member: MemberLayout) -> _Part:
     codec = member.type
     if not isinstance(codec, RuntimeArrayCodec):

@@ -13,7 +13,7 @@ from ..codecs.layout import StructLayout
 from ..codecs.ndarrays import Shape
 from . import lookup
 from .description import Description, describe_struct, rebuild
-from .migration import Data, fits, migrate
+from .migration import Data, fits, migrate, only_adds
 
 FORMAT = 2
 _REBUILT: weakref.WeakValueDictionary[object, StructLayout]
@@ -115,6 +115,7 @@ class StoredType:
             found = lookup.best(
                 found,
                 lambda each: each.signature == self._old.signature,
+                lambda each: only_adds(self._old, each),
                 lambda each: fits(self._old, each),
             )
             # In memory the first is the newest, as after running a notebook cell again.

@@ -55,8 +55,11 @@ class _Collection(Protocol[_T_co]):
     def __iter__(self) -> Iterator[_T_co]: ...
 
 
+_Part: TypeAlias = _Item | _Collection[_Item] | Sequence[_Item]
 ItemsLike: TypeAlias = (
-    _Collection[_Item] | ForeignArray | Sequence["_Item | ItemsLike[_Item]"]
+    _Collection[_Item]
+    | ForeignArray
+    | Sequence[_Part[_Item] | Sequence[_Part[_Item] | Sequence[_Part[_Item]]]]
 )
 """An array of structs: a typed array, a list, a structured ndarray or a DataFrame."""
 

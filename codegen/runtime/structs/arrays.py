@@ -283,7 +283,7 @@ class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
         layout = self.layout
         parts = [opaque(layout.gather(part, layout.name)) for part in args[0]]
         if keywords.get("out") is not None:
-            keywords["out"] = opaque(keywords["out"])
+            keywords["out"] = opaque(layout.gather(keywords["out"], layout.name))
         joined = function(parts, *args[1:], **keywords).view(layout.dtype)
         layout.clear_padding(joined)
         return joined

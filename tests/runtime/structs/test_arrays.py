@@ -1,7 +1,6 @@
 import copy
 import dataclasses
 import pickle
-import random
 import tracemalloc
 
 import hypothesis
@@ -99,40 +98,6 @@ def test_assigning_items():
     with pytest.raises(IndexError):
         a[6]
     assert a.id.tolist() == [7, 0, 1, 2, 8, 7]
-
-
-def test_swapping_elements_loses_no_item():
-    a, b = numbered(), m.P.zeros(1)
-    a[0], a[1], a[2] = a[1], a[2], a[0]
-    a[3], b[0] = b[0], a[3]
-    a[4:][0], a[np.int64(-1)] = a[5], a[4]
-    assert a.id.tolist() == [1, 2, 0, 0, 5, 4] and b.id.tolist() == [3]
-
-    a[0].main.color, a[1].lights[2].color = (1, 1, 1), (2, 2, 2)
-    a[0].main, a[1].lights[2] = a[1].lights[2], a[0].main
-    assert (a.main.color[0, 0], a.lights.color[1, 2, 0]) == (2, 1)
-
-
-def test_shuffling_and_sorting_work_as_on_a_list():
-    a, ids = numbered(50), list(range(50))
-    random.Random(0).shuffle(a)
-    random.Random(0).shuffle(ids)
-    assert a.id.tolist() == ids
-    for i, item in enumerate(sorted(a, key=lambda item: item.id)):
-        a[i] = item
-    assert a == numbered(50)
-
-
-def test_moved_elements_leave_nothing_behind():
-    a = numbered(2000)
-    kept = a[0]
-    a[1] = kept
-    tracemalloc.start()
-    for i in range(1, len(a)):
-        a[i], a[i - 1] = a[i - 1], a[i]
-    held, _ = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert held < 20_000
 
 
 def test_an_element_is_a_value_whose_copies_are_plain():

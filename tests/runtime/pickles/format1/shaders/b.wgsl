@@ -1,0 +1,2 @@
+#import lib
+const N = 3;
