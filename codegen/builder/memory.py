@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import inspect
 import sys
 import threading
 from collections.abc import Mapping, Sequence
@@ -16,7 +17,7 @@ from ..emit.support import package_markers
 from ..model import Module
 from ..runtime import gpu
 from ..runtime.pickles.format1 import stand_in_for_old_modules
-from ..runtime.pickles.lookup import IN_MEMORY
+from ..runtime.pickles.lookup import LOADED
 from ..runtime.structs.compiled import publish_source
 from ..seal import RUNTIME
 from .compiler import Compiled
@@ -61,7 +62,7 @@ def import_modules(
     package = f"_wgsl_memory_{digest(*files, *files.values())}"
     names = [".".join([package, *name]) for name in modules]
     with _LOCK:
-        known = IN_MEMORY.get(package)
+        known = LOADED.get(package)
         loaded = known.__loaded__ if known else _import(package, files, names)
     return [loaded[name] for name in names]
 
@@ -85,11 +86,16 @@ def _import(
         loaded = {name: sys.modules.pop(name) for name in imported}
     # A pickle or another `loads` must find the package while any part of it is in use.
     for name, module in loaded.items():
-        classes = [v for v in vars(module).values() if isinstance(v, type)]
-        holders: list[Any] = [module, *(c for c in classes if c.__module__ == name)]
-        for holder in holders:
-            holder.__loaded__ = loaded
-    IN_MEMORY.update(loaded)
+        classes: list[Any] = [v for v in vars(module).values() if isinstance(v, type)]
+        vars(module)["__loaded__"] = loaded
+        for cls in (cls for cls in classes if cls.__module__ == name):
+            cls.__loaded__ = loaded
+            # `get_type_hints` would look for the annotations' names in `sys.modules`.
+            if issubclass(cls, runtime.StructValue):
+                cls.__annotations__ = inspect.get_annotations(
+                    cls, globals=vars(module), locals={}, eval_str=True
+                )
+    LOADED.update(loaded)
     return loaded
 
 

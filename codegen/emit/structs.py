@@ -89,7 +89,7 @@ def _annotation(type_: Type, scope: ModuleScope, classes: Mapping[Struct, str]) 
     if isinstance(leaf, Struct):
         return f"{rt}.Items[{scope.arrays[leaf]}, {classes[leaf]}]"
     if isinstance(type_, Array | Matrix):
-        return f"{rt}.Numbers" if isinstance(type_, Array) else f"{rt}.Matrix"
+        return f"{rt}.Numbers" if isinstance(type_, Array) else f"{rt}.Mat"
     return scope.annotation(type_)
 
 

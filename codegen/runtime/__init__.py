@@ -26,7 +26,7 @@ from .codecs.scalars import atomic, f16, f32, f64, i8, i16, i32, i64, u8, u16, u
 from .structs.annotations import (
     Items,
     ItemsLike,
-    Matrix,
+    Mat,
     MatrixLike,
     Numbers,
     NumbersLike,
@@ -44,7 +44,7 @@ __all__ = [
     "Column",
     "Items",
     "ItemsLike",
-    "Matrix",
+    "Mat",
     "MatrixLike",
     "Nested",
     "Numbers",

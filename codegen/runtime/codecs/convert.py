@@ -17,7 +17,9 @@ from .ndarrays import NDArray, describe
 
 _NUMBERS = {bool, int, float, *(np.dtype(code).type for code in "?bBhHiIlLqQefd")}
 _FAITHFUL = {*_NUMBERS, np.ndarray}
+"""The classes that need no look. Those of plain buffers, such as PyGLM's, join it."""
 _LISTS = {list, tuple}
+_BYTES = (bytes, bytearray, mmap.mmap)
 _MAX_DIMENSIONS = 64  # numpy's limit
 
 
@@ -28,15 +30,17 @@ def faithful(value: Any, where: str, *, bytes_fit: bool = False, depth: int = 0)
     numbers comes back as it is, for the caller to refuse.
     """
     cls = type(value)
-    if cls in _NUMBERS or (cls is np.ndarray and value.dtype.kind != "O"):
+    if cls in _FAITHFUL and (cls is not np.ndarray or value.dtype.kind != "O"):
         return value
     if depth > _MAX_DIMENSIONS:
         raise ragged(where)
     if cls in _LISTS and _holds_only_faithful(value):
         return value
     if _is_quaternion(cls):
-        by_name = faithful([getattr(value, axis) for axis in "xyzw"], where)
-        return np.moveaxis(as_array(by_name, where), 0, -1)  # each may be a column
+        by_name = [value.x, value.y, value.z, value.w]
+        if type(value.w) in _NUMBERS:
+            return faithful(by_name, where)
+        return np.moveaxis(as_array(faithful(by_name, where), where), 0, -1)  # columns
     if _is_quaternion(getattr(value, "element_type", cls)):  # a PyGLM array
         parts = list(value)
     elif _is_bytes(value) and not bytes_fit:
@@ -48,6 +52,8 @@ def faithful(value: Any, where: str, *, bytes_fit: bool = False, depth: int = 0)
         require_complete(value, where)
         array = np.asarray(value)
         if array.dtype.kind != "O":
+            if _is_only_numbers(value):
+                _FAITHFUL.add(cls)
             return array
         return faithful(array.tolist(), where, bytes_fit=bytes_fit, depth=depth + 1)
     elif isinstance(value, Mapping):
@@ -102,13 +108,15 @@ def _has_gaps(value: Any) -> bool:
 
 def _holds_only_faithful(items: Any) -> bool:
     """Looks at a whole level of nesting at a time, which is fast for long lists."""
-    for _ in range(_MAX_DIMENSIONS):
-        classes = set(map(type, items))
+    for depth in range(_MAX_DIMENSIONS):
+        level = items
+        for _ in range(depth):
+            level = itertools.chain.from_iterable(level)
+        classes = set(map(type, level))
         if classes <= _FAITHFUL:
             return True
         if not classes <= _LISTS:
             break
-        items = list(itertools.chain.from_iterable(items))
     return False
 
 
@@ -121,7 +129,16 @@ def _is_quaternion(cls: Any) -> bool:
 def _is_bytes(value: object) -> bool:
     if isinstance(value, memoryview):
         return value.itemsize == 1 and value.format != "?"
-    return isinstance(value, (bytes, bytearray, mmap.mmap))
+    return isinstance(value, _BYTES)
+
+
+def _is_only_numbers(array: object) -> bool:
+    """Whether no array of its class can be bytes, have gaps or hold quaternions."""
+    telling = ("__array__", "element_type", "isna", "null_count")
+    return not (
+        isinstance(array, (*_BYTES, memoryview))
+        or any(hasattr(array, name) for name in telling)
+    )
 
 
 def _is_array(value: Any) -> bool:

@@ -33,19 +33,19 @@ def opaque(records: NDArray) -> NDArray:
 def as_bytes(data: Any, offset: int, size: int, where: str) -> NDArray:
     """View `data` from `offset` to its end, which must be at least `size` bytes."""
     try:
-        memory = np.frombuffer(data, np.uint8)
+        block = np.frombuffer(data, np.uint8)
     except (TypeError, ValueError, BufferError) as error:
         raise TypeError(
             f"{where}: expected contiguous bytes, got {describe(data)} ({error})"
         ) from None
     if offset < 0:
         raise ValueError(f"{where}: expected an offset of 0 or more, got {offset}")
-    if len(memory) - offset < size:
+    if len(block) - offset < size:
         raise ValueError(
             f"{where}: expected {size} bytes at offset {offset}, "
-            f"got a buffer of {len(memory)} bytes"
+            f"got a buffer of {len(block)} bytes"
         )
-    return memory[offset:]
+    return block[offset:]
 
 
 def declared_dtype(data: Any) -> np.dtype[Any] | None:

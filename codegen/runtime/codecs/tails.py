@@ -78,12 +78,12 @@ class RuntimeArrayCodec(Codec):
         return data.ljust(self.binding_size(count, where), b"\0")
 
     def unpack(self, data: Any, offset: int = 0, where: str = "") -> Any:
-        memory = self.bytes_of(data, offset, self.stride, where or self.name)
-        return self.read(memory, 0)
+        block = self.bytes_of(data, offset, self.stride, where or self.name)
+        return self.read(block, 0)
 
     def read(self, data: Any, offset: int) -> Any:
-        memory = np.frombuffer(data, np.uint8)[offset:]
-        elements = self.over(memory, len(memory) // self.stride)
+        block = np.frombuffer(data, np.uint8)[offset:]
+        elements = self.over(block, len(block) // self.stride)
         return self.leaf.detach(self.element.logical(elements))
 
     def binding_size(

@@ -14,14 +14,14 @@ from ..codecs.layout import StructLayout
 
 PACKAGE = __name__.rpartition("._runtime.")[0]
 """The generated package; empty in the runtime that serves `load` and `loads`."""
-IN_MEMORY: weakref.WeakValueDictionary[str, ModuleType] = weakref.WeakValueDictionary()
+LOADED: weakref.WeakValueDictionary[str, ModuleType] = weakref.WeakValueDictionary()
 """The modules from `load` and `loads` that are still in use, oldest first."""
 
 
 def in_module(module: str, name: str) -> list[StructLayout]:
     """The structs called `name` that `module` defines or imports."""
     if not PACKAGE:
-        return _structs_of([IN_MEMORY[module]], name) if module in IN_MEMORY else []
+        return _structs_of([LOADED[module]], name) if module in LOADED else []
     try:
         return _structs_of([importlib.import_module(module)], name)
     except ModuleNotFoundError as error:
@@ -32,7 +32,7 @@ def in_module(module: str, name: str) -> list[StructLayout]:
 
 def anywhere(module: str, name: str) -> list[StructLayout]:
     """All structs called `name`; if some are from the file of `module`, only those."""
-    modules: Iterable[ModuleType] = reversed(list(IN_MEMORY.values()))
+    modules: Iterable[ModuleType] = reversed(list(LOADED.values()))
     if PACKAGE:
         names = _generated(importlib.resources.files(PACKAGE), PACKAGE, name)
         modules = map(importlib.import_module, names)

@@ -64,7 +64,7 @@ ItemsLike: TypeAlias = (
 """An array of structs: a typed array, a list, a structured ndarray or a DataFrame."""
 
 
-class Matrix:
+class Mat:
     """The annotation of a matrix member."""
 
     if TYPE_CHECKING:

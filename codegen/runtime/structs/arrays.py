@@ -55,12 +55,13 @@ def release_elements(array: object) -> None:
 class Field:
     """One member of a typed array or of one of its elements, as a view."""
 
-    __slots__ = ("_dtype", "_name", "_type", "_where")
+    __slots__ = ("_dtype", "_name", "_struct", "_type", "_where")
 
     def bind(self, layout: StructLayout, member: MemberLayout) -> Self:
         codec = member.type
         self._name, self._type = member.name, codec
         self._where = f"{layout.name}.{member.attribute}"
+        self._struct = codec.leaf if isinstance(codec.leaf, StructLayout) else None
         # Set if the field of the structured array is already the logical view.
         self._dtype = (
             codec.leaf.dtype if isinstance(codec, ScalarCodec | VectorCodec) else None
@@ -73,10 +74,9 @@ class Field:
         memory = owner._raw[self._name]
         if self._dtype is not None and memory.ndim:
             return memory
-        leaf = self._type.leaf
-        if not isinstance(leaf, StructLayout):
+        if self._struct is None:
             return self._type.view(memory)
-        view = leaf.wrap(memory, owner._elements)
+        view = self._struct.wrap(memory, owner._elements)
         if memory.ndim and not owner._raw.ndim:  # a part of one item, which it follows
             owner._elements.add(view)
         return view
@@ -94,7 +94,7 @@ class Field:
         require_writable(memory, self._where)
         codec = self._type
         column = codec.check(value, self._where, owner._raw.shape)
-        if isinstance(codec.leaf, StructLayout):
+        if self._struct:
             owner._elements.release(codec, memory, source=column)
         codec.store(memory, column)
 
@@ -219,9 +219,10 @@ class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
     def __setitem__(self, key: Any, value: _Item | ItemsLike[_Item], /) -> None:
         layout, raw = self.layout, self._raw
         require_writable(raw, layout.name)
-        target = self._pick(key)
+        is_view = type(key) is int or type(key) is slice
+        target = raw[key, ...] if is_view else self._pick(key)
         column = layout.check(value, layout.name, target.shape)
-        if np.may_share_memory(target, raw):
+        if is_view or np.may_share_memory(target, raw):
             self._elements.release(layout, target, source=column)
         elif target.size:
             self._elements.release(layout, raw, key)

@@ -9,12 +9,12 @@ Names in the text start with two underscores, as no member's can.
 
 from __future__ import annotations
 
-import copy
 import dataclasses
 import inspect
 from typing import Any
 
 from .compiled import Function, OnFirstUse
+from .values import own_copy
 
 _UNSET = object()
 _REPLACING = object()
@@ -47,7 +47,7 @@ def _finish(value: Any, first_argument: object) -> None:
     if first_argument is not _REPLACING:
         raise TypeError(f"{value.layout.name} takes its members by keyword only")
     for name in value.layout.by_attribute:
-        setattr(value, name, copy.deepcopy(getattr(value, name)))
+        setattr(value, name, own_copy(getattr(value, name), {}))
 
 
 def _compile(cls: Any) -> Any:

@@ -35,7 +35,7 @@ def _components(value: Any, where: str) -> Any:
     """A vector's numbers, or else None, which sends the caller to the codec."""
     if type(value) is list:
         return value
-    array = np.asarray(faithful(value, where))
+    array = value if type(value) is np.ndarray else np.asarray(faithful(value, where))
     return array.tolist() if array.ndim == 1 and array.dtype.kind in "iuf" else None
 
 

@@ -16,6 +16,7 @@ from ..codecs.ndarrays import as_bytes, require_writable
 from .annotations import ItemsLike, Uncached
 
 _Array = TypeVar("_Array")
+_NUMBERS = frozenset([int, float])
 
 
 class _CType:
@@ -77,15 +78,15 @@ class StructValue(metaclass=_StructClass):
         layout, end = self.layout, offset + len(packed)
         is_view = hasattr(type(buffer), "layout")
         if is_view or getattr(getattr(buffer, "dtype", None), "kind", "") in ("V", "O"):
-            memory = layout.bytes_of(buffer, offset, len(packed), layout.name)
+            block = layout.bytes_of(buffer, offset, len(packed), layout.name)
         else:  # an array of numbers is only memory here
-            memory = as_bytes(buffer, offset, len(packed), layout.name)
-        require_writable(memory, layout.name)
+            block = as_bytes(buffer, offset, len(packed), layout.name)
+        require_writable(block, layout.name)
         if is_view:
             size = layout.header_size
             touched = buffer._raw.reshape(-1)[offset // size : -(-end // size)]
             buffer._elements.release(layout, touched)
-        memory.data[: len(packed)] = packed
+        block.data[: len(packed)] = packed
 
     def __eq__(self, other: object) -> bool:
         if not self.layout.accepts(other) or hasattr(other, "raw"):
@@ -98,12 +99,15 @@ class StructValue(metaclass=_StructClass):
 
     def __copy__(self) -> Self:
         """Even a shallow copy shares no memory with its source."""
-        return copy.deepcopy(self)
+        return self.__deepcopy__({})
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin: Self = object.__new__(self._plain_class or type(self))
         memo[id(self)] = twin
-        twin.__setstate__(copy.deepcopy(object.__getstate__(self), memo))
+        state: Any = object.__getstate__(self)
+        in_dict, in_slots = state
+        in_slots = {name: own_copy(part, memo) for name, part in in_slots.items()}
+        twin.__setstate__((in_dict and copy.deepcopy(in_dict, memo), in_slots))
         return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -115,14 +119,27 @@ class StructValue(metaclass=_StructClass):
         in_dict, in_slots = state
         if in_dict:
             vars(self).update(in_dict)
-        # A member's attribute may have gained an underscore since a pickle was written.
-        members = self.layout.members
-        renamed = {m.attribute.rstrip("_"): m.attribute for m in members}
-        renamed |= {m.name: m.attribute for m in members}
         for name, value in in_slots.items():
-            if name not in self.layout.by_attribute:
-                name = renamed.get(name) or renamed.get(name.rstrip("_"), name)
+            if not hasattr(type(self), name):
+                name = _renamed(self.layout, name)
             setattr(self, name, value)
+
+
+def own_copy(part: Any, memo: dict[int, Any]) -> Any:
+    """`copy.deepcopy`, but quick for the numbers and vectors that most members are."""
+    cls = type(part)
+    if cls in _NUMBERS or (cls is tuple and _NUMBERS.issuperset(map(type, part))):
+        return part
+    if cls is memoryview:
+        return np.array(part).data
+    return copy.deepcopy(part, memo)
+
+
+def _renamed(layout: StructLayout, old: str) -> str:
+    """An attribute may have gained or lost an underscore since it was pickled."""
+    attributes = {m.attribute.rstrip("_"): m.attribute for m in layout.members}
+    attributes |= {m.name: m.attribute for m in layout.members}
+    return attributes.get(old) or attributes.get(old.rstrip("_"), old)
 
 
 def _show(value: object) -> str:
@@ -184,13 +201,13 @@ class SizedStruct(StructValue, Uncached, Generic[_Array]):
     def from_buffer(cls, data: Any) -> _Array:
         """View bytes in GPU layout as a typed array, without copying them."""
         layout = cls.layout
-        memory = layout.bytes_of(data, 0, 0, layout.name)
-        count, rest = divmod(len(memory), layout.header_size)
+        block = layout.bytes_of(data, 0, 0, layout.name)
+        count, rest = divmod(len(block), layout.header_size)
         if rest:
             raise ValueError(
                 f"{layout.name}: expected a multiple of {layout.header_size} bytes, "
-                f"got {len(memory)}"
+                f"got {len(block)}"
             )
-        found = np.ndarray((count,), layout.dtype, memory)
+        found = np.ndarray((count,), layout.dtype, block)
         array: _Array = layout.wrap(found, getattr(data, "_elements", None))
         return array

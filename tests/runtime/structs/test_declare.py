@@ -6,6 +6,7 @@ import linecache
 import struct
 import sys
 import traceback
+import typing
 import weakref
 
 import hypothesis
@@ -121,6 +122,7 @@ def test_a_loaded_module_lives_as_long_as_one_of_its_classes():
     assert (
         cls.from_items([cls.unpack(cls().pack())])[0].items[1].a == cls.ctype().inner.a
     )
+    assert typing.get_type_hints(cls)["inner"] is module.Inner
     watched = [
         weakref.ref(each) for each in (module, cls, module.Inner, module.InnerArray)
     ]
