@@ -90,10 +90,13 @@ class Elements:
                 reference = _Reference(element, peers.discard)
                 reference.address = address
                 peers.add(reference)
-        places: Iterable[int] = by_place
+        # Other threads drop elements meanwhile, so loop only over atomic copies.
         if len(starts) < len(by_place):
             places = {end // step for at in starts for end in (at, at + size - 1)}
-        return [each for place in places for each in tuple(by_place.get(place, ()))]
+            groups = [by_place.get(place) for place in places]
+        else:
+            groups = [group() for group in by_place.valuerefs()]
+        return [each for group in groups if group for each in group.copy()]
 
 
 def _same_place(one: NDArray, other: NDArray) -> bool:

@@ -32,7 +32,9 @@ def in_module(module: str, name: str) -> list[StructLayout]:
 
 def anywhere(module: str, name: str) -> list[StructLayout]:
     """All structs called `name`; if some are from the file of `module`, only those."""
-    modules: Iterable[ModuleType] = reversed(list(LOADED.values()))
+    modules: Iterable[ModuleType] = filter(
+        None, [each() for each in LOADED.valuerefs()[::-1]]
+    )
     if PACKAGE:
         names = _generated(importlib.resources.files(PACKAGE), PACKAGE, name)
         modules = map(importlib.import_module, names)
