@@ -92,6 +92,12 @@ def only_in_ci(reason):
     pytest.skip(reason)
 
 
+def naga_release():
+    import wgpu.backends.wgpu_native
+
+    return wgpu.backends.wgpu_native.lib_version_info[0]
+
+
 def resolved(source):
     """The model of a shader."""
     return resolve(Source.of(File("a.wgsl", "a.wgsl", source)))

@@ -16,9 +16,10 @@ from typing import Any
 WIDTH = 88
 INDENT = "    "
 _STRING = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'"""
-_LINE = re.compile(r' *+"""(?:[^"\\]++|\\.|"(?!""))*+"""\n|.*\n')
+_LINE = re.compile(r'( *+"""(?:[^"\\]++|\\.|"(?!""))*+"""|.*)\n')
 """A docstring counts as one line."""
 _PUNCTUATION = re.compile(rf"{_STRING}|[][(){{}},#]")
+_GAPS = ("", "\n", "\n\n")
 _DEFINITIONS = ("class ", "def ", "@")
 
 
@@ -35,23 +36,23 @@ def _is_grouping(head: str) -> bool:
 def _joined(lines: list[str]) -> list[str]:
     """`lines` has an opening bracket, the items, and the closing bracket."""
     head, *inner, tail = lines
-    if any(not line.endswith(",") or _has_comment(line) for line in inner):
-        return lines
-    items = " ".join(line.lstrip() for line in inner)
+    items = " ".join(map(str.lstrip, inner))
     if len(inner) != 1 or not _is_grouping(head):
         items = items.removesuffix(",")
     line = head + items + tail.lstrip()
-    return [line] if len(line) <= WIDTH else lines
+    return lines if len(line) > WIDTH or _has_comment(line) else [line]
 
 
 def _split(line: str) -> list[str]:
     """Break a long line at its last brackets that hold something."""
-    if len(line) <= WIDTH or line.lstrip().startswith('"""') or _has_comment(line):
+    if len(line) <= WIDTH or line.lstrip().startswith('"""'):
         return [line]
     depth = 0
     cuts: list[int] = []  # the latest outer brackets, and the commas between them
     chosen: list[int] = []
     for mark in _PUNCTUATION.finditer(line):
+        if mark[0] == "#":
+            break
         if mark[0] in "([{":
             depth += 1
             cuts = [mark.start()] if depth == 1 else cuts
@@ -78,15 +79,16 @@ def _wrapped(text: str) -> list[str]:
     lines: list[str] = []
     opened: list[int] = []
     for line in _LINE.findall(text):
-        line = line[:-1]
-        if line.lstrip().startswith((")", "]", "}")):
+        if opened and line.lstrip()[:1] in (")", "]", "}"):
             start = opened.pop()
             lines[start:] = _joined([*lines[start:], line])
-        elif line.endswith(("(", "[", "{")) and not _has_comment(line):
-            opened.append(len(lines))
-            lines.append(line)
-        else:
+        elif line[-1:] in ("(", "[", "{") and not _has_comment(line):
             lines += _split(line)
+            opened.append(len(lines) - 1)
+        elif len(line) > WIDTH:
+            lines += _split(line)
+        elif line or not opened:
+            lines.append(line)
     return lines
 
 
@@ -105,9 +107,7 @@ def _spaced(lines: list[str]) -> list[str]:
             elif statement.startswith(_DEFINITIONS) or line.startswith(_DEFINITIONS):
                 gap = 2
             statement = line
-        if spaced:
-            spaced.extend("" for _ in range(gap))
-        spaced.append(line)
+        spaced.append(_GAPS[gap] + line)
         gap = 0
     return spaced
 
@@ -122,9 +122,9 @@ def _is_settled(line: str) -> bool:
 
 def as_black_would(text: str, settings: Mapping[str, Any]) -> str:
     """`settings` has the user's departures from black's defaults."""
-    lines = _spaced(_wrapped(text))
-    text = "\n".join(lines) + "\n"
-    long_lines = (line for line in text.split("\n") if len(line) > WIDTH // 2)
+    text = "\n".join(_spaced(_wrapped(text))).lstrip() + "\n"
+    longest_safe = WIDTH if text.isascii() else WIDTH // 2
+    long_lines = [line for line in text.split("\n") if len(line) > longest_safe]
     if not settings and all(map(_is_settled, long_lines)):
         return text
     import black

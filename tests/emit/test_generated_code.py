@@ -5,9 +5,10 @@ import re
 
 import black
 import pytest
-from support import CASES, ROOT, SAMPLES, python, succeeds, tree, write_files
+from support import CASES, ROOT, SAMPLES, python, resolved, succeeds, tree, write_files
 
 import codegen
+from codegen.emit.module import render_module
 
 LONG = "a_rather_long_name_that_some_bundler_made_up"
 HOSTILE = '''// "quoted" \\N{dash} {0} {{ x }} """ <b>&amp;</b> \x1b[31m \u202e ends in a slash \\'''
@@ -189,3 +190,20 @@ def test_the_users_black_settings_apply(here):
         "particles.py": "stale",
         "scene.py": "stale",
     }
+
+
+@pytest.mark.parametrize("length", range(10, 90, 6))
+def test_black_has_nothing_to_change_however_long_the_names(length):
+    S, T, m, v, o, f = (letter * length for letter in "STmvof")
+    source = f"""struct {S} {{ @location(0) {m}: vec3f }}
+        struct {T} {{ one: {S}, {m}: {S}, few: array<{S}, 2>, {m}s: array<{S}, 2> }}
+        const {m} = array({S}(vec3f(1)), {S}(vec3f(2))); override {o} = 1u;
+        @group(0) @binding(0) var<storage> {v}: array<{T}>;
+        @group(0) @binding(1) var<uniform> {v}d: {S}; // codegen: dynamic
+        @group(0) @binding(2) var<uniform> {v}u: {T};
+        @group(1) @binding(0) var {v}t: texture_2d<f32>;
+        @compute @workgroup_size({o}) fn {f}() {{ _ = {v}[0]; _ = {v}d; }}
+        @vertex fn {f}v(s: {S}) -> @builtin(position) vec4f {{ return vec4f(); }}"""
+    for half in source, source.partition("const")[0]:
+        text = render_module(resolved(half), "a.py", [], {}, {})
+        assert black.format_str(text, mode=black.Mode()) == text

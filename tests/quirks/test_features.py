@@ -68,7 +68,7 @@ def works(adapter, source, features):
         (compute("fn unused() { var x = 0x1p2lf; }"), "shader-f64"),
         (compute("alias D = vec2<f64>;"), "shader-f64"),
         (compute("fn f(x: ptr<function, i64>) {}"), "shader-int64"),
-        (compute("", "let f64 = 1; let u64 = 2; _ = 0 < f64; _ = max(0, u64);"), ""),
+        (compute("", "let quadSwapY = 1; _ = 0 < quadSwapY;"), ""),
         (compute("fn quadSwapX() {} const subgroupSize = 1;", "quadSwapX();"), ""),
         (compute("", "_ = quadSwapX(1.0);"), "subgroup"),
         (compute("", "subgroupBarrier();"), "subgroup subgroup-barrier"),
@@ -113,7 +113,7 @@ def works(adapter, source, features):
         ),
         (storage_texture("r8unorm, write"), "texture-adapter-specific-format-features"),
         (storage_texture("r8unorm, write", body=""), ""),
-        (storage_texture("r16unorm, write"), "texture-format16bit-norm"),
+        (storage_texture("r16unorm, write", "_ = t;"), "texture-format16bit-norm"),
         (storage_texture("bgra8unorm, write"), "bgra8unorm-storage"),
         (
             storage_texture("r32uint, atomic", "textureAtomicMax(t, vec2(0), 1u);"),

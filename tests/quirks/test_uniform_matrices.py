@@ -1,8 +1,7 @@
 """Just the reads that crash naga 29 are flagged. Each runs in a process of its own."""
 
 import pytest
-import wgpu.backends.wgpu_native
-from support import python, resolved
+from support import naga_release, python, resolved
 
 TYPES = """const K = 1;
 struct Mixed { x: vec4f, m: mat4x2f, y: vec4f } struct Only { m: mat4x2f }
@@ -61,7 +60,6 @@ def test_a_read_is_flagged_just_if_it_fails(adapter, held, top, body, fix):
         @compute @workgroup_size(1) fn main(@builtin(local_invocation_index) i: u32) {{ {body} }}"""
     fault = resolved(source).entry_points[0].vulkan_fault
     assert fix in fault and bool(fault) == bool(fix)
-    release = wgpu.backends.wgpu_native.lib_version_info[0]
-    has_the_bugs = release >= 29 and adapter.info["backend_type"] == "Vulkan"
+    has_the_bugs = naga_release() >= 29 and adapter.info["backend_type"] == "Vulkan"
     result = python("-c", RUN, source, env={"RUST_BACKTRACE": "0"})
     assert (result.returncode != 0) == (has_the_bugs and bool(fix)), result.stderr

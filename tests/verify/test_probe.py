@@ -5,21 +5,31 @@ import numpy as np
 import pytest
 import trees
 from probing import load, mismatches
-from support import CASES, SAMPLES
+from support import CASES, SAMPLES, naga_release
 
 import codegen
 from codegen.verify.probe import probe
 
 BATCHES, SHADERS, TREES = 4, 26, 6
+BEYOND_NAGA = {"uniform_standard_layout"}
+"""Valid cases that it refuses or misreads."""
+if naga_release() < 29:
+    BEYOND_NAGA |= {
+        "attribute_spacing_and_commas",
+        "count_u32_wraps",
+        "members_named_like_wgsl_types",
+        "shadowed_type_by_alias",
+        "shadowed_type_by_struct",
+        "unrelated_consts_need_no_evaluation",
+    }
 
 
 @pytest.mark.parametrize(
     "path",
-    # naga refuses the directive of the one case that is left out.
     [
         p
         for p in sorted([*SAMPLES.iterdir(), *CASES.glob("tricky/*.wgsl")])
-        if "standard_layout" not in p.name
+        if p.stem not in BEYOND_NAGA
     ],
     ids=lambda path: path.stem,
 )
@@ -28,7 +38,10 @@ def test_samples_and_tricky_cases(device, path):
 
 
 def test_a_local_may_hide_a_name_that_the_probe_needs(device):
-    assert mismatches(device, "fn f() { const u32 = 7; } struct S { a: u32 }") == []
+    assert (
+        mismatches(device, "fn f() { const arrayLength = 7; } struct S { a: u32 }")
+        == []
+    )
 
 
 @pytest.mark.parametrize("batch", range(BATCHES))
