@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .base import LeafCodec
-from .convert import as_array, faithful
+from .convert import as_array, faithful, require_complete
 from .ndarrays import NDArray, overflow_raises
 
 
@@ -79,6 +79,7 @@ class ScalarCodec(LeafCodec):
         if isinstance(item, np.generic | np.ndarray):
             if item.ndim or item.dtype.kind not in "iubfO":
                 raise self._no_number(item, where)
+            require_complete(item, where)
             item = item.item()
         try:
             if not self.is_float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copyreg
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -34,15 +34,20 @@ _Number = TypeVar("_Number", bound=np.generic)
 _SHOWN_AT_EACH_END = 3
 VIEW_SLOTS = ("_raw", "_elements", "_peers", "__weakref__")
 """Of a typed array and of an element. `Elements` keeps its own record in `_peers`."""
-_WRITTEN_ARGUMENT = {
-    np.copyto: "dst",
-    np.fill_diagonal: "a",
-    np.place: "arr",
-    np.put: "a",
-    np.put_along_axis: "arr",
-    np.putmask: "a",
+_WRITTEN_PARAMETER: dict[object, tuple[str, int]] = {
+    np.copyto: ("dst", 0),
+    np.fill_diagonal: ("a", 0),
+    np.place: ("arr", 0),
+    np.put: ("a", 0),
+    np.put_along_axis: ("arr", 0),
+    np.putmask: ("a", 0),
+    np.choose: ("out", 2),
+    np.compress: ("out", 3),
+    np.concatenate: ("out", 2),
+    np.stack: ("out", 2),
+    np.take: ("out", 3),
 }
-"""numpy's functions that store into their first argument, with its name."""
+"""numpy's functions that can store records: the name and position of their target."""
 
 
 def release_elements(array: object) -> None:
@@ -259,33 +264,32 @@ class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
         self, function: Any, _: object, args: Any, keywords: Mapping[str, Any]
     ) -> Any:
         """`np.concatenate` gives a typed array. Other functions see `raw`."""
-        layout, rest = self.layout, dict(keywords)
-        written = _WRITTEN_ARGUMENT.get(function, "out")
-        is_first = function in _WRITTEN_ARGUMENT and written not in rest
-        target = args[0] if is_first else rest.get(written)
-        if hasattr(target, "_elements"):
+        name, at = _WRITTEN_PARAMETER.get(function, ("out", len(args)))
+        target = args[at] if at < len(args) else keywords.get(name)
+        if not hasattr(target, "_elements"):
+            result = self._call(function, args, keywords)
+            return self.layout.wrap(result) if function is np.concatenate else result
 
-            def write(into: NDArray) -> object:
-                if is_first:
-                    return self._call(function, (into, *args[1:]), rest)
-                return self._call(function, args, rest | {written: into})
+        def write(into: NDArray) -> object:
+            if at < len(args):
+                return self._call(
+                    function, (*args[:at], into, *args[at + 1 :]), keywords
+                )
+            return self._call(function, args, {**keywords, name: into})
 
-            _store_through(target, write)
-            return None if function in _WRITTEN_ARGUMENT else target
-        result = self._call(function, args, rest)
-        return layout.wrap(result) if function is np.concatenate else result
+        _store_through(target, write)
+        return target if name == "out" else None
 
-    def _call(
-        self, function: Any, args: Sequence[Any], keywords: dict[str, Any]
-    ) -> Any:
+    def _call(self, function: Any, args: Any, keywords: Mapping[str, Any]) -> Any:
         keywords = {name: self._unwrap(value) for name, value in keywords.items()}
         if function is not np.concatenate:
             return function(*self._unwrap(args), **keywords)
         layout = self.layout
-        parts = [opaque(layout.gather(part, layout.name)) for part in args[0]]
+        keywords |= zip(("axis", "out"), args[1:], strict=False)
         if keywords.get("out") is not None:
             keywords["out"] = opaque(layout.gather(keywords["out"], layout.name))
-        joined = function(parts, *args[1:], **keywords).view(layout.dtype)
+        parts = [opaque(layout.gather(part, layout.name)) for part in args[0]]
+        joined = function(parts, **keywords).view(layout.dtype)
         layout.clear_padding(joined)
         return joined
 

@@ -181,6 +181,8 @@ SECOND = np.arange(3) == 1
         lambda a: np.place(a, SECOND, [NEW]),
         lambda a: np.take(m.P.from_items([NEW]), [0], out=a[1:2]),
         lambda a: np.concatenate([a[:0], [NEW]], out=a[1:2]),
+        lambda a: np.take(m.P.from_items([NEW]), [0], 0, a[1:2]),
+        lambda a: np.concatenate([a[:0], [NEW]], 0, a[1:2]),
         lambda a: NEW.pack_into(a, m.P.layout.size),
         lambda a: m.P.from_buffer(a).__setitem__(1, NEW),
         lambda a: (release_elements(a[1:2]), a.raw["id"].put(1, 9)),
