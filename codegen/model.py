@@ -108,6 +108,8 @@ class Unshareable(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Type:
+    """A WGSL type, with its layout."""
+
     name: str
     """In WGSL's long form, such as `vec3<f32>`."""
     size: int
@@ -125,6 +127,8 @@ class Type:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scalar(Type):
+    """One of the table in `layout/types.py`."""
+
     category: Category
     signed: bool
     numpy: str
@@ -135,6 +139,8 @@ class Scalar(Type):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Atomic(Type):
+    """It lies as its scalar does."""
+
     scalar: Scalar
 
 
@@ -178,6 +184,8 @@ class Opaque(Type):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SamplerType(Opaque):
+    """`sampler` or `sampler_comparison`."""
+
     comparison: bool
 
 
@@ -192,6 +200,8 @@ class TextureType(Opaque):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StorageTextureType(Opaque):
+    """A texture that shaders reach without a sampler, in one format."""
+
     dimension: Dimension
     format: str
     access: Access
@@ -199,6 +209,8 @@ class StorageTextureType(Opaque):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BindingArray(Opaque):
+    """naga's array of resources, at one binding."""
+
     element: Type
 
 
@@ -239,6 +251,8 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Struct(Type):
+    """A struct of the shader, or one made up for a vertex function's parameters."""
+
     members: tuple[Member, ...]
     origin: File
     title: str

@@ -30,17 +30,20 @@ _OF_CTYPES_AND_DATACLASSES = """
 _fields_ _pack_ _layout_ _align_ _anonymous_ _abstract_ _swappedbytes_ _objects _b_base_
 _HAS_DEFAULT_FACTORY
 """
+_METHOD = re.compile(
+    r"^( +)def (?!__init__\b)(\w+)\(.*\n(?:\1[ )].*\n|\n)*", re.MULTILINE
+)
+"""Only its name matters, and its body would take most of the time to parse."""
 _DEFINITION = re.compile(r"def (\w+)\((.*?)\) ->", re.DOTALL)
 
 
-@functools.cache
 def _parse(path: str, name: str) -> ast.ClassDef:
     with open(os.path.join(_RUNTIME, path), encoding="utf-8") as file:
         text = re.search(
             rf"^class {name}\b.*\n(?:[ )].*\n|\n)*", file.read(), re.MULTILINE
         )
     assert text, f"the runtime's {path} has no class {name}"
-    (found,) = ast.parse(text[0]).body
+    (found,) = ast.parse(_METHOD.sub(r"\1def \2(): ...\n", text[0])).body
     assert isinstance(found, ast.ClassDef)
     return found
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from ...diagnostics import Problem
 from ...layout.types import round_up
@@ -16,10 +16,8 @@ from ...model import (
     Variable,
     WorkgroupArray,
 )
-from ...quirks import features
 from ...quirks.uniform_matrices import Twins, drops_unused, holds_two_row_matrix
 from ..syntax.tree import Attribute, Declaration, text_of
-from ..usage.features import of_attributes, predeclared_in
 from ..usage.graph import Usage
 from .attributes import attributes_of
 from .predeclared import NAMES
@@ -44,8 +42,6 @@ class EntryPoints:
             and holds_two_row_matrix(variable.type)
         }
         self.loose_inputs: list[Struct] = []
-        self.features: set[str] = set()
-        """Those that only an entry point can need."""
 
     def declare(self, function: Declaration) -> EntryPoint | None:
         found = attributes_of(function)
@@ -59,7 +55,6 @@ class EntryPoints:
         for_host, in_workgroup = self._variables.for_host, self._variables.in_workgroup
         uses = [for_host[d.name] for d in reached if d.name in for_host]
         _require_distinct_slots(function, uses)
-        self.features.update(self._features(function, stage, reached))
         inputs: list[Struct] = []
         if stage is Stage.VERTEX:
             inputs, made = self._structs.vertex_inputs(function)
@@ -99,20 +94,6 @@ class EntryPoints:
             if part.type:
                 with contextlib.suppress(NotEvaluated, UsesOverride):
                     self._scope.type(part.type)
-
-    def _features(
-        self, function: Declaration, stage: Stage, reached: Sequence[Declaration]
-    ) -> Iterator[str]:
-        yield from of_attributes(function.children)
-        for parameter in function.children:
-            assert parameter.type
-            struct = self._scope.meanings.get(parameter.type.text)
-            if isinstance(struct, Struct):
-                yield from of_attributes(self._scope.declarations[struct.name].children)
-        if stage is Stage.VERTEX and features.SUBGROUP in predeclared_in(
-            self._usage, reached
-        ):
-            yield features.SUBGROUP_IN_VERTEX
 
     def _workgroup_size(
         self, function: Declaration, found: Mapping[str, Attribute]

@@ -6,13 +6,14 @@ or struct that a value is made of. The GPU's compiler checks the rest.
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 
 from ...diagnostics import Problem
 from ...layout.types import ABSTRACT_FLOAT, ABSTRACT_INT, BOOL, F32, I32, U32
 from ...model import OverrideConstant, Struct, Type, leaf_of
 from ..constants import functions
-from ..syntax.tree import Call, Chain, Expression, Name, Postfix, Unary
+from ..syntax.tree import Call, Chain, Declaration, Expression, Name, Postfix, Unary
 from . import predeclared
 from .scope import Scope
 
@@ -29,11 +30,24 @@ _FIXED_RESULTS = {
 _DECIDING = {"extractBits": 1, "insertBits": 2, "ldexp": 1, "select": 2}
 
 
+def infer_constant(scope: Scope, constant: Declaration) -> None:
+    """Keep the type of a constant that was not evaluated, for overrides that use it."""
+    assert constant.value
+    with contextlib.suppress(Problem):
+        scope.inferred_leaves[constant.name] = (
+            leaf_of(scope.type(constant.type))
+            if constant.type
+            else leaf_type(scope, constant.value)
+        )
+
+
 def leaf_type(scope: Scope, node: Expression) -> Type:
     if isinstance(node, Name):
         meaning = scope.meanings.get(node.text)
         if isinstance(meaning, OverrideConstant):
             return meaning.type
+        if node.text in scope.inferred_leaves:
+            return scope.inferred_leaves[node.text]
     elif isinstance(node, Unary):
         return leaf_type(scope, node.operand)
     elif isinstance(node, Chain):

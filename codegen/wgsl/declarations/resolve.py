@@ -10,33 +10,27 @@ from ... import limits
 from ...diagnostics import Problem, ShaderError, Source
 from ...layout import types
 from ...model import (
-    Constant,
     ConstValue,
     EntryPoint,
-    LeftOut,
     Module,
-    Obstacle,
     OverrideConstant,
     Scalar,
     Stage,
-    Struct,
     Type,
     Variable,
-    leaf_of,
 )
-from ...quirks import features, wgpu_py
-from ...quirks.naga import layout_disputes
 from ..constants import arithmetic
 from ..syntax.comments import blank_comments
 from ..syntax.hints import Comments
 from ..syntax.parser import parse
 from ..syntax.tree import Declaration, Name
-from ..usage.features import of_atomics, of_attributes, of_literals, predeclared_in
 from ..usage.graph import Usage
 from .attributes import attributes_of, integer_of
 from .entry_points import EntryPoints
-from .inference import leaf_type
+from .features import features_needed
+from .inference import infer_constant, leaf_type
 from .scope import NotEvaluated, Scope, Silent, UsesOverride
+from .selection import Selection
 from .structs import Structs
 from .variables import Variables
 
@@ -70,7 +64,6 @@ class _Resolver:
         self._scope = Scope(self._index(), "f16" in self._extensions)
         self._scope.broken = broken
         self._structs = Structs(source, self._scope, self._comments)
-        self._left_out: list[LeftOut] = []
 
     def _attempt(self, work: Callable[[Declaration], _T], on: Declaration) -> _T | None:
         try:
@@ -110,10 +103,7 @@ class _Resolver:
                 and (first := named.setdefault(name, declaration)) is not declaration
             ):
                 cause = f"`{name}` is declared twice"
-                see = (
-                    "the first is at",
-                    first.span,
-                )
+                see = ("the first is at", first.span)
                 self._problems.append(
                     Problem(declaration.span, cause, "rename one", see=see)
                 )
@@ -136,30 +126,19 @@ class _Resolver:
         if not self._problems:  # after an error, a hint may merely seem misplaced
             self._problems += self._comments.unclaimed()
         variables = _with_usage(list(declared.for_host.values()), entry_points, usage)
-        needed = {
-            *reader.features,
-            *(
-                features.BY_EXTENSION[n]
-                for n in self._extensions & features.BY_EXTENSION.keys()
-            ),
-            *(feature for v in variables for feature in features.of_variable(v)),
-            *predeclared_in(usage, self._all),
-            *of_literals(self._code),
-            *of_attributes(self._all),
-            *of_atomics(usage, scope.atomic_scalars, declared.with_atomics()),
-        }
-        variables, entry_points = self._bindable(variables, entry_points)
-        structs, constants, overrides = self._sort_meanings()
+        kept = Selection(scope, self._comments, variables, entry_points)
         return Module(
             self._source,
-            tuple(structs),
+            tuple(kept.structs),
             tuple(reader.loose_inputs),
-            tuple(constants),
-            tuple(overrides),
-            tuple(variables),
-            tuple(entry_points),
-            tuple(sorted(needed)),
-            tuple(self._left_out),
+            tuple(kept.constants),
+            tuple(kept.overrides),
+            tuple(kept.variables),
+            tuple(kept.entry_points),
+            features_needed(
+                usage, scope, self._extensions, declared, variables, entry_points
+            ),
+            tuple(kept.left_out.values()),
         )
 
     def _in_dependency_order(self) -> Iterator[Declaration]:
@@ -199,6 +178,8 @@ class _Resolver:
             if declaration.value is not None:
                 return self._scope.value(declaration.value, declared)
         except deferred as problem:
+            if isinstance(problem, NotEvaluated) and declaration.value:
+                infer_constant(self._scope, declaration)
             return problem
         assert declared
         return declared
@@ -229,65 +210,6 @@ class _Resolver:
             if not self._scope.value(declaration.value, types.BOOL).data:
                 fix = "change the constants, or the assertion"
                 raise Problem(declaration.span, "this const_assert is false", fix)
-
-    def _bindable(
-        self, variables: list[Variable], entry_points: list[EntryPoint]
-    ) -> tuple[list[Variable], list[EntryPoint]]:
-        """Leave out resources that wgpu-py cannot bind, and their entry points."""
-        lost = {
-            v.name: LeftOut(v.name, f"wgpu-py cannot bind {v.type.name}", v)
-            for v in variables
-            if not wgpu_py.can_bind(v.type)
-        }
-        for entry in entry_points:
-            if name := next((name for name in entry.uses if name in lost), None):
-                reason = f"it uses {name}, and {lost[name].reason}"
-                lost[entry.name] = LeftOut(entry.name, reason, entry)
-        self._left_out += lost.values()
-        return (
-            [variable for variable in variables if variable.name not in lost],
-            [entry for entry in entry_points if entry.name not in lost],
-        )
-
-    def _sort_meanings(
-        self,
-    ) -> tuple[list[Struct], list[Constant], list[OverrideConstant]]:
-        structs, constants, overrides = [], [], []
-        room = limits.ALL_CONSTANTS_SIZE
-        for name, meaning in self._scope.meanings.items():
-            declaration = self._scope.declarations[name]
-            if declaration.keyword == "alias":
-                continue
-            if isinstance(meaning, Problem):
-                self._left_out.append(LeftOut(name, meaning.cause))
-            elif isinstance(meaning, OverrideConstant):
-                overrides.append(meaning)
-            elif isinstance(meaning, ConstValue):
-                leaf = leaf_of(meaning.type)
-                room -= meaning.type.size if meaning.type.depth else 0
-                if isinstance(leaf, Struct) and leaf.unshareable:
-                    self._left_out.append(LeftOut(name, str(leaf.unshareable)))
-                elif room < 0 and meaning.type.depth:
-                    self._left_out.append(
-                        LeftOut(name, "the constants are too large in all")
-                    )
-                else:
-                    doc = self._comments.doc(*declaration.extent)
-                    constants.append(Constant(name, meaning, doc))
-            elif isinstance(meaning, Struct):
-                if meaning.unshareable and not meaning.packed:
-                    self._left_out.append(LeftOut(name, _why_unshareable(meaning)))
-                else:
-                    structs.append(meaning)
-        return structs, constants, overrides
-
-
-def _why_unshareable(struct: Struct) -> str:
-    assert struct.unshareable
-    if struct.unshareable.obstacle is Obstacle.DISPUTED:
-        for dispute in layout_disputes(struct):
-            return "; ".join([dispute.cause, *dispute.fixes])
-    return str(struct.unshareable)
 
 
 def _cycle(declaration: Declaration, path: Sequence[str]) -> Problem:

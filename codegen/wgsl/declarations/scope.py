@@ -63,6 +63,8 @@ class Scope:
         self.declarations = declarations
         self.meanings: dict[str, Type | ConstValue | OverrideConstant | Problem] = {}
         """Filled in dependency order. A Problem is raised again at each use."""
+        self.inferred_leaves: dict[str, Type] = {}
+        """What each constant that could not be evaluated is made of."""
         self.broken: set[str] = set()
         self.atomic_scalars: set[Scalar] = set()
         """Of every atomic type that was resolved."""

@@ -99,7 +99,7 @@ class Usage:
     ) -> set[str]:
         """Those of `variables` that reach a built-in function with such a name."""
         by_name: dict[str, list[Mention]] = {}
-        if any(prefix in self.code for prefix in prefixes):
+        if variables and any(prefix in self.code for prefix in prefixes):
             for name, mention in self.mentions(variables, within):
                 by_name.setdefault(name, []).append(mention)
         return {

@@ -12,8 +12,8 @@ from ..syntax.keywords import BLANK, KEYWORDS
 from ..syntax.tree import Declaration
 from .body import WORDS, Local, meanings
 
-_TOKENS = re.compile(rf"{WORDS}|&&|\|\||<<|<=|[^{BLANK}]")
-_BLANKS = re.compile(f"[{BLANK}]")
+_TOKENS = rf"{WORDS}|&&|\|\||<<|<=|[^{BLANK}]"
+"""Compiled on first use, which takes time that many builds can save."""
 
 
 class Argument(NamedTuple):
@@ -47,7 +47,7 @@ class _Reader:
         self, function: Declaration, code: str, declarations: Mapping[str, Declaration]
     ) -> None:
         # The body's braces keep every look at a neighbour within the list.
-        self._tokens = tokens = _TOKENS.findall(code, *function.body)
+        self._tokens = tokens = re.compile(_TOKENS).findall(code, *function.body)
         self._declarations = declarations
         self._locals = dict(meanings(function, tokens, set(filter(_is_name, tokens))))
         self._closers: dict[int, int] = {}
@@ -107,7 +107,7 @@ class _Reader:
         steps, is_pointer = list(mention.steps), mention.is_pointer
         while True:
             if tokens[after][0] == ".":
-                steps.append(_BLANKS.sub("", tokens[after][1:]))
+                steps.append(re.sub(f"[.{BLANK}]", "", tokens[after]))
                 after, is_pointer = after + 1, False
             elif tokens[after] == "[" and after in self._closers:
                 steps.append(self._index(after, self._closers[after]))

@@ -192,12 +192,14 @@ def test_a_number_is_rounded_once(expression, expected):
         ("determinant(mat2x2(r, 0, 0, 1))", "f32"),
         ("Pair(r, n).b", "u32"),
         ("PAIRS[n].a", "f32"),
+        ("UNEVALUATED + 1", "u32"),
     ],
 )
 def test_an_overrides_type_needs_no_value(initializer, expected):
     model = resolved(
         f"""override r: f32; override n: u32; override on = true; alias Whole = u32;
         struct Pair {{ a: f32, b: u32 }} const PAIRS = array<Pair, 2>();
+        const BITS = extractBits(6u, 1, 1); const UNEVALUATED = BITS * 2;
         override x = {initializer};"""
     )
     last = model.overrides[-1]

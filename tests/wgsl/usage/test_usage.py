@@ -1,7 +1,11 @@
 """What entry points do with their variables, judged by wgpu's layout="auto"."""
 
+import itertools
+
+import hypothesis
 import pytest
 import wgpu
+from hypothesis import strategies as st
 from support import resolved
 
 MAIN = "@compute @workgroup_size(1) fn main() { %s }"
@@ -118,3 +122,19 @@ def test_workgroup_memory():
     ).entry_points
     assert entry.workgroup_bytes == 32 + 16
     assert entry.workgroup_arrays == ((16, "N * 2"), (4, "N"))
+
+
+PIECES = "let var const for if { } ( ) [ ] < > , ; = & * . .m a u w t p f arrayLength textureSample atomicAdd 1"
+
+
+@hypothesis.settings(max_examples=300)
+@hypothesis.given(st.lists(st.sampled_from(PIECES.split()), max_size=30))
+def test_a_wrong_body_is_left_to_wgpu(pieces):
+    body = " ".join(pieces)
+    source = f"""struct M {{ m: mat2x2f }} struct U {{ m: M }} var<workgroup> w: array<atomic<u64>, 2>;
+        @group(0) @binding(0) var<storage> a: array<u32>; @group(0) @binding(1) var<uniform> u: U;
+        @group(0) @binding(2) var t: texture_2d<f32>;
+        fn f(p: f32) {{ {body} }} @fragment fn main() {{ f(t); f(&a); {body} }}"""
+    depths = list(itertools.accumulate((p == "{") - (p == "}") for p in ["", *pieces]))
+    hypothesis.assume(min(depths) == depths[-1] == 0)
+    assert {"a", "t"} <= set(resolved(source).entry_points[0].uses)
