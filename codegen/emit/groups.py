@@ -9,7 +9,6 @@ from typing import NamedTuple
 from ..model import (
     Access,
     AddressSpace,
-    Array,
     Module,
     Opaque,
     SamplerType,
@@ -18,9 +17,9 @@ from ..model import (
     Struct,
     TextureType,
     Variable,
+    innermost,
 )
 from ..quirks.opengl import OpenGL
-from .scope import ModuleScope
 
 _STORAGE_ACCESS = {
     Access.READ: "read-only",
@@ -35,11 +34,19 @@ class VariableView(NamedTuple):
     optional: bool
     """Whether the group's constructor may go without it."""
     visibility: str
-    binding_type: str
+    binding_type: str = ""
     """WebGPU's buffer or sampler type, sample type, or storage texture access."""
-    contents: str
-    """The annotation for what a buffer holds."""
-    opengl_fault: str
+    also_loaded: bool = False
+    """Whether a texture that is filterable in the layout may be used without that."""
+    opengl_fault: str = ""
+    left_out: str = ""
+    """Why it cannot be bound."""
+
+    @property
+    def struct(self) -> Struct | None:
+        """The struct that it holds one or many of."""
+        leaf = innermost(self.model.type)
+        return leaf if isinstance(leaf, Struct) else None
 
 
 class GroupView(NamedTuple):
@@ -49,34 +56,50 @@ class GroupView(NamedTuple):
     """Those that take the index of an item when the group is set."""
 
 
-def group_views(
-    module: Module, scope: ModuleScope, keywords: Mapping[str, str]
-) -> list[GroupView]:
+def group_views(module: Module, keywords: Mapping[str, str]) -> list[GroupView]:
     """`keywords` has the Python name of each variable."""
     bound = [v for v in module.variables if v.space is not AddressSpace.IMMEDIATE]
     users = Counter((v.group, v.binding) for v in bound if v.stages)
+    sampled = {name for entry in module.entry_points for name in entry.sampled}
+    loaded = {
+        n for entry in module.entry_points for n in {*entry.uses} - {*entry.sampled}
+    }
+    if not module.entry_points:  # a header: other shaders may do either
+        sampled = loaded = {variable.name for variable in bound}
     opengl = OpenGL()
-    groups: dict[int, GroupView] = {}
-    for variable in sorted(bound, key=lambda v: (v.group, v.binding)):
+    views = [
+        VariableView(lost, keywords[lost.name], True, "", left_out=reason)
+        for _, reason, lost in module.left_out
+        if isinstance(lost, Variable) and lost.space is not AddressSpace.IMMEDIATE
+    ]
+    for variable in bound:
+        binding_type = _binding_type(variable, variable.name in sampled)
         is_buffer = not isinstance(variable.type, Opaque)
         uniform = variable.space is AddressSpace.UNIFORM
-        view = VariableView(
-            variable,
-            keywords[variable.name],
-            optional=not variable.stages or users[variable.group, variable.binding] > 1,
-            visibility="|".join(stage.name for stage in variable.stages),
-            binding_type=_binding_type(variable),
-            contents=_contents(variable, scope) if is_buffer else "",
-            opengl_fault=opengl.fault(variable.type, uniform) if is_buffer else "",
+        views.append(
+            VariableView(
+                variable,
+                keywords[variable.name],
+                optional=not variable.stages
+                or users[variable.group, variable.binding] > 1,
+                visibility="|".join(stage.name for stage in variable.stages),
+                binding_type=binding_type,
+                also_loaded=binding_type == SampleType.FLOAT
+                and variable.name in loaded,
+                opengl_fault=opengl.fault(variable.type, uniform) if is_buffer else "",
+            )
         )
-        group = groups.setdefault(variable.group, GroupView(variable.group, [], []))
+    groups: dict[int, GroupView] = {}
+    for view in sorted(views, key=lambda view: (view.model.group, view.model.binding)):
+        number = view.model.group
+        group = groups.setdefault(number, GroupView(number, [], []))
         group.variables.append(view)
-        if variable.dynamic and variable.stages:
+        if view.model.dynamic and view.visibility:
             group.dynamic.append(view)
     return list(groups.values())
 
 
-def _binding_type(variable: Variable) -> str:
+def _binding_type(variable: Variable, is_sampled: bool) -> str:
     type_ = variable.type
     if isinstance(type_, SamplerType):
         if type_.comparison:
@@ -85,19 +108,10 @@ def _binding_type(variable: Variable) -> str:
     if isinstance(type_, StorageTextureType):
         return _STORAGE_ACCESS[type_.access]
     if isinstance(type_, TextureType):
-        unfilterable = variable.unfilterable or type_.multisampled
+        unfilterable = variable.unfilterable or type_.multisampled or not is_sampled
         if unfilterable and type_.sample_type is SampleType.FLOAT:
             return "unfilterable-float"
         return type_.sample_type
     if variable.space is AddressSpace.UNIFORM:
         return "uniform"
     return "storage" if variable.writable else "read-only-storage"
-
-
-def _contents(variable: Variable, scope: ModuleScope) -> str:
-    type_ = variable.type
-    if isinstance(type_, Struct) and variable.dynamic:
-        return scope.arrays[type_]
-    if isinstance(type_, Struct | Array):
-        return scope.annotation(type_)
-    return scope.imported("Any")

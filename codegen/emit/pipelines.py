@@ -10,8 +10,6 @@ from . import names
 from .groups import group_views
 from .scope import ModuleScope
 
-_PORTABLE_BYTES = 16384  # of workgroup memory, which every device has
-
 
 class OverrideView(NamedTuple):
     model: OverrideConstant
@@ -24,7 +22,9 @@ class EntryPointView(NamedTuple):
     resources: list[Variable]
     immediate: Variable | None
     needs: list[str]
-    may_exceed_workgroup_limit: bool
+    samples: list[Variable]
+    left_out: str
+    """Why it cannot run."""
 
 
 def gpu_context(module: Module, scope: ModuleScope) -> dict[str, Any]:
@@ -35,15 +35,24 @@ def gpu_context(module: Module, scope: ModuleScope) -> dict[str, Any]:
         _entry_point_view(entry, scope, variables, keywords)
         for entry in module.entry_points
     ]
+    lost = [
+        _entry_point_view(entry, scope, variables, keywords, reason)
+        for _, reason, entry in module.left_out
+        if isinstance(entry, EntryPoint)
+    ]
     return {
         "keywords": keywords,
-        "groups": group_views(module, scope, keywords),
+        "groups": group_views(module, keywords),
         "overrides": [OverrideView(o, keywords[o.name]) for o in module.overrides],
-        "entry_points": entry_points,
+        "entry_points": entry_points + lost,
+        # One that is left out is a stage's default only if there is no other.
         "stages": {
             stage.value: [view for view in entry_points if view.model.stage is stage]
+            or [view for view in lost if view.model.stage is stage]
             for stage in Stage
         },
+        "origins": module.source.line_map() if entry_points or lost else [],
+        "fragment_class": scope.fresh("_Fragment"),
         "shader": scope.fresh("_SHADER"),
         "compute_class": scope.fresh("_Compute"),
     }
@@ -54,7 +63,10 @@ def _entry_point_view(
     scope: ModuleScope,
     variables: Mapping[str, Variable],
     keywords: Mapping[str, str],
+    left_out: str = "",
 ) -> EntryPointView:
+    if left_out:
+        entry = entry._replace(uses=(), sampled=(), needs=(), inputs=())
     used = [variables[name] for name in entry.uses]
     return EntryPointView(
         entry,
@@ -62,6 +74,6 @@ def _entry_point_view(
         resources=[v for v in used if v.space is not AddressSpace.IMMEDIATE],
         immediate=next((v for v in used if v.space is AddressSpace.IMMEDIATE), None),
         needs=[keywords[name] for name in entry.needs],
-        may_exceed_workgroup_limit=entry.stage is Stage.COMPUTE
-        and entry.workgroup_bytes > _PORTABLE_BYTES,
+        samples=[variables[name] for name in entry.sampled],
+        left_out=left_out,
     )

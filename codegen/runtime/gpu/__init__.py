@@ -1,26 +1,48 @@
 """Buffers, bind groups, pipelines and textures. wgpu is imported only when called."""
 
-from .buffer import Buffer
-from .buffer_binding import BufferBinding, Resource
-from .compute import Compute, ComputeEntry, ComputePipeline
-from .group import Group
-from .handles import Sampler, StorageTexture, Texture
-from .native import Device, Pass, RawBuffer, RawSampler, RawTexture
-from .render import Fragment, RenderPipeline, Targets, Vertex
-from .shader import Immediate, Override, Shader
-from .texels import TextureCopy
-from .textures import read_texture, write_texture
+from .binding.buffer_variables import (
+    BufferVariable,
+    ItemsResource,
+    NumbersResource,
+    Resource,
+)
+from .binding.group import Group
+from .binding.handles import Sampler, StorageTexture, Texture
+from .binding.variables import Unbindable
+from .buffers.buffer import Buffer
+from .buffers.contents import zeros
+from .commands.batches import Batch, batch
+from .device.native import Device, Pass, RawBuffer, RawSampler, RawTexture
+from .pipelines.compute import Compute, ComputeEntry, ComputePipeline
+from .pipelines.origins import LineOrigin
+from .pipelines.render import (
+    Fragment,
+    GroupClasses,
+    RenderPipeline,
+    Targets,
+    Vertex,
+    VertexSources,
+)
+from .pipelines.shader import Immediate, Override, Shader
+from .pipelines.vertex_sources import attribute, instances, vertices
+from .textures.texels import TextureCopy
+from .textures.transfers import read_texture, write_texture
 
 __all__ = [
+    "Batch",
     "Buffer",
-    "BufferBinding",
+    "BufferVariable",
     "Compute",
     "ComputeEntry",
     "ComputePipeline",
     "Device",
     "Fragment",
     "Group",
+    "GroupClasses",
     "Immediate",
+    "ItemsResource",
+    "NumbersResource",
+    "LineOrigin",
     "Override",
     "Pass",
     "RawBuffer",
@@ -34,7 +56,14 @@ __all__ = [
     "Targets",
     "Texture",
     "TextureCopy",
+    "Unbindable",
     "Vertex",
+    "VertexSources",
+    "attribute",
+    "batch",
+    "instances",
     "read_texture",
+    "vertices",
     "write_texture",
+    "zeros",
 ]

@@ -7,7 +7,7 @@ import pytest
 
 import codegen
 from codegen.runtime import gpu
-from codegen.runtime.gpu import staging
+from codegen.runtime.gpu.device import staging
 
 m = codegen.loads("""enable f16;
 struct Item { pos: vec3f, id: u32, uv: vec2f }
@@ -155,10 +155,11 @@ def test_a_refused_write_changes_nothing(device, arguments, keywords, error, wor
     assert buffer.read() == state
 
 
-def test_empty_arrays_are_refused(device):
-    for value in (m.State(), m.Item.zeros(0), np.zeros(0, "f4")):
-        with pytest.raises(ValueError, match="empty array cannot be bound"):
-            gpu.Buffer(device, value)
+def test_an_empty_array_makes_a_buffer_that_cannot_be_bound(device):
+    for value in (m.State(), m.Item.zeros(0)):
+        assert gpu.Buffer(device, value).read() == value
+    with pytest.raises(ValueError, match="empty array cannot be bound"):
+        m.Group0(device, points=np.zeros((0, 3)))
 
 
 def test_reading_into_existing_values(device):

@@ -220,10 +220,20 @@ def test_an_unfilterable_format_suggests_the_hint(bare_device):
     texture = bare_device.create_texture(
         size=(1, 1, 1), format="r32float", usage="TEXTURE_BINDING"
     )
-    with pytest.raises(ValueError, match="codegen: unfilterable"):
-        codegen.loads("@group(0) @binding(0) var t: texture_2d<f32>;").Group0(
-            bare_device, t=texture
-        )
+    source = """@group(0) @binding(0) var t: texture_2d<f32>;
+        @group(0) @binding(1) var s: sampler;
+        @compute @workgroup_size(1) fn sample() { _ = textureSampleLevel(t, s, vec2f(), 0); }"""
+    resources = {"t": texture, "s": bare_device.create_sampler()}
+    with pytest.raises(ValueError, match="Group0.t: .*codegen: unfilterable"):
+        codegen.loads(source).Group0(bare_device, **resources)
+    both = codegen.loads(
+        source
+        + "@compute @workgroup_size(1) fn load() { _ = textureLoad(t, vec2u(), 0); }"
+    )
+    group = both.Group0(bare_device, **resources)
+    both.load.pipeline(bare_device).run(group, threads=1)
+    with pytest.raises(ValueError, match="Group0.t: .*codegen: unfilterable"):
+        both.sample.pipeline(bare_device).run(group, threads=1)
 
 
 def test_too_much_workgroup_memory(device):
@@ -275,7 +285,8 @@ def test_lengths_are_checked_where_a_buffer_is_bound(device):
     m = codegen.loads("""enable f16;
         @group(0) @binding(0) var<storage> halves: array<f16>;
         @group(1) @binding(0) var<storage> three: array<f32, 3>;
-        @group(2) @binding(0) var<uniform> huge: array<vec4f, 100000>;""")
+        @group(2) @binding(0) var<uniform> huge: array<vec4f, 100000>;
+        fn length() -> u32 { return arrayLength(&halves); }""")
     with pytest.raises(ValueError, match="arrayLength would be 4"):
         m.Group0(device, halves=[1, 2, 3])
     assert len(m.Group1(device, three=gpu.Buffer(device, np.zeros(3, "f4"))).three) == 3

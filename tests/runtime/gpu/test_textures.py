@@ -170,3 +170,32 @@ def test_mistakes(device):
     texture.destroy()
     with pytest.raises(ValueError, match="destroyed"):
         gpu.read_texture(device, texture)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_regions_of_every_format(device, format):
+    texture = device.create_texture(size=(16, 12, 2), format=format, usage=BOTH)
+    expected = noise(gpu.TextureCopy(texture))
+    gpu.write_texture(device, texture, expected)
+    step = 4 if format.startswith("bc") else 1
+    region = np.s_[1, 4 // step : 12 // step, 8 // step : 12 // step]
+    expected[region] = expected[0, : 8 // step, : 4 // step]
+    gpu.write_texture(device, texture, expected[region], origin=(8, 4), layer=1)
+    assert np.array_equal(gpu.read_texture(device, texture), expected)
+    part = gpu.read_texture(device, texture, origin=(8, 4), size=(4, 8), layer=1)
+    assert np.array_equal(part, expected[region])
+    rest = gpu.read_texture(device, texture, origin=(4, 8, 1))
+    assert np.array_equal(rest, expected[1:, 8 // step :, 4 // step :])
+
+
+def test_regions_that_do_not_fit(device):
+    plain, compressed = (
+        device.create_texture(size=(8, 8, 1), format=format, usage=BOTH)
+        for format in ("r8uint", "bc1-rgba-unorm")
+    )
+    for origin in ((7, 0), (-1, 0)):
+        with pytest.raises(ValueError, match="does not fit"):
+            gpu.write_texture(device, plain, [[1, 2]], origin=origin)
+    with pytest.raises(ValueError, match="whole blocks of 4 x 4"):
+        gpu.read_texture(device, compressed, origin=(2, 0), size=(4, 4))
+    assert gpu.read_texture(device, plain, size=(0, 3)).shape == (3, 0)

@@ -1,11 +1,11 @@
-"""Plain wgpu-py objects, and checks that keep them from aborting the process."""
+"""Plain wgpu-py objects: their types, their flags, and their errors."""
 
 from __future__ import annotations
 
 import contextlib
-import weakref
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, TypeAlias
+import functools
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 if TYPE_CHECKING:
     import wgpu  # type: ignore[import-not-found, import-untyped, unused-ignore]
@@ -15,6 +15,22 @@ RawBuffer: TypeAlias = "wgpu.GPUBuffer"
 RawTexture: TypeAlias = "wgpu.GPUTexture | wgpu.GPUTextureView"
 RawSampler: TypeAlias = "wgpu.GPUSampler"
 Pass: TypeAlias = "wgpu.GPUBindingCommandsMixin"
+RawBindGroup: TypeAlias = "wgpu.GPUBindGroup"
+RawComputePipeline: TypeAlias = "wgpu.GPUComputePipeline"
+RawRenderPipeline: TypeAlias = "wgpu.GPURenderPipeline"
+RawEncoder: TypeAlias = "wgpu.GPUCommandEncoder"
+RawRenderPass: TypeAlias = "wgpu.GPURenderPassEncoder"
+
+
+class _PlainBuffer(Protocol):
+    """A GPUBuffer. To mypy, wgpu's own class is `Any`, which would let anything in."""
+
+    @property
+    def map_state(self) -> Any: ...
+
+
+RawRange: TypeAlias = _PlainBuffer | Mapping[str, Any]
+"""A GPUBuffer, or a range of one: `wgpu.BufferBinding`, or the same as a dict."""
 
 # GPUBufferUsage, as the WebGPU specification numbers it.
 USAGE = {
@@ -29,8 +45,12 @@ USAGE = {
     "INDIRECT": 256,
     "QUERY_RESOLVE": 512,
 }
+MAPPABLE = USAGE["MAP_READ"] | USAGE["MAP_WRITE"]
+COPYABLE = USAGE["COPY_SRC"] | USAGE["COPY_DST"]
+MIB = 1 << 20
 
 
+@functools.cache
 def api() -> Any:
     """wgpu, which only GPU calls may import."""
     import wgpu  # type: ignore[import-not-found, import-untyped, unused-ignore]
@@ -39,7 +59,10 @@ def api() -> Any:
 
 
 def usage_flags(usage: int | str) -> int:
+    """An unknown bit would abort the process."""
     if not isinstance(usage, str):
+        if usage & ~sum(USAGE.values()):
+            raise ValueError(f"unknown usage {usage}; there are {', '.join(USAGE)}")
         return usage
     names = {name.strip().upper() for name in usage.split("|")} - {""}
     if unknown := sorted(names - USAGE.keys()):
@@ -47,43 +70,11 @@ def usage_flags(usage: int | str) -> int:
     return sum(USAGE[name] for name in names)
 
 
-def watch(resource: Any) -> None:
-    """Give a live buffer or texture a `wgsl_destroyed` flag that `destroy()` sets.
-
-    Submitting commands that use a destroyed resource aborts the process, and wgpu-py
-    keeps no record of its own to ask.
-    """
-    if hasattr(resource, "wgsl_destroyed"):
-        return
-    reference = weakref.ref(resource)
-
-    def destroy() -> None:
-        if target := reference():
-            target.wgsl_destroyed = True
-            type(target).destroy(target)
-
-    resource.wgsl_destroyed, resource.destroy = False, destroy
-
-
-def require_usable(resource: Any, where: str) -> None:
-    if resource.wgsl_destroyed:
-        raise ValueError(f"{where}: it has been destroyed")
-    if getattr(resource, "map_state", "unmapped") != "unmapped":
-        raise ValueError(f"{where}: the buffer is mapped; call unmap() first")
-
-
 def require_limit(device: Device, limit: str, needed: int, what: str) -> None:
+    """For the limits that wgpu leaves unchecked, or checks only once work is lost."""
     if needed > device.limits[limit]:
         raise ValueError(
             f"{what} is {needed}, above the device's {limit} of {device.limits[limit]}"
-        )
-
-
-def require_features(device: Device, features: Iterable[str], where: str) -> None:
-    if missing := [name for name in features if name not in device.features]:
-        raise ValueError(
-            f"{where} needs the device feature {', '.join(missing)}. Ask for it with "
-            "adapter.request_device_sync(required_features=module.FEATURES)"
         )
 
 

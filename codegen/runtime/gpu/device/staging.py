@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+import threading
 import weakref
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from ..codecs.ndarrays import NDArray, round_up
-from .native import Device, RawBuffer
+from ...codecs.ndarrays import NDArray, round_up
+from .native import MIB, Device, RawBuffer
+from .quirks import POOL_THRESHOLD
 
-MIB = 1 << 20
-RING_THRESHOLD = 32 * MIB
-"""From this size on, the ring beats `write_buffer`: see `make bench`."""
 _RING_LENGTH = 2
 _RING_CHUNK = 32 * MIB  # each chunk costs a submit and a wait for its mapping
 _READ_CHUNK = 16 * MIB
@@ -27,6 +26,7 @@ class Staging:
         self._device = device
         self._ring: deque[RawBuffer] = deque()
         self._idle: deque[RawBuffer] = deque()
+        self._lock = threading.Lock()
 
     def upload(self, target: RawBuffer, offset: int, data: NDArray) -> None:
         """Queue a write. `offset` and the length are multiples of 4."""
@@ -68,6 +68,13 @@ class Staging:
     def download(self, source: RawBuffer, offset: int, parts: list[NDArray]) -> None:
         """Fill `parts` in turn from `offset`, a multiple of 4, and wait for it."""
         total = sum(map(len, parts))
+        if not total:
+            return
+        if total < POOL_THRESHOLD:
+            queue = self._device.queue
+            data: Any = queue.read_buffer(source, offset, round_up(4, total))
+            scatter(data, 0, parts)
+            return
         pending: deque[tuple[Readback, int]] = deque()
         for start in range(0, total, _READ_CHUNK):
             size = min(_READ_CHUNK, total - start)
@@ -77,22 +84,24 @@ class Staging:
         _drain(*pending.popleft(), parts)
 
     def _take(self, size: int) -> RawBuffer:
-        for _ in range(len(self._idle)):
-            buffer = self._idle.popleft()
-            if size <= buffer.size <= max(4 * size, 4096):
-                return buffer
-            self._idle.append(buffer)
+        with self._lock:
+            for buffer in self._idle:
+                if size <= buffer.size <= max(4 * size, 4096):
+                    self._idle.remove(buffer)
+                    return buffer
         return self._device.create_buffer(size=size, usage="MAP_READ|COPY_DST")
 
     def give_back(self, buffer: RawBuffer) -> None:
-        idle = self._idle
-        # One that is too large to keep should not push out all the others first.
-        (idle.appendleft if buffer.size > _MAX_IDLE_READ_BYTES else idle.append)(buffer)
-        while (
-            len(idle) > _MAX_IDLE_READ_BUFFERS
-            or sum(kept.size for kept in list(idle)) > _MAX_IDLE_READ_BYTES
-        ):
-            idle.popleft().destroy()
+        if buffer.size > _MAX_IDLE_READ_BYTES:
+            return
+        with self._lock:
+            idle = self._idle
+            idle.append(buffer)
+            while (
+                len(idle) > _MAX_IDLE_READ_BUFFERS
+                or sum(kept.size for kept in idle) > _MAX_IDLE_READ_BYTES
+            ):
+                idle.popleft().destroy()
 
 
 class Readback:
@@ -139,4 +148,5 @@ _BY_DEVICE: weakref.WeakValueDictionary[int, Staging] = weakref.WeakValueDiction
 
 
 def staging_for(device: Device) -> Staging:
-    return _BY_DEVICE.setdefault(id(device), Staging(device))
+    known = _BY_DEVICE.get(id(device))
+    return known or _BY_DEVICE.setdefault(id(device), Staging(device))

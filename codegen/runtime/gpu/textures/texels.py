@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import operator
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..codecs.ndarrays import NDArray, Shape, as_bytes, round_up
-from ..codecs.scalars import ScalarCodec, f16, f32, i8, i16, i32, u8, u16, u32
+from ...codecs.ndarrays import NDArray, Shape, round_up
+from ...codecs.scalars import ScalarCodec, f16, f32, i8, i16, i32, u8, u16, u32
 
 ROW_ALIGNMENT = 256
 _SCALARS = {
@@ -56,8 +58,45 @@ def block_of(format: str) -> Block:
     )
 
 
+def _region(
+    where: str,
+    block: Block,
+    level: Shape,
+    origin: Sequence[int],
+    size: Sequence[int] | None,
+) -> tuple[Shape, Shape]:
+    """The origin and size in three dimensions. What is not given reaches to the end."""
+    start, given = [*map(operator.index, origin)], [
+        *map(operator.index, () if size is None else size)
+    ]
+    if max(len(start), len(given)) > len(level) or not start:
+        axes = "(x, y)" if len(level) == 2 else "(x, y) or (x, y, z)"
+        raise ValueError(f"{where}: expected origin and size as {axes}")
+    start += [0] * (len(level) - len(start))
+    extent = (
+        given + [end - at for at, end in zip(start, level, strict=True)][len(given) :]
+    )
+    for at, length, end, step in zip(
+        start, extent, level, (block.width, block.height, 1), strict=False
+    ):
+        if not 0 <= at <= at + length <= round_up(step, end):
+            raise ValueError(
+                f"{where}: a region of {tuple(extent)} at {tuple(start)} does not "
+                "fit in "
+                f"its {level} texels"
+            )
+        if at % step or (length % step and at + length != end):
+            raise ValueError(
+                f"{where}: a region is made of whole blocks of {block.width} x "
+                f"{block.height} texels, got {tuple(extent)} at {tuple(start)}"
+            )
+    return (*start, 0)[:3], (*extent, 1)[:3]
+
+
 class TextureCopy:
-    """One mip level of a texture, or one layer of it, as an array and in a buffer.
+    """A mip level of a texture, or a part of it, as an array and in a buffer.
+
+    `origin` and `size` are in texels: (x, y), or (x, y, z) without a `layer`.
 
     For your own encoder: make a buffer of `buffer_size`, then call
     `encoder.copy_texture_to_buffer(c.texture_info, c.buffer_info(buffer), c.size)`,
@@ -65,7 +104,13 @@ class TextureCopy:
     """
 
     def __init__(
-        self, texture: Any, *, mip_level: int = 0, layer: int | None = None
+        self,
+        texture: Any,
+        *,
+        mip_level: int = 0,
+        layer: int | None = None,
+        origin: Sequence[int] = (0, 0),
+        size: Sequence[int] | None = None,
     ) -> None:
         self.where = where = f"texture {texture.label or texture.format}"
         if texture.sample_count > 1:
@@ -81,11 +126,16 @@ class TextureCopy:
         depth = depth if is_3d else texture.size[2]
         if layer is not None and not 0 <= layer < depth:
             raise IndexError(f"{where}: it has {depth} layers, got layer {layer}")
-        images = depth if layer is None else 1
+        level = (width, height, depth) if layer is None else (width, height)
+        start, (width, height, images) = _region(where, block, level, origin, size)
+        self.is_partial = (width, height) != level[:2]
+        """Whether it leaves out a part of each image."""
         columns, rows = -(-width // block.width), -(-height // block.height)
         self.grid = (images, rows, columns, block.channels)
         stacked = layer is None and (is_3d or depth > 1)
-        self.shape: Shape = self.grid[(not stacked) : 3 + (block.channels > 1)]
+        self.shape: Shape = self.grid[
+            0 if stacked else 1 : 4 if block.channels > 1 else 3
+        ]
         """([layers,] height, width[, channels]); compressed formats count blocks."""
         self.dtype = block.scalar.dtype
         self.size = (columns * block.width, rows * block.height, images)
@@ -96,7 +146,7 @@ class TextureCopy:
         self.texture_info = {
             "texture": texture,
             "mip_level": mip_level,
-            "origin": (0, 0, layer or 0),
+            "origin": start if layer is None else (*start[:2], layer),
         }
 
     def buffer_info(self, buffer: Any, offset: int = 0) -> dict[str, Any]:
@@ -106,6 +156,19 @@ class TextureCopy:
             "bytes_per_row": self.bytes_per_row,
             "rows_per_image": self.rows_per_image,
         }
+
+    def size_of(self, shape: Shape, has_z: bool) -> Shape:
+        """The size in texels of the region that an array of this shape fills."""
+        block, stacked = self.block, len(self.shape) > 2 + (self.block.channels > 1)
+        extents = shape[:-1] if block.channels > 1 else shape
+        if len(extents) == 3 and extents[-1] == 1 == block.channels and not stacked:
+            extents = extents[:-1]
+        if len(extents) not in (2, 3):
+            raise ValueError(
+                f"{self.where}: expected a shape like {self.shape}, got {shape}"
+            )
+        size = extents[-1] * block.width, extents[-2] * block.height
+        return (*size, (1, *extents)[-3]) if stacked or has_z else size
 
     def check(self, texels: Any) -> NDArray:
         """`texels` in the format's dtype and this copy's shape."""
@@ -139,5 +202,5 @@ class TextureCopy:
     def unpack(self, data: Any, offset: int = 0) -> NDArray:
         """The texels from a `copy_texture_to_buffer`, with the padding stripped."""
         needed = self.buffer_size - self.bytes_per_row + self.row_size
-        memory = as_bytes(data, offset, needed, self.where)
+        memory = self.block.scalar.bytes_of(data, offset, needed, self.where)
         return self._rows(memory).copy().reshape(self.shape)

@@ -1,18 +1,13 @@
-"""The variables of a bind group: what all kinds have in common."""
+"""The variables of a bind group: what all sorts have in common."""
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Iterable
-from typing import (
-    Any,
-    NamedTuple,
-    Self,
-)
+from typing import Any, NamedTuple, NoReturn
 
-from ..codecs.ndarrays import describe
-from . import native
-from .native import Device
+from ...codecs.ndarrays import describe
+from ..commands.uses import Use
+from ..device.native import Device
+from ..device.state import DeviceState
 
 
 class Bound(NamedTuple):
@@ -24,11 +19,12 @@ class Bound(NamedTuple):
     """What goes in the bind group entry."""
     watched: Any = None
     """The buffer or texture that must stay usable."""
+    use: Use | None = None
     offsets: range = range(0)
     """The byte offset of each dynamic slot."""
 
 
-class Binding:
+class GroupVariable:
     """A module-scope variable with `@group` and `@binding`.
 
     `stages` are those whose entry points use it. If none does, it is left out of the
@@ -38,17 +34,15 @@ class Binding:
     group: int
     name: str
     where: str
-    dynamic = writable = False
-    limit: str
-    """The device limit that counts such variables in a stage."""
+    dynamic = writable = is_uniform = False
 
     def __init__(self, binding: int, stages: str, entry: dict[str, Any]) -> None:
         self.binding, self.stages, self.entry = binding, stages, entry
 
     @property
     def signature(self) -> str:
-        """That of a buffer's type; empty for a texture or a sampler."""
-        return ""
+        """Equal for variables that take the same resources in the same way."""
+        return repr(self.entry)
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name, self.where = name, f"{owner.__name__}.{name}"
@@ -59,29 +53,26 @@ class Binding:
             return self
         raise AttributeError(f"{self.where} was not given to this group")
 
-    def seen_by(self, stages: Iterable[str]) -> Self:
-        twin = copy.copy(self)
-        twin.stages = "|".join(stages)
-        return twin
-
     def layout_entry(self) -> dict[str, Any]:
         """The entry for `create_bind_group_layout`."""
         return {"binding": self.binding, "visibility": self.stages, **self.entry}
 
-    def bind(self, device: Device, value: Any) -> Bound:
+    def bind(self, state: DeviceState, value: Any) -> Bound:
         raise NotImplementedError
 
     def require_backend(self, device: Device) -> None:
         """Raise if the device would misread the variable."""
 
-    def require_accepted(self, device: Device, resource: Any) -> None:
-        """Let wgpu judge the resource alone, so that its complaint gets our name."""
-        entry = {**self.layout_entry(), "visibility": "COMPUTE"}
-        with native.blaming(self.where):
-            device.create_bind_group(
-                layout=device.create_bind_group_layout(entries=[entry]),
-                entries=[{"binding": self.binding, "resource": resource}],
-            )
-
     def _refuse(self, value: object, wanted: str) -> TypeError:
         return TypeError(f"{self.where}: expected {wanted}, got {describe(value)}")
+
+
+class Unbindable(GroupVariable):
+    """A variable that wgpu-py has no way to bind. It is here to say so."""
+
+    def __init__(self, binding: int, reason: str) -> None:
+        super().__init__(binding, "", {})
+        self.reason = reason
+
+    def bind(self, state: DeviceState, value: Any) -> NoReturn:
+        raise TypeError(f"{self.where} takes no resource: {self.reason}")

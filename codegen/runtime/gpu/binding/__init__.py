@@ -1,0 +1,1 @@
+"""Variables, and the groups that give them resources."""

@@ -1,0 +1,272 @@
+"""Uniform and storage variables: their sizes, slots and what they accept."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar, overload
+
+from ...codecs.base import Codec
+from ...codecs.ndarrays import round_up
+from ...codecs.tails import RuntimeArrayCodec
+from ...structs.annotations import Uncached
+from ...structs.declare import codec_of
+from ...structs.values import StructValue
+from ..buffers.allocation import Allocation
+from ..buffers.buffer import Buffer
+from ..buffers.contents import Contents, Zeros, gather_items, is_buffer
+from ..buffers.raw_ranges import raw_range
+from ..commands.uses import Mode, Use
+from ..device import native, quirks
+from ..device.native import USAGE, Device
+from ..device.state import DeviceState
+from .variables import Bound, GroupVariable
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from ...structs.annotations import ItemsLike, NumbersLike
+
+_T = TypeVar("_T")
+_Item = TypeVar("_Item")
+_Struct = TypeVar("_Struct", bound=StructValue)
+Resource: TypeAlias = "_T | Buffer[_T] | Zeros | native.RawRange"
+"""What a buffer variable takes: a value to upload, or a buffer that holds one."""
+NumbersResource: TypeAlias = "NumbersLike | Resource[np.ndarray[Any, Any]]"
+ItemsResource: TypeAlias = "Resource[_T] | ItemsLike[_Item] | _Item"
+
+
+class BufferVariable(Uncached, GroupVariable, Generic[_T]):
+    """A `var<uniform>` or `var<storage>`. It also packs values of its type.
+
+    `measured` says whether a shader may call `arrayLength` on it.
+    """
+
+    @overload
+    def __init__(
+        self: BufferVariable[_Struct],
+        binding: int,
+        declared: type[_Struct],
+        buffer_type: str,
+        stages: str,
+        *,
+        measured: bool = False,
+        opengl_fault: str = "",
+    ) -> None: ...
+    @overload
+    def __init__(
+        self,
+        binding: int,
+        declared: Codec | type[StructValue],
+        buffer_type: str,
+        stages: str,
+        *,
+        dynamic: bool = False,
+        measured: bool = False,
+        opengl_fault: str = "",
+    ) -> None: ...
+    def __init__(
+        self,
+        binding: int,
+        declared: Any,
+        buffer_type: str,
+        stages: str,
+        *,
+        dynamic: bool = False,
+        measured: bool = False,
+        opengl_fault: str = "",
+    ) -> None:
+        self.type = codec = codec_of(declared)
+        self.is_uniform = buffer_type == "uniform"
+        self.writable = buffer_type == "storage"
+        self.space = "uniform" if self.is_uniform else "storage"
+        self.dynamic, self.measured = dynamic, measured
+        self._opengl_fault = opengl_fault
+        self.min_size: int = (
+            codec.stride
+            if isinstance(codec, RuntimeArrayCodec)
+            else getattr(codec, "min_size", codec.size)
+        ) or 0
+        entry = {
+            "type": buffer_type,
+            "has_dynamic_offset": dynamic,
+            "min_binding_size": self.min_size,
+        }
+        super().__init__(binding, stages, {"buffer": entry})
+
+    @functools.cached_property
+    def signature(self) -> str:  # on demand: hashing would slow every import
+        return repr((self.entry, self.type.signature, self.measured))
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __get__(self, group: None, _: object = None) -> Self: ...
+        @overload
+        def __get__(self, group: object, _: object = None) -> Buffer[_T]: ...
+        def __get__(self, group: Any, _: object = None) -> Any: ...
+
+    def pack(self, value: Any) -> bytes:
+        """The bytes of one value of the variable's type."""
+        if isinstance(self.type, RuntimeArrayCodec):
+            value, _ = gather_items(self.type, value, self.where)
+        return self.type.pack(value, self.where)
+
+    def unpack(self, data: Any, offset: int = 0) -> _T:
+        value: _T = self.type.unpack(data, offset, self.where)
+        return value
+
+    def buffer(self, device: Device, value: Any, *, usage: int | str = 0) -> Buffer[_T]:
+        """A buffer for this variable, with any further `usage`."""
+        flags = USAGE[self.space.upper()] | native.usage_flags(usage)
+        is_zeros = hasattr(value, "wgsl_zeros")
+        if self.dynamic and not is_zeros:
+            value = self.type.gather(value, self.where)
+            value = value[None] if value.shape == self.type.shape else value  # one slot
+        buffer: Buffer[_T]
+        buffer = Buffer._of_type(device, self._stored(device), value, flags, self.where)
+        if self.dynamic and is_zeros:
+            buffer.clear()  # wgpu would zero only the first slot
+        return buffer
+
+    def _stored(self, device: Device) -> Codec:
+        if not self.dynamic:
+            return self.type
+        stride = round_up(self._alignment(device), self.min_size)
+        return RuntimeArrayCodec(self.type, stride)
+
+    def _alignment(self, device: Device) -> int:
+        return int(device.limits[f"min-{self.space}-buffer-offset-alignment"])
+
+    def require_backend(self, device: Device) -> None:
+        if self._opengl_fault and quirks.backend(device) == "OpenGL":
+            raise ValueError(
+                f"{self.where}: wgpu's OpenGL backend would misread it, because "
+                f"{self._opengl_fault}. Use a Vulkan, Metal or D3D12 adapter"
+            )
+
+    def bind(self, state: DeviceState, value: Any) -> Bound:
+        device = state.device
+        self.require_backend(device)
+        if is_buffer(value):
+            buffer = value
+        elif found := raw_range(state, value, self.where):
+            buffer = self._adopt(state, *found)
+        else:
+            buffer = self.buffer(device, value)
+        allocation, held, base = buffer._allocation, buffer._contents, buffer._base
+        if allocation.state is not state:
+            raise ValueError(f"{self.where}: the buffer belongs to another device")
+        if held.codec is not self.type or self.dynamic:
+            self._require_type(device, held)
+        allocation.require(self.space.upper(), self.where)
+        if base and base % self._alignment(device):
+            raise self._misaligned(device, buffer)
+        offsets, items = range(0), None
+        if held.items and not held.count:
+            raise ValueError(f"{self.where}: an empty array cannot be bound")
+        if self.dynamic:
+            size, offsets = round_up(4, self.min_size), range(
+                0, held.size, held.items.stride
+            )
+        else:
+            size = self._binding_size(buffer)
+            items = (base + held.offset, base + held.size) if held.items else None
+        limit = f"max-{self.space}-buffer-binding-size"
+        if size > device.limits[limit]:
+            native.require_limit(device, limit, size, f"{self.where}: its size")
+        mode = Mode.UNIFORM if self.is_uniform else Mode.READ
+        if self.writable:
+            mode = Mode.WRITE
+            allocation.tracker.shader_writes, allocation.tracker.shadow = True, None
+        use = Use(allocation.tracker, (base, base + size), mode, self.where, items)
+        resource = {"buffer": allocation.raw, "offset": base, "size": size}
+        return Bound(buffer, resource, allocation.raw, use, offsets)
+
+    def _require_type(self, device: Device, held: Contents) -> None:
+        wanted = Contents(self._stored(device), self.where)
+        if wanted.items is None or wanted.struct:
+            holds_one = held.items and not held.struct and held.count == 1
+            codec = held.items.element if held.items and holds_one else held.codec
+            same = codec.signature == wanted.codec.signature
+        else:  # array<T> and array<T, N> fit each other, given the length
+            same = bool(
+                held.items
+                and not held.struct
+                and held.items.signature == wanted.items.signature
+                and wanted.count in (0, held.count)
+            )
+        if not same:
+            raise TypeError(
+                f"{self.where}: expected a buffer of {wanted.codec.name}, got one of "
+                f"{held}, whose layout differs"
+            )
+        if held.items and wanted.items and held.items.stride != wanted.items.stride:
+            raise ValueError(
+                f"{self.where}: expected items {wanted.items.stride} bytes apart, got "
+                f"{held.items.stride}. Dynamic slots follow the device's alignment; "
+                f"make the buffer with {self.where}.buffer(device, items)"
+            )
+
+    def _binding_size(self, buffer: Buffer[Any]) -> int:
+        """A binding takes whole words, and at least the size of its struct."""
+        held = buffer._contents
+        if self.type.size:
+            return round_up(4, self.type.size)
+        size, items = held.padded_size, held.items
+        assert items
+        if (size - held.offset) // items.stride > held.count:
+            # The shader would see more items. Only padding may pass for them.
+            is_last = buffer._base + size >= buffer._allocation.size
+            if self.measured or (buffer._writer.is_part and not is_last):
+                least = held.struct.min_size if held.struct else 0
+                items.binding_size(held.count, held.items_name, held.offset, least)
+        return size
+
+    def _misaligned(self, device: Device, buffer: Buffer[Any]) -> ValueError:
+        alignment, base, items = (
+            self._alignment(device),
+            buffer._base,
+            buffer._contents.items,
+        )
+        needs = (
+            f"{self.where}: this device binds only at multiples of {alignment} bytes"
+        )
+        if items and buffer._writer.is_part:
+            origin = buffer._contents.origin
+            start = (base - origin) // items.stride
+            near = range(max(0, start - alignment), start + alignment + 1)
+            good = [i for i in near if (origin + i * items.stride) % alignment == 0]
+            nearest = [i for i in good if i < start][-1:] + [
+                i for i in good if i > start
+            ][:1]
+            advice = (
+                "The nearest starts that it can bind are "
+                f"{' and '.join(map(str, nearest))}"
+                if nearest
+                else "No item of this buffer lies at one; copy them to a buffer "
+                "of their own"
+            )
+            return ValueError(f"{needs}, and item {start} is at {base}. {advice}")
+        below = base - base % alignment
+        return ValueError(
+            f"{needs}, not at {base}. The nearest offsets that it can bind are {below} "
+            f"and {below + alignment}"
+        )
+
+    def _adopt(
+        self, state: DeviceState, raw: Any, offset: int, size: int
+    ) -> Buffer[Any]:
+        usable, needed = size // 4 * 4, round_up(4, self.min_size)
+        if usable < needed:
+            raise ValueError(
+                f"{self.where}: {self.type.name} needs {needed} bytes, "
+                f"got a buffer of {size}"
+            )
+        contents = Contents(self._stored(state.device), self.where)
+        if contents.items and not contents.count:
+            stride = contents.items.stride
+            slack = stride - needed if self.dynamic else 0
+            count = (usable + slack - contents.offset) // stride
+            contents = Contents(contents.codec, self.where, (count,))
+        allocation = Allocation(state, raw, self.where, is_new=False)
+        return Buffer._over(allocation, contents, offset)

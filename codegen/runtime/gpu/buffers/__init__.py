@@ -1,0 +1,1 @@
+"""Buffers that know their WGSL type."""

@@ -1,0 +1,228 @@
+"""One GPUBuffer, and its bytes' way there and back, in order with all other work."""
+
+from __future__ import annotations
+
+import contextlib
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...codecs.ndarrays import NDArray
+from ..commands import copies
+from ..commands.overwrites import Write
+from ..commands.regions import ByteRegion
+from ..commands.streams import Stream
+from ..commands.timeline import Timeline
+from ..commands.uses import Mode, Use
+from ..device.native import MAPPABLE, MIB, USAGE
+from ..device.quirks import RING_THRESHOLD, WRITE_COST
+from ..device.staging import Readback, scatter, staging_for
+from ..device.state import MAX_UNSUBMITTED, DeviceState
+from ..device.trackers import Span, require_usable, track
+
+_MAX_SHADOW = 64 << 10
+_MAX_STREAM = 4 * MIB  # outside a pass, a copy serves a larger buffer better
+
+
+class Allocation:
+    """In the methods that write, `items` is the span of the items that the write
+    touches, if it is to some of an array's."""
+
+    def __init__(self, state: DeviceState, raw: Any, where: str, is_new: bool) -> None:
+        self.state, self.raw, self.where = state, raw, where
+        self.size: int = raw.size // 4 * 4
+        self.tracker = track(state, raw)
+        if not is_new:
+            self.tracker.escaped = True
+        elif self.size <= _MAX_SHADOW:
+            self.tracker.shadow = bytearray(self.size)
+        self.staging = staging_for(state.device)
+        self.places: weakref.WeakValueDictionary[int, Any] | None = None
+        """The structs that `at` has handed out, while the user holds them."""
+        self._is_plain = raw.usage & (USAGE["COPY_DST"] | MAPPABLE) == USAGE["COPY_DST"]
+
+    def require(self, usage: str, where: str = "") -> None:
+        """Raise unless the buffer can be used for `usage` right now."""
+        require_usable(self.raw, where or self.where)
+        if not self.raw.usage & USAGE[usage]:
+            raise ValueError(
+                f"{where or self.where}: the buffer was created without usage {usage}"
+            )
+
+    def write(self, offset: int, data: Any, items: Span | None = None) -> None:
+        """`data` is bytes, or a flat array of them. A frame may call this per draw."""
+        tracker, state, size = self.tracker, self.state, len(data)
+        timeline = state.batch() if state.blocks else None
+        stream = timeline and timeline.streams.get(tracker)
+        if (
+            state.passes
+            or tracker.destroyed
+            or not self._is_plain
+            or (timeline and not stream)
+            or (not stream and ((offset | size) & 3 or not 0 < size < RING_THRESHOLD))
+        ):
+            self.write_rows(ByteRegion(offset, size), np.frombuffer(data, np.uint8), items)
+            return
+        if stream:
+            stream.data[offset : offset + size] = memoryview(data)
+            stream.written.add((offset, size, ()))
+            stream.places.clear()
+        else:
+            state.queue.write_buffer(self.raw, offset, data)
+            state.unsubmitted += size + WRITE_COST
+            if state.unsubmitted > MAX_UNSUBMITTED:
+                state.relieve()
+        tracker.last_items, shadow = items, tracker.shadow
+        if shadow is not None and not (stream and stream.data is shadow):
+            shadow[offset : offset + size] = memoryview(data)
+
+    def write_rows(self, region: ByteRegion, rows: NDArray, items: Span | None) -> None:
+        with self._changing(region, rows, items) as timeline:
+            if timeline is None:
+                return
+            if region.nbytes >= RING_THRESHOLD and region.is_dense and region.unit == 4:
+                timeline.submit()
+                self.staging.upload(self.raw, region.offset, rows.ravel())
+            else:
+                copies.store(timeline.recorder, self.raw, region, rows)
+
+    def clear(self, offset: int, size: int, items: Span | None) -> None:
+        zeros = np.broadcast_to(np.uint8(0), (size,))
+        with self._changing(ByteRegion(offset, size), zeros, items) as timeline:
+            if timeline is not None:
+                copies.clear(timeline.recorder, self.raw, offset, size)
+
+    def copy_from(
+        self, source: Allocation, read: ByteRegion, written: ByteRegion, items: Span | None
+    ) -> None:
+        if source.state is not self.state:
+            raise ValueError(
+                f"{self.where}: the other buffer belongs to another device"
+            )
+        source.require("COPY_SRC")
+        block = self.state.batch()
+        if block and block.open_pass:  # no copy can stand between its commands
+            streamed = self.tracker in block.streams or source.tracker in block.streams
+            if streamed or block.wants_stream(self.tracker, written.span):
+                self.write_rows(written, source.read_rows(read), items)
+                return
+        with self._changing(written, None, items) as timeline:
+            if timeline is not None:
+                timeline.prepare(source._use(read.span, Mode.READ))
+                copies.copy(timeline.recorder, source.raw, read, self.raw, written)
+
+    def _use(self, span: Span, mode: Mode) -> Use:
+        return Use(self.tracker, span, mode, self.where)
+
+    @contextlib.contextmanager
+    def _timeline(self) -> Iterator[Timeline]:
+        block: Timeline | None = self.state.batch()
+        timeline = block or Timeline(self.state)
+        try:
+            yield timeline
+        finally:
+            timeline.pace() if block else timeline.close()
+
+    @contextlib.contextmanager
+    def _changing(
+        self, region: ByteRegion, rows: NDArray | None, items: Span | None
+    ) -> Iterator[Timeline | None]:
+        """What all changes share. `rows` has the new bytes, if the host knows them.
+
+        Gives the timeline on which to record the change; None if nothing is left to do.
+        """
+        self.require("COPY_DST")
+        if not region.nbytes:
+            yield None
+            return
+        if region.unit < 4 and not self.raw.usage & USAGE["STORAGE"]:
+            self.require("COPY_SRC")  # to keep the rest of a word
+        tracker = self.tracker
+        with self._timeline() as timeline:
+            stream = None if rows is None else self._stream(timeline, region)
+            if stream is None:
+                timeline.prepare(self._use(region.span, Mode.WRITE))
+            self._tell_passes(region, rows, items)
+            if stream is not None:
+                region.within(stream.data)[...] = rows
+                stream.written.add(region)
+                stream.places.clear()
+            yield None if stream else timeline
+        tracker.last_items = items
+        if rows is None:
+            tracker.shadow = None
+        elif tracker.shadow is not None:
+            region.within(tracker.shadow)[...] = rows
+        elif region.nbytes == self.size <= _MAX_SHADOW and not tracker.shader_writes:
+            tracker.shadow = bytearray(self.size)
+            region.within(tracker.shadow)[...] = rows
+
+    def _tell_passes(self, region: ByteRegion, rows: Any, items: Span | None) -> None:
+        for user_pass in self.state.open_passes():
+            shadow = self.tracker.shadow
+            same = shadow is not None and np.array_equal(region.within(shadow), rows)
+            span = items or region.span
+            user_pass.note_write(Write(self.tracker, span, bool(items), not same))
+
+    def _stream(self, timeline: Timeline, region: ByteRegion) -> Stream | None:
+        tracker = self.tracker
+        if tracker in timeline.streams or not timeline.wants_stream(
+            tracker, region.span
+        ):
+            return timeline.streams.get(tracker)
+        can_copy = timeline.open_pass is None
+        if tracker.shadow is not None and not tracker.escaped:
+            return timeline.begin_stream(self.raw, tracker.shadow)
+        if can_copy and self.size > _MAX_STREAM:
+            return None
+        data = bytearray(self.size)
+        if region.nbytes < self.size:  # commands will also see the bytes beside these
+            readable = self.raw.usage & USAGE["COPY_SRC"]
+            if can_copy and (tracker.shader_writes or not readable):
+                return None
+            self.read(0, [np.frombuffer(data, np.uint8)])
+        return timeline.begin_stream(self.raw, data)
+
+    def _before_read(self, span: Span) -> Stream | None:
+        """Submit what came before. Inside a pass, a stream may hold newer bytes."""
+        self.require("COPY_SRC")
+        block: Timeline | None = self.state.batch() if self.state.blocks else None
+        if block is None:
+            return None
+        block.require_before_pass(self._use(span, Mode.READ))
+        block.submit()
+        return block.streams.get(self.tracker)
+
+    def read(self, offset: int, parts: list[NDArray]) -> None:
+        """Wait for the work so far, and fill `parts` in turn from `offset`."""
+        if stream := self._before_read((offset, offset + sum(map(len, parts)))):
+            scatter(memoryview(stream.data), -offset, parts)
+        elif before := offset % 4:
+            skipped = np.empty(before, np.uint8)
+            self.staging.download(self.raw, offset - before, [skipped, *parts])
+        else:
+            self.staging.download(self.raw, offset, parts)
+
+    def request(self, offset: int, size: int) -> Readback | memoryview:
+        """The bytes as of now, from the word that holds `offset`."""
+        start = offset - offset % 4
+        stream = self._before_read((offset, offset + size))
+        if stream or not size:
+            return memoryview(stream.data[start : offset + size] if stream else b"")
+        return self.staging.request_range(self.raw, start, offset + size - start)
+
+    def read_rows(self, region: ByteRegion) -> NDArray:
+        """Download only these bytes."""
+        rows = np.empty((*region.shape, region.size), np.uint8)
+        if region.is_dense or not rows.size:
+            self.read(region.offset, [rows.reshape(-1)])
+        elif stream := self._before_read(region.span):
+            rows[...] = region.within(stream.data)
+        else:
+            with self._timeline() as timeline:
+                packed, _ = copies.gather(timeline.recorder, self.raw, region)
+                timeline.submit()
+            self.staging.download(packed, 0, [rows.reshape(-1)])
+        return rows

@@ -1,0 +1,202 @@
+"""What a buffer holds: a type, and the length of its array part."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...codecs.base import Codec
+from ...codecs.ndarrays import NDArray, Shape, describe, round_up
+from ...codecs.plain import plain_array_codec
+from ...codecs.tails import RuntimeArrayCodec
+from ..device.native import USAGE
+
+
+class Zeros:
+    """What `zeros` gives."""
+
+    wgsl_zeros = True  # how another generated package recognises it
+
+    def __init__(self, shape: Shape | None) -> None:
+        self.shape = shape
+
+
+def zeros(count: int | Sequence[int] | None = None, /) -> Zeros:
+    """In place of a value: `count` zeroed items of the variable's type.
+
+    It takes no host memory. A type of fixed size needs no count.
+    """
+    return Zeros(None if count is None else as_shape(count, "zeros"))
+
+
+def as_shape(count: Any, where: str) -> Shape:
+    shape = tuple(map(operator.index, count if np.ndim(count) else [count]))
+    if not shape or min(shape) < 0:
+        raise ValueError(f"{where}: expected 0 or more items, got {count}")
+    return shape
+
+
+# A codec may come from another generated package, whose classes are not ours.
+def is_struct(codec: Codec) -> bool:
+    return hasattr(codec, "members")
+
+
+def is_array(codec: Codec) -> bool:
+    return hasattr(codec, "element")
+
+
+def is_buffer(value: object) -> bool:
+    return hasattr(type(value), "wgsl_buffer")
+
+
+def infer_codec(value: Any, where: str) -> Codec:
+    """The WGSL type of a struct, a typed array or a plain ndarray."""
+    layout = getattr(type(value), "layout", None)
+    if layout is not None:
+        is_items = hasattr(value, "raw")
+        return RuntimeArrayCodec(layout, layout.header_size) if is_items else layout
+    if isinstance(value, np.ndarray):
+        # As few leading dimensions count items as leave a vector or a matrix.
+        for leading in range(value.ndim):
+            sample = np.empty((0, *value.shape[leading + 1 :]), value.dtype)
+            if codec := plain_array_codec(sample, where):
+                return codec
+    raise TypeError(
+        f"cannot tell the WGSL type of {describe(value)}. Pass a struct, a typed array "
+        "or a float32, int32 or uint32 array, or let the variable decide: "
+        "Group0.name.buffer(device, value)"
+    )
+
+
+def integer_words(codec: Any, offset: int = 0, limit: int = 20) -> Iterator[int]:
+    """The offsets below `limit` at which the type has a 32-bit integer."""
+    if is_struct(codec):
+        for member in codec.members:
+            if offset + member.offset < limit:
+                yield from integer_words(member.type, offset + member.offset, limit)
+    elif is_array(codec):
+        end = min(limit, offset + codec.size) if codec.size else limit
+        for start in range(offset, end, codec.stride):
+            yield from integer_words(codec.element, start, limit)
+    elif codec.leaf.dtype in (np.int32, np.uint32):
+        yield from range(offset, min(limit, offset + codec.size), 4)
+
+
+class Contents:
+    """`shape` is that of the items: their count, or more dimensions for numbers."""
+
+    def __init__(self, codec: Any, where: str, shape: Shape = (0,)) -> None:
+        self.codec: Codec = codec
+        self.where = where
+        self.struct: Any = codec if is_struct(codec) else None
+        self.items: RuntimeArrayCodec | None = None
+        self.offset = 0
+        """Where the items start."""
+        if self.struct and codec.tail:
+            self.items, self.offset = codec.tail, codec.header_size
+        elif is_array(codec) and codec.size:
+            self.items = RuntimeArrayCodec(codec.element, codec.stride)
+            shape = shape if math.prod(shape) == codec.count else (codec.count,)
+        elif is_array(codec):
+            self.items = codec
+        self.origin = self.offset
+        """Where item 0 of the whole buffer lies, if these are a range of its items."""
+        self.shape = shape
+        self.count = math.prod(shape) if self.items else 0
+
+    @classmethod
+    def of(cls, codec: Any, where: str, shape: Shape | None) -> Contents:
+        """With a `shape` that the user gave, or that a value has."""
+        contents = cls(codec, where, shape or (0,))
+        items = contents.items
+        if shape is None:
+            if not codec.size:
+                raise TypeError(f"{where}: {codec.name} needs a count: gpu.zeros(n)")
+        elif math.prod(shape) != (contents.count if items else 1):
+            wanted = contents.count if items else 1
+            raise ValueError(
+                f"{where}: expected {wanted} items, got {math.prod(shape)}"
+            )
+        elif len(shape) > 1 and (items is None or is_struct(items.leaf)):
+            raise ValueError(f"{where}: only numbers take more dimensions, got {shape}")
+        return contents
+
+    @property
+    def end(self) -> int:
+        """The offset just past the last byte that holds a value."""
+        if self.items is None:
+            return self.codec.size or 0
+        if not self.count:
+            return self.offset
+        last = self.offset + (self.count - 1) * self.items.stride
+        return last + (self.items.element.size or 0)
+
+    @property
+    def size(self) -> int:
+        """With the last item's padding."""
+        stride = self.items.stride if self.items else 0
+        return self.codec.size or self.offset + self.count * stride
+
+    @property
+    def padded_size(self) -> int:
+        """The least that a binding of it can have."""
+        least = self.struct.min_size if self.struct else 0
+        return round_up(4, max(self.size, least))
+
+    @property
+    def items_name(self) -> str:
+        return str(self.struct.tail_name) if self.struct else self.where
+
+    @property
+    def other_usage(self) -> int:
+        """What a draw or a dispatch could take the contents as."""
+        usage, items = 0, self.items
+        members = getattr(self.codec, "members", ())
+        if items or any(member.location is not None for member in members):
+            usage |= USAGE["VERTEX"]
+        if self.index_format:
+            usage |= USAGE["INDEX"]
+        if self.size >= 12 and _has_integers(self.codec):
+            usage |= USAGE["INDIRECT"]
+        return usage
+
+    @property
+    def index_format(self) -> str:
+        items = self.items
+        if items and items.element.size == items.stride and not is_struct(items.leaf):
+            name = items.leaf.dtype.name
+            return name if name in ("uint16", "uint32") else ""
+        return ""
+
+    def __str__(self) -> str:
+        return self.codec.name + (f" with {self.count} items" if self.items else "")
+
+
+def _has_integers(codec: Codec) -> bool:
+    leaves, seen = [codec.leaf], set()
+    while leaves:
+        leaf: Any = leaves.pop()
+        if not is_struct(leaf):
+            if leaf.dtype in (np.int32, np.uint32):
+                return True
+        elif leaf not in seen:
+            seen.add(leaf)
+            leaves += (member.type.leaf for member in leaf.members)
+    return False
+
+
+def gather_items(
+    items: RuntimeArrayCodec, value: Any, where: str
+) -> tuple[NDArray, Shape]:
+    """The items of `value` in one dimension, and the shape that they had."""
+    column, each = items.element.gather(value, where), items.element.shape
+    leading = column.ndim - len(each)
+    if leading > 1 and column.shape[leading:] == each and not is_struct(items.leaf):
+        shape = column.shape[:leading]
+        return column.reshape(math.prod(shape), *each), shape
+    column = items.gather(column, where)
+    return column, column.shape[:1]

@@ -1,0 +1,130 @@
+"""Turn a value into the bytes of a buffer, and those back into a value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ...codecs.base import Codec
+from ...codecs.ndarrays import NDArray, Shape, describe, require_writable
+from ...codecs.tails import RuntimeArrayCodec
+from ...structs.arrays import release_elements
+from .contents import Contents, gather_items, is_struct
+
+Receiver: TypeAlias = tuple[list[NDArray], Callable[[], Any]]
+"""Memory for a buffer's bytes, and what makes the value once they are in."""
+
+
+class Encoded(NamedTuple):
+    header: bytes
+    """All of a value that has no items."""
+    items: NDArray | None = None
+    shape: Shape | None = None
+
+
+def encode(codec: Codec, value: Any, where: str) -> Encoded:
+    """A whole value, whatever its length."""
+    contents = Contents(codec, where)
+    items, struct, header = contents.items, contents.struct, b""
+    if items is None:
+        return Encoded(codec.pack(value, where))
+    if struct is not None:
+        if is_struct(items.leaf) and items.leaf.accepts(value):  # type: ignore[attr-defined]
+            raise TypeError(
+                f"{where}: expected {struct.name}, got items of {struct.tail_name}. To "
+                "write items alone, pass start="
+            )
+        if not struct.accepts(value):
+            raise struct.wrong_layout(value, where)
+        header = struct.fast_header(value)
+        value, where = struct.tail_of(value)
+    column, shape = gather_items(items, value, where)
+    return Encoded(header, items.encode(column, where), shape)
+
+
+def require_same_shape(contents: Contents, shape: Shape) -> None:
+    """Flat items fit any shape of that many, and the other way round."""
+    where, count = contents.items_name, int(np.prod(shape))
+    if count != contents.count:
+        raise ValueError(
+            f"{where}: expected {contents.count} items, got {count}. A buffer "
+            "keeps its "
+            "length; to write a part of it, pass start="
+        )
+    if min(len(shape), len(contents.shape)) > 1 and shape != contents.shape:
+        raise ValueError(f"{where}: expected shape {contents.shape}, got {shape}")
+
+
+def receiver(contents: Contents, out: Any) -> Receiver:
+    items, struct = contents.items, contents.struct
+    is_whole = struct and struct.accepts(out) and not hasattr(out, "raw")
+
+    def update(value: Any) -> Any:
+        if not is_whole:
+            return value
+        for attribute in struct.by_attribute:
+            setattr(out, attribute, getattr(value, attribute))
+        return out
+
+    if items is None:
+        if out is not None and not is_whole:
+            raise TypeError(f"{contents.where}: out= cannot be {describe(out)}")
+        data = np.empty(contents.end, np.uint8)
+        return [data], lambda: update(contents.codec.read(data, 0))
+    body, make_items = _items_receiver(
+        contents, items, struct.tail_of(out)[0] if is_whole else out
+    )
+    if struct is None:
+        return [body], make_items
+    header = np.zeros(struct.min_size, np.uint8)
+
+    def make_struct() -> Any:
+        value = struct.read(header, 0)
+        setattr(value, struct.members[-1].attribute, make_items())
+        return update(value)
+
+    return [header[: contents.offset], body], make_struct
+
+
+def _items_receiver(
+    contents: Contents, items: RuntimeArrayCodec, out: Any
+) -> tuple[NDArray, Callable[[], Any]]:
+    leaf, each = items.leaf, items.element.shape
+    target = None if out is None else _target(contents, items, out)
+    if target is not None:
+        release_elements(out)
+        if isinstance(out, np.ndarray):
+            out = leaf.wrap(out)  # a structured one comes back as a typed array
+        if target.flags.c_contiguous:
+            direct = items.own_bytes(target.reshape(contents.count, *each))
+            if direct is not None:
+                return direct, lambda: out
+    data = np.empty(contents.end - contents.offset, np.uint8)
+    column = items.element.logical(items.over(data, contents.count))
+
+    def make() -> Any:
+        if target is not None:
+            leaf.copy(target, column.reshape(target.shape))
+            return out
+        shaped = column.reshape(*contents.shape, *each)
+        return leaf.wrap(shaped) if shaped.flags.c_contiguous else leaf.detach(shaped)
+
+    return data, make
+
+
+def _target(contents: Contents, items: RuntimeArrayCodec, out: Any) -> NDArray:
+    """The memory of `out`, which must take the items without conversion."""
+    where, each = f"{contents.where}, out=", items.element.shape
+    is_plain = isinstance(out, np.ndarray) and not hasattr(out, "mask")
+    if not (is_plain or hasattr(out, "raw")):
+        raise items.leaf.refuse(out, where, f"an array of {items.leaf.name}")
+    target: NDArray = out if is_plain else items.leaf.gather(out, where)
+    if target.dtype.newbyteorder("<") != items.leaf.dtype:
+        raise items.leaf.refuse(out, where, f"an array of {items.leaf.name}")
+    shape = (*contents.shape, *each)
+    if target.shape not in (shape, (contents.count, *each)):
+        raise ValueError(f"{where}: expected shape {shape}, got {target.shape}")
+    require_writable(target, where)
+    return target

@@ -1,0 +1,205 @@
+"""Where a member, an item or a column lies in a buffer, and how it is transferred."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...codecs.ndarrays import NDArray, describe
+from ...codecs.tails import RuntimeArrayCodec
+from ...structs.packing import packer
+from ..commands.regions import Axes, ByteRegion
+from ..device.trackers import Span
+from .allocation import Allocation
+from .contents import Contents, is_array, is_buffer, is_struct
+
+
+def settled(value: Any) -> Any:
+    """A place as the value that it has now; anything else as it is."""
+    if hasattr(type(value), "__value__"):
+        return value.__value__()
+    if isinstance(value, list) and value and hasattr(type(value[0]), "__value__"):
+        return list(map(settled, value))
+    return value
+
+
+class ItemGrid(NamedTuple):
+    """Where a buffer's items lie."""
+
+    start: int
+    stride: int
+    rank: int
+    """How many dimensions they have."""
+
+    def around(self, span: Span) -> Span:
+        first, last = (span[0] - self.start), (span[1] - self.start)
+        return span[0] - first % self.stride, span[1] + -last % self.stride
+
+
+class Location(NamedTuple):
+    """Values of one type, one at each index of `axes`."""
+
+    allocation: Allocation
+    codec: Any
+    offset: int
+    where: str
+    axes: Axes = ()
+    own_axes: int = 0
+    """How many of the last axes belong to an array that must be assigned whole."""
+    grid: ItemGrid | None = None
+
+    @classmethod
+    def of_items(
+        cls, allocation: Allocation, contents: Contents, base: int
+    ) -> Location:
+        items, start = contents.items, base + contents.offset
+        assert items
+        axes = ByteRegion.dense(0, items.stride, contents.shape).axes
+        grid, where = ItemGrid(start, items.stride, len(axes)), contents.items_name
+        located = cls(allocation, items.element, start, where, axes, len(axes), grid)
+        return located._unfolded()
+
+    def _unfolded(self) -> Location:
+        """An array of structs becomes axes, so that its members are columns."""
+        codec, axes, own = self.codec, self.axes, self.own_axes
+        while is_array(codec) and is_struct(codec.leaf):
+            axes, own = (*axes, (codec.count, codec.stride)), own + 1
+            codec = codec.element
+        return self._replace(codec=codec, axes=axes, own_axes=own)
+
+    @property
+    def region(self) -> ByteRegion:
+        return ByteRegion(self.offset, self.codec.size, self.axes)
+
+    def member(self, attribute: str) -> Location:
+        if not is_struct(self.codec):
+            raise TypeError(f"{self.where}: {self.codec.name} has no members")
+        member = self.codec.member(attribute)
+        offset, where = self.offset + member.offset, f"{self.codec.name}.{attribute}"
+        located = Location(
+            self.allocation, member.type, offset, where, self.axes, 0, self.grid
+        )
+        return located._unfolded() if is_array(member.type) else located
+
+    def part(self, start: int, count: int) -> Location:
+        """Some of a buffer's items, counted as if they had one dimension."""
+        assert self.grid
+        stride = self.grid.stride
+        inner = self.axes[self.grid.rank :]
+        return self._replace(
+            offset=self.offset + start * stride,
+            axes=((count, stride), *inner),
+            own_axes=1 + len(inner),
+        )
+
+    def select(self, key: Any) -> Location:
+        """As numpy indexes, with integers and slices."""
+        keys = key if isinstance(key, tuple) else (key,)
+        codec, axes = self.codec, self.axes
+        if (len(keys) > len(axes) or any(k is ... for k in keys)) and not is_struct(
+            codec
+        ):
+            axes += tuple(zip(codec.shape, codec.strides, strict=True))
+            codec = codec.leaf
+        for at, each in enumerate(keys):
+            if each is ...:
+                fill = (slice(None),) * (len(axes) - len(keys) + 1)
+                keys = (*keys[:at], *fill, *keys[at + 1 :])
+                break
+        if len(keys) > len(axes):
+            raise IndexError(f"{self.where}: too many indices")
+        offset, kept = self.offset, []
+        for each, (count, stride) in zip(keys, axes, strict=False):
+            if isinstance(each, slice):
+                chosen = range(count)[each]
+                offset += chosen.start * stride if chosen else 0
+                kept.append((len(chosen), chosen.step * stride))
+            else:
+                offset += self._index(each, count) * stride
+        axes = (*kept, *axes[len(keys) :])
+        return Location(self.allocation, codec, offset, self.where, axes, 0, self.grid)
+
+    def _index(self, key: Any, count: int) -> int:
+        if isinstance(key, bool) or not isinstance(key, int | np.integer):
+            raise TypeError(
+                f"{self.where}: expected an integer or a slice, got {describe(key)}"
+            )
+        if not -count <= key < count:
+            raise IndexError(f"{self.where}: index {key} is outside its {count} items")
+        return operator.index(key) % count
+
+    def _items(self, region: ByteRegion) -> Span | None:
+        return self.grid.around(region.span) if self.grid else None
+
+    def prepare(self, value: Any) -> Callable[[], None]:
+        """Check `value`, and give the function that uploads it."""
+        allocation, region = self.allocation, self.region
+        items = self._items(region)
+        value = settled(value)
+        if is_buffer(value):
+            source, read = self._rows_of(value)
+            return lambda: allocation.copy_from(source, read, region, items)
+        if not self.axes:
+            data = packer(self.codec, self.where)(value)
+            return lambda: allocation.write(self.offset, data, items)
+        rows = self._rows(value)
+        return lambda: allocation.write_rows(region, rows, items)
+
+    def _rows_of(self, buffer: Any) -> tuple[Allocation, ByteRegion]:
+        """The rows of another buffer, which must hold as many values of this type."""
+        held, shape = buffer._contents, self.region.shape
+        if (
+            held.codec.signature == self.codec.signature
+            and held.codec.size
+            and not shape
+        ):
+            return buffer._allocation, ByteRegion(buffer._base, self.codec.size)
+        if held.items and not held.struct:
+            theirs = Location.of_items(buffer._allocation, held, buffer._base)
+            if theirs.codec.signature == self.codec.signature:
+                if theirs.region.shape == shape:
+                    return buffer._allocation, theirs.region
+                if held.count == math.prod(shape) and 1 in (
+                    len(shape),
+                    len(theirs.axes),
+                ):
+                    axes = ByteRegion.dense(0, held.items.stride, shape).axes
+                    return buffer._allocation, theirs.region._replace(axes=axes)
+        count = " x ".join(map(str, shape)) or "one"
+        raise TypeError(
+            f"{self.where}: expected a buffer of {count} {self.codec.name}, got one of "
+            f"{held}" + ("" if held.count else ", whose layout differs")
+        )
+
+    def _rows(self, value: Any) -> NDArray:
+        """One value for each index, or one for all."""
+        codec, shape = self.codec, self.region.shape
+        column = codec.gather(value, self.where)
+        own = shape[len(shape) - self.own_axes :]
+        if column.shape == (0,) and 0 in shape:
+            column = column.reshape(*shape, *codec.shape)
+        if own == shape and column.shape == (math.prod(shape), *codec.shape):
+            column = column.reshape(*shape, *codec.shape)
+        if column.shape not in (shape + codec.shape, own + codec.shape):
+            wanted = f"shape {shape + codec.shape}"
+            if own != shape:
+                one = f"shape {own + codec.shape}" if own + codec.shape else "one value"
+                wanted += f", or {one} for all items"
+            raise ValueError(
+                f"{self.where}: expected {wanted} ({codec.name}), got shape "
+                f"{column.shape}"
+            )
+        given = column.shape[: column.ndim - len(codec.shape)]
+        flat = column.reshape(math.prod(given), *codec.shape)
+        data = RuntimeArrayCodec(codec, codec.size).encode(flat, self.where)
+        return np.broadcast_to(data.reshape(*given, codec.size), (*shape, codec.size))
+
+    def download(self) -> Any:
+        codec, rows = self.codec, self.allocation.read_rows(self.region)
+        if is_struct(codec) and not self.axes:
+            return codec.read(rows, 0)
+        return codec.view(np.ndarray(rows.shape[:-1], codec.dtype, rows))

@@ -1,0 +1,157 @@
+"""`buffer.at`: the contents in place, used as the value would be."""
+
+from __future__ import annotations
+
+import copy
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ...structs.frozen import freeze
+from .contents import is_struct
+from .locations import Location, settled
+from .writes import Writer
+
+# Attributes here start with two underscores, as no member's name can.
+
+
+def reach(location: Location, depth: int) -> Any:
+    """Structs stay in place. Numbers are downloaded, and read-only."""
+    if not is_struct(location.codec):
+        return freeze(location.download())
+    place = Place(location, depth)
+    if not location.axes:
+        allocation = location.allocation
+        if allocation.places is None:
+            allocation.places = weakref.WeakValueDictionary()
+        allocation.places[id(place)] = place
+    return place
+
+
+def assign(location: Location, depth: int, value: Any) -> None:
+    """A struct that was taken from there keeps its old value, so that swaps work."""
+    upload = location.prepare(value)
+    places = location.allocation.places
+    if places and is_struct(location.codec):
+        starts, size = location.region.starts(), location.codec.size
+        for place in list(places.values()):
+            at = place.__location__.offset
+            is_inside = ((starts <= at) & (at < starts + size)).any()
+            if is_inside and place.__depth__ >= depth and place is not value:
+                vars(place)["__kept__"] = place.__value__()
+                del places[id(place)]
+    upload()
+
+
+class Place:
+    """A struct, an array of structs, or a whole buffer of numbers.
+
+    `depth` counts the members between the buffer and here.
+    """
+
+    __location__: Location
+    __depth__: int
+    __kept__: Any = None
+
+    def __init__(self, location: Location, depth: int) -> None:
+        vars(self).update(__location__=location, __depth__=depth)
+
+    def __value__(self) -> Any:
+        kept = self.__kept__
+        return self.__location__.download() if kept is None else copy.copy(kept)
+
+    def __download__(self) -> Any:
+        """Read-only, as a change to it would not reach the buffer."""
+        return freeze(self.__value__())
+
+    def __locate__(self, attribute: str) -> Location:
+        return self.__location__.member(attribute)
+
+    def __member__(self, attribute: str) -> Location:
+        try:
+            return self.__locate__(attribute)
+        except TypeError as error:
+            raise AttributeError(str(error)) from None
+
+    def __getattr__(self, name: str) -> Any:
+        location = self.__location__
+        codec = location.codec
+        if name.startswith("__"):
+            raise AttributeError(name)
+        if self.__kept__ is not None or not is_struct(codec):
+            return getattr(self.__download__(), name)
+        if name not in codec.by_attribute:
+            cls = codec.array_class if location.axes else codec.value_class
+            if hasattr(cls, name):  # such as `pack` or `copy`
+                return getattr(self.__download__(), name)
+        return reach(self.__member__(name), self.__depth__ + 1)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self.__kept__ is not None:
+            raise AttributeError(
+                f"{self.__location__.where}: this item has been replaced in its buffer"
+            )
+        assign(self.__member__(name), self.__depth__ + 1, value)
+
+    def __getitem__(self, key: Any) -> Any:
+        return reach(self.__location__.select(key), self.__depth__)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        assign(self.__location__.select(key), self.__depth__, value)
+
+    def __len__(self) -> int:
+        if not self.__location__.axes:
+            raise TypeError(f"{self.__location__.where} is not an array")
+        return self.__location__.axes[0][0]
+
+    def __bool__(self) -> bool:
+        return not self.__location__.axes or bool(len(self))
+
+    def __iter__(self) -> Iterator[Any]:
+        if is_struct(self.__location__.codec):
+            return (self[index] for index in range(len(self)))
+        numbers: Iterator[Any] = iter(self.__download__())
+        return numbers
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(self.__download__(), dtype, copy=copy or None)
+
+    def __eq__(self, other: object) -> Any:
+        return self.__download__() == settled(other)
+
+    def __ne__(self, other: object) -> Any:
+        return self.__download__() != settled(other)
+
+    def __repr__(self) -> str:
+        return repr(self.__download__())
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Copies and pickles are plain values."""
+        return self.__value__().__reduce_ex__(protocol)
+
+
+class WholeStruct(Place):
+    """The struct that a buffer holds, whose last member may be runtime-sized."""
+
+    __writer__: Writer
+    __read__: Callable[[], Any]
+
+    def __init__(self, writer: Writer, read: Callable[[], Any]) -> None:
+        super().__init__(writer.whole, 0)
+        vars(self).update(__writer__=writer, __read__=read)
+
+    def __value__(self) -> Any:
+        return self.__read__()
+
+    def __locate__(self, attribute: str) -> Location:
+        return self.__writer__.member(attribute)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        writer = self.__writer__
+        known = writer.packers.get(name)
+        if known is None or hasattr(value, "wgsl_buffer"):
+            super().__setattr__(name, value)
+        else:
+            writer.allocation.write(known[0], known[1](value))

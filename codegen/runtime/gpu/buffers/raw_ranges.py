@@ -1,0 +1,60 @@
+"""A plain GPUBuffer, or a range of one, where a `Buffer` could stand."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Mapping
+from typing import Any
+
+from ..device import native
+from ..device.state import DeviceState
+from ..device.trackers import track
+
+
+def raw_range(
+    state: DeviceState, value: Any, where: str
+) -> tuple[Any, int, int] | None:
+    """The buffer, offset and size; None if `value` is something else."""
+    raw, offset, size = value, 0, None
+    if isinstance(value, Mapping):  # wgpu.BufferBinding is one, too
+        raw, offset, size = (
+            value.get("buffer"),
+            value.get("offset", 0),
+            value.get("size"),
+        )
+    if not isinstance(raw, native.api().GPUBuffer):
+        return None
+    if isinstance(value, Mapping) and (
+        unknown := {*value} - {"buffer", "offset", "size"}
+    ):
+        raise TypeError(
+            f"{where}: a range has buffer, offset and size, not {min(unknown)}"
+        )
+    offset = operator.index(offset or 0)
+    size = raw.size - offset if size is None else operator.index(size)
+    if not 0 <= offset <= offset + size <= raw.size:
+        raise ValueError(
+            f"{where}: {size} bytes from offset {offset} do not fit in a buffer of "
+            f"{raw.size}"
+        )
+    if not hasattr(raw, "wgsl_tracker"):
+        _require_alive(state, raw, where)
+    if track(state, raw).state is not state:
+        raise ValueError(f"{where}: the buffer belongs to another device")
+    return raw, offset, size
+
+
+def _require_alive(state: DeviceState, raw: Any, where: str) -> None:
+    """Only wgpu knows whether a buffer that is new to us is destroyed, or another's.
+
+    A buffer that cannot be bound is left to the pass that takes it, which reports both.
+    """
+    for usage, buffer_type in ("UNIFORM", "uniform"), ("STORAGE", "read-only-storage"):
+        if raw.usage & native.USAGE[usage] and raw.size >= 4:
+            entry = {"binding": 0, "visibility": 4, "buffer": {"type": buffer_type}}
+            with native.blaming(where):
+                state.device.create_bind_group(
+                    layout=state.bind_group_layout([entry]),
+                    entries=[{"binding": 0, "resource": {"buffer": raw, "size": 4}}],
+                )
+            return

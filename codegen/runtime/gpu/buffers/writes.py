@@ -1,0 +1,205 @@
+"""The forms of `Buffer.write`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ...structs.packing import packer
+from ..commands.regions import ByteRegion
+from .allocation import Allocation
+from .contents import Contents, gather_items, is_buffer, is_struct
+from .encoding import Encoded, encode, require_same_shape
+from .locations import Location, settled
+
+_MAX_COPIED = 32 << 10  # wgpu-py takes bytes faster than it takes a small array
+
+
+class Writer:
+    """With `is_part`, the contents are some of the items of another buffer."""
+
+    def __init__(
+        self, allocation: Allocation, contents: Contents, base: int, is_part: bool
+    ) -> None:
+        self.allocation, self.contents, self.base = allocation, contents, base
+        self.is_part = is_part
+        self.packers: dict[str, tuple[int, Callable[[Any], bytes]]] = {}
+        """The offset and the packer of each numeric member that has been written."""
+        self._span = (base, base + contents.size) if is_part else None
+        struct, items = contents.struct, contents.items
+        self._class = struct.value_class if struct and not items else None
+        # An array of this dtype and shape has the buffer's bytes as they are.
+        self._dtype = self._shape = None
+        if items and not struct and items.stride == items.element.size:
+            element = items.element
+            if (
+                element.dtype.base == items.leaf.dtype
+                and element.dtype.shape == element.shape
+            ):
+                self._dtype = items.leaf.dtype
+                self._shape = (*contents.shape, *element.shape)
+
+    @functools.cached_property
+    def whole(self) -> Location:
+        contents = self.contents
+        return Location(self.allocation, contents.codec, self.base, contents.where)
+
+    @functools.cached_property
+    def items(self) -> Location | None:
+        if self.contents.items is None:
+            return None
+        return Location.of_items(self.allocation, self.contents, self.base)
+
+    def member(self, attribute: str) -> Location:
+        """Of the struct that the buffer holds."""
+        struct = self.contents.struct
+        if self.items and attribute == struct.members[-1].attribute:
+            return self.items
+        location = self.whole.member(attribute)
+        if not is_struct(location.codec):
+            pack = packer(location.codec, location.where)
+            self.packers[attribute] = location.offset, pack
+        return location
+
+    def write(self, value: Any) -> None:
+        if type(value) is self._class:
+            self._write_to_the_end(self.base, value.pack())
+            return
+        array = getattr(value, "_raw", value)
+        if (
+            type(array) is np.ndarray
+            and array.dtype is self._dtype
+            and array.shape == self._shape
+        ):
+            is_small = array.nbytes <= _MAX_COPIED
+            data = array.tobytes() if is_small else array.ravel().view(np.uint8)
+            self._write_to_the_end(self.base, data)
+        elif is_buffer(value):
+            self._copy(value)
+        else:
+            contents = self.contents
+            encoded = encode(contents.codec, settled(value), contents.where)
+            if encoded.shape is not None:
+                require_same_shape(contents, encoded.shape)
+            self.write_encoded(encoded)
+
+    def write_encoded(self, encoded: Encoded) -> None:
+        header, items, _ = encoded
+        if items is None:
+            self._write_to_the_end(self.base, header)
+        elif len(items) <= _MAX_COPIED:
+            self._write_to_the_end(self.base, header + items.tobytes())
+        else:
+            odd = -len(header) % 4
+            if header:
+                self.allocation.write(self.base, header + items[:odd].tobytes())
+            self._write_to_the_end(self.base + len(header) + odd, items[odd:])
+
+    def _write_to_the_end(self, offset: int, data: Any) -> None:
+        """After the last value comes padding, which may be left out or added."""
+        end = offset + len(data)
+        if end > self.allocation.size:
+            data = data[: self.allocation.size - offset]
+        elif end % 4 and type(data) is bytes and not self.is_part:
+            data += bytes(-end % 4)
+        self.allocation.write(offset, data, self._span)
+
+    def _copy(self, other: Any) -> None:
+        mine, theirs = self.contents, other._contents
+        if not (mine.struct and mine.items):
+            (self.items or self.whole).prepare(other)()
+            return
+        if theirs.codec.signature != mine.codec.signature:
+            raise TypeError(
+                f"{mine.where}: expected a buffer of {mine}, got one of {theirs}. To "
+                "copy items alone, pass start="
+            )
+        require_same_shape(mine, theirs.shape)
+        self.copy_bytes(other._allocation, other._base, mine.end)
+
+    def copy_bytes(self, source: Allocation, offset: int, size: int) -> None:
+        read, written = ByteRegion(offset, size), ByteRegion(self.base, size)
+        self.allocation.copy_from(source, read, written, self._span)
+
+    def clear(self) -> None:
+        size = self.contents.size if self.is_part else self.contents.padded_size
+        size = min(size, self.allocation.size - self.base)
+        self.allocation.clear(self.base, size, self._span)
+
+    def _some_items(self, start: int, count: int) -> Location:
+        contents, items = self.contents, self.contents.items
+        if items is None:
+            raise TypeError(
+                f"{contents.where}: start= needs an array, not {contents.codec.name}"
+            )
+        if not 0 <= start <= contents.count - count:
+            raise IndexError(
+                f"{contents.where}: {count} items from index {start} do not fit in its "
+                f"{contents.count} items"
+            )
+        assert self.items
+        return self.items.part(start, count)
+
+    def write_items(self, value: Any, start: int) -> None:
+        """One item or several, from index `start`."""
+        items, where = self.contents.items, self.contents.where
+        if items is None or is_buffer(value):
+            self._some_items(start, len(value) if items else 1).prepare(value)()
+            return
+        column = items.element.gather(settled(value), where)
+        if column.shape == items.element.shape:
+            column = column[None]
+        column, _ = gather_items(items, column, where)
+        offset = self._some_items(start, len(column)).offset
+        data = items.encode(column, where)
+        span = offset, offset + len(data)
+        self.allocation.write(offset, data[: self.allocation.size - offset], span)
+
+    def write_members(self, members: Mapping[str, Any]) -> None:
+        """All are checked before any is uploaded."""
+        packers, pieces = self.packers, []
+        for attribute, value in members.items():
+            known = packers.get(attribute)
+            if known is None or hasattr(value, "wgsl_buffer"):
+                break
+            pieces.append((known[0], known[1](value)))
+        else:
+            for offset, data in pieces:
+                self.allocation.write(offset, data)
+            return
+        if self.contents.struct:
+            located = [(self.member(name), value) for name, value in members.items()]
+        else:
+            located = self._columns(dict(members))
+        for upload in [location.prepare(value) for location, value in located]:
+            upload()
+
+    def _columns(self, members: dict[str, Any]) -> list[tuple[Location, Any]]:
+        contents, chosen = self.contents, self.items
+        item: Any = contents.items and contents.items.element
+        if chosen is None or not is_struct(item):
+            raise TypeError(f"{contents.where}: {contents.codec.name} has no members")
+        start = members.pop("start", None)
+        if start is not None:
+            if "start" in item.by_attribute:
+                raise TypeError(
+                    f"{contents.where}: start= could be an index or {item.name}.start. "
+                    "Use .at[index].member = ..., or .at.start = ... for the column"
+                )
+            lengths = (_length(item, name, value) for name, value in members.items())
+            count = next((length for length in lengths if length is not None), None)
+            chosen = self._some_items(start.__index__(), 1 if count is None else count)
+            chosen = chosen.select(0) if count is None else chosen
+        return [(chosen.member(name), value) for name, value in members.items()]
+
+
+def _length(item: Any, attribute: str, value: Any) -> int | None:
+    """Of a column; None for a single value."""
+    if is_buffer(value):
+        return len(value) if value._contents.items else None
+    codec = item.member(attribute).type
+    column = codec.gather(value, f"{item.name}.{attribute}")
+    return len(column) if column.ndim > len(codec.shape) else None

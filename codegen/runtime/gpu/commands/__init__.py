@@ -1,0 +1,1 @@
+"""Commands in order: batches, and the state of passes."""

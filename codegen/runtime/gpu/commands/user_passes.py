@@ -1,0 +1,301 @@
+"""A pass or bundle encoder that the user holds, and calls between our calls."""
+
+from __future__ import annotations
+
+import functools
+import threading
+import weakref
+from collections.abc import Hashable, Iterable, Mapping
+from types import SimpleNamespace
+from typing import Any
+
+from ...codecs.ndarrays import describe
+from ..device.hooks import Hooks
+from ..device.state import DeviceState
+from .overwrites import Overwrites, Write
+from .passes import Feed, PassState, Selectable
+from .uses import Mode, Use, UseList, fixed
+
+INDICES = "indices"
+_ONE_COMMAND = "one command"
+_SETTERS = ("set_pipeline", "set_bind_group", "set_immediates")
+_COMPUTE_CALLS = (
+    *_SETTERS,
+    "dispatch_workgroups",
+    "dispatch_workgroups_indirect",
+    "end",
+)
+_RENDER_CALLS = (
+    *_SETTERS,
+    *("set_vertex_buffer", "set_index_buffer", "execute_bundles", "end", "finish"),
+    *("draw", "draw_indexed", "draw_indirect", "draw_indexed_indirect"),
+)
+
+
+def user_pass(encoder: Any, state: DeviceState) -> UserPass:
+    found: UserPass | None = getattr(encoder, "wgsl_pass", None)
+    if found is None:
+        if not hasattr(encoder, "set_bind_group"):
+            raise TypeError(
+                f"expected a pass or bundle encoder, got {describe(encoder)}"
+            )
+        return UserPass(encoder, state, None)
+    if found.state is not state:
+        raise ValueError("this pass belongs to another device, or has ended")
+    return found
+
+
+class _Ended:
+    state = None
+
+
+class UserPass(PassState):
+    """Hooks show us the user's calls. Each goes to the method here of its name."""
+
+    def __init__(self, encoder: Any, state: DeviceState, batch: Any) -> None:
+        super().__init__(state, batch)
+        self.computes = hasattr(encoder, "dispatch_workgroups")
+        self.foreign = set() if batch else None
+        self.thread = threading.get_ident()
+        self.commands = 0
+        self.draw: Any = None
+        """What the latest `draw` worked out, while its buffers are still set."""
+        self._overwrites: Overwrites | None = None
+        self._encoder = encoder
+        calls = _COMPUTE_CALLS if self.computes else _RENDER_CALLS
+        self._hooks = Hooks(encoder, calls, self._on_call)
+        self.attach(SimpleNamespace(**self._hooks.methods))
+        encoder.wgsl_pass = self
+        if batch is None:
+            forget = functools.partial(state.passes.pop, id(self))
+            state.passes[id(self)] = weakref.ref(self, forget)
+
+    # Our own calls
+
+    def set_pipeline(
+        self, pipeline: Selectable, groups: tuple[Any, ...], named: Mapping[str, Any]
+    ) -> None:
+        self.request(pipeline, groups, named)
+        self.choose(for_command=False)
+        self.emit()
+
+    def set_group(self, group: Any, indices: Mapping[str, Any]) -> None:
+        """Bind what the present pipeline uses of it, or else the whole group."""
+        index, placed = group._index, ((group,), indices, True)
+        layout = self.variant.exact.get(index) if self.variant else None
+        if layout is None:
+            self.settled = -1
+        bind_group = group._realized.get(layout.key if layout else self.computes)
+        if bind_group is None:
+            bind_group = self._first_bind_group(group, layout)
+        offsets = bind_group.offsets(indices) if bind_group.slots else bind_group.zeros
+        setting = bind_group, offsets
+        if self.streams:
+            self.batch.require_present([setting])
+        self.bind(setting)
+        self.placed[index], self.given = placed, None
+        self.settings[index] = self.active[index] = setting
+
+    def _first_bind_group(self, group: Any, layout: Any) -> Any:
+        self.settled = -1
+        if layout is not None and layout.fits(group):
+            return layout.realize((group,))
+        return group._whole(self.computes)  # it may be meant for the next pipeline
+
+    def feed(self, slot: int | str, feed: Feed) -> None:
+        """Set a vertex buffer by its slot, or the `INDICES`."""
+        key = "buffer", slot
+        if self.bound.get(key) is not feed:
+            self._activate(key, feed)
+            if slot == INDICES:
+                self.methods.set_index_buffer(
+                    feed.raw, feed.format, feed.offset, feed.size
+                )
+            else:
+                self.methods.set_vertex_buffer(slot, feed.raw, feed.offset, feed.size)
+            self.bound[key], self.draw = feed, None
+
+    def _activate(self, key: Hashable, bound: UseList, offsets: Any = ()) -> None:
+        if bound.checked != self.state.destroyed:
+            bound.require_usable(self.state.destroyed)
+            self.settled = -1
+        if self.streams:
+            self.batch.require_present([(bound, offsets)])
+        if not (bound.recorded or self.batch):
+            bound.note_recorded()
+        self.active[key] = bound, offsets
+
+    def before_command(self, once: UseList | None = None) -> None:
+        """`once` is what only this draw or dispatch uses."""
+        if once is not None:
+            self._activate(_ONE_COMMAND, once)
+            try:
+                return self.before_command()
+            finally:
+                del self.active[_ONE_COMMAND]
+        if self.settled != self.state.destroyed:
+            self._settle()
+        elif self.streams:
+            for setting in self.settings.values():
+                self.bind(setting)
+        if self._overwrites and self._overwrites.spoilt:
+            self._overwrites.require_unspoilt(self.active.values())
+        self.commands += 1
+        self.log.pending.update(self.active.values())
+
+    def _settle(self) -> None:
+        self.choose()
+        self.emit()
+        settled = destroyed = self.state.destroyed
+        for bound, _ in self.active.values():
+            if bound.checked != destroyed:
+                bound.require_usable(destroyed)
+                settled = min(settled, bound.checked)
+        self.settled = settled
+
+    def note_write(self, write: Write) -> None:
+        if self.thread == threading.get_ident():  # other threads have no order with it
+            self._overwrites = self._overwrites or Overwrites()
+            self._overwrites.note(self.log, self.commands, write)
+
+    def end(self) -> None:
+        self._encoder.end()
+
+    # The user's calls
+
+    def _on_call(self, name: str, method: Any, /, *args: Any, **keywords: Any) -> Any:
+        handler = _HANDLERS.get(name)
+        if handler is not None:
+            return handler(self, method, *args, **keywords)
+        self.before_command()
+        return method(*args, **keywords)
+
+    def _on_indirect(
+        self, method: Any, indirect_buffer: Any, indirect_offset: int
+    ) -> None:
+        size = 12 if self.computes else 20
+        self.before_command(_raw_use(indirect_buffer, indirect_offset, size))
+        method(indirect_buffer, indirect_offset)
+
+    def _on_set_pipeline(self, method: Any, pipeline: Any) -> None:
+        method(pipeline)
+        self.pipeline = getattr(pipeline, "wgsl_pipeline", None)
+        self.variant = self.bound_variant = self.given = None
+        self.settled = -1
+        if self.pipeline is None:
+            for index in list(self.placed):
+                if self.placed[index][2]:
+                    self.bind(self.whole(self.placed[index]))
+
+    def _on_set_bind_group(
+        self,
+        method: Any,
+        index: int,
+        bind_group: Any,
+        dynamic_offsets_data: Any = (),
+        dynamic_offsets_data_start: int | None = None,
+        dynamic_offsets_data_length: int | None = None,
+    ) -> None:
+        start, length = dynamic_offsets_data_start, dynamic_offsets_data_length
+        method(index, bind_group, dynamic_offsets_data, start, length)
+        for each in (self.placed, self.settings, self.bound, self.active):
+            each.pop(index, None)
+        if self.foreign is not None:
+            self.foreign.add(index)
+        self.given, self.settled = None, -1
+        if uses := getattr(bind_group, "wgsl_uses", None):
+            self._activate(index, uses, (*dynamic_offsets_data[start:], *(0,) * 32))
+
+    def _on_set_immediates(
+        self,
+        method: Any,
+        range_offset: int,
+        data: Any,
+        data_offset: int = 0,
+        data_size: int | None = None,
+    ) -> None:
+        method(range_offset, data, data_offset, data_size)
+        given = memoryview(data).tobytes()[data_offset:][:data_size]
+        parts = dict(self.immediates[1]) if self.immediates else {}
+        parts.pop(range_offset, None)
+        self.immediates = self.bound_immediates = None, {**parts, range_offset: given}
+
+    def _on_set_vertex_buffer(
+        self, method: Any, slot: int, buffer: Any, offset: int = 0, size: Any = None
+    ) -> None:
+        method(slot, buffer, offset, size)
+        self._replace_feed(slot, _raw_use(buffer, offset, size))
+
+    def _on_set_index_buffer(
+        self,
+        method: Any,
+        buffer: Any,
+        index_format: str,
+        offset: int = 0,
+        size: Any = None,
+    ) -> None:
+        method(buffer, index_format, offset, size)
+        self._replace_feed(INDICES, _raw_use(buffer, offset, size))
+
+    def _replace_feed(self, slot: int | str, uses: UseList) -> None:
+        self.bound["buffer", slot] = self.draw = None
+        self._activate(("buffer", slot), uses)
+
+    def _on_execute_bundles(self, method: Any, bundles: Iterable[Any]) -> None:
+        """WebGPU unsets everything after this. We still remember the groups."""
+        bundles = list(bundles)
+        self.active.clear()
+        for bundle in bundles:
+            if uses := getattr(bundle, "wgsl_uses", None):
+                self._activate(id(uses), uses)
+        if self._overwrites:
+            self._overwrites.require_unspoilt(self.active.values())
+        method(bundles)
+        self.commands += 1
+        self.log.pending.update(self.active.values())
+        self.active.clear()
+        self.forget_bound()
+        self.foreign, self.draw, self.settled = set(), None, -1
+
+    def _on_end(self, method: Any) -> None:
+        self._close()
+        try:
+            method()
+        finally:
+            if self.batch:
+                self.batch.end_pass()
+
+    def _on_finish(self, method: Any, **keywords: Any) -> Any:
+        if rehearsal := getattr(self._encoder, "wgsl_rehearsal", None):
+            rehearsal.require_valid()
+        self._close()
+        bundle = method(**keywords)
+        bundle.wgsl_uses = fixed(use._replace(position=-1) for use in self.log)
+        return bundle
+
+    def _close(self) -> None:
+        self._hooks.remove()
+        self._encoder.wgsl_pass = _Ended
+        self.state.passes.pop(id(self), None)
+        if self._overwrites:
+            self._overwrites.forget()
+
+
+_HANDLERS: dict[str, Any] = {
+    name: getattr(
+        UserPass, "_on_indirect" if "indirect" in name else f"_on_{name}", None
+    )
+    for name in (*_COMPUTE_CALLS, *_RENDER_CALLS)
+}
+
+
+def _raw_use(raw: Any, offset: int, size: int | None) -> UseList:
+    """Of a GPUBuffer that the user passes to wgpu, which may be one of ours."""
+    tracker = getattr(raw, "wgsl_tracker", None)
+    if tracker is None:
+        return UseList([])
+    span, where = (
+        offset,
+        offset + (size or raw.size - offset),
+    ), raw.label or "a buffer"
+    return UseList([Use(tracker, span, Mode.READ, where, span)], [(raw, where)])

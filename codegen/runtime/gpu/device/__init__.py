@@ -1,0 +1,1 @@
+"""What we know of each device and its resources, and of wgpu-py itself."""

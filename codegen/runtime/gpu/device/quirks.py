@@ -1,0 +1,107 @@
+"""What the runtime knows of wgpu-py 0.29 to 0.33 beyond the WebGPU specification.
+
+Reread this file for each new release. Other files act on these facts:
+
+- `queue.submit` aborts the process if a command uses a destroyed or mapped resource,
+  and wgpu-py cannot be asked whether one is destroyed. See `trackers.py`.
+- A render bundle's `finish` aborts on any invalid command. See `commands/bundles.py`.
+- A binding of size 0 and an unknown usage bit abort. Both are refused before the call.
+- A workgroup's size is not checked if an override gives it, and its memory never is.
+- A new buffer is zeroed on first use, but not the part behind a dynamic offset.
+- A change of pipeline layout zeroes the immediates, so they are set again after it.
+- `read_buffer`, `read_texture` and mapping for reading all call `queue.submit` first.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from .native import MIB, Device, api
+
+WRITE_COST = 128 << 10
+"""Bytes to reckon for each `write_buffer`, whose staging lives until a later submit."""
+RING_THRESHOLD = 32 * MIB
+"""From this size on, mapped staging buffers beat `write_buffer`: see `make bench`."""
+POOL_THRESHOLD = MIB // 4
+"""Below this size `read_buffer` beats a reused staging buffer, as it submits once."""
+
+_NEWER_FEATURES = (
+    "immediates",
+    "memory-decoration-coherent",
+    "memory-decoration-volatile",
+    "primitive-index",
+    "shader-float32-atomic",
+    "shader-int64-atomic-all-ops",
+    "shader-int64-atomic-min-max",
+    "texture-atomic",
+)
+"""Those that came with wgpu-py 0.32."""
+
+
+def _before_0_32() -> bool:
+    return tuple(api().version_info[:2]) < (0, 32)
+
+
+def binds_gaps() -> bool:
+    """Whether an unused group number below a used one needs an empty bind group."""
+    return _before_0_32()
+
+
+def missing_features(device: Device, features: Iterable[str]) -> str:
+    """What to do about the features that the device lacks; empty if it has all."""
+    missing = [name for name in features if name not in device.features]
+    if not missing:
+        return ""
+    needs = f"needs the device feature {', '.join(missing)}"
+    if _before_0_32() and any(name in _NEWER_FEATURES for name in missing):
+        return f"{needs}, and so wgpu-py 0.32 or later. This is {api().__version__}"
+    return (
+        f"{needs}. Ask for it with "
+        "adapter.request_device_sync(required_features=module.FEATURES)"
+    )
+
+
+def pipeline_layout(device: Device, layouts: list[Any], immediate_size: int) -> Any:
+    """Releases without immediates lack the keyword."""
+    immediates = {"immediate_size": immediate_size} if immediate_size else {}
+    return device.create_pipeline_layout(bind_group_layouts=layouts, **immediates)
+
+
+def backend(device: Device) -> str:
+    """With no Vulkan driver, wgpu falls back to "OpenGL" without a word."""
+    return str(device.adapter.info["backend_type"])
+
+
+class Complaint(NamedTuple):
+    """What naga says of a shader. The position is 1-based, in the text it was given."""
+
+    cause: str
+    line: int
+    column: int
+    width: int
+
+
+def read_complaint(message: str) -> Complaint | None:
+    """naga gives only text: a heading, then an excerpt with marks under the culprit.
+
+    For a validation error the heading has the position of the whole function, so the
+    first line that has carets under it is the better one.
+    """
+    heading = re.search(r"error: (.*)\n\s*┌─ .*:(\d+):(\d+)\n", message)
+    if heading is None:
+        return None
+    notes = re.findall(r"^\s*= (.*)", message, re.MULTILINE)
+    line, column, width = int(heading[2]), int(heading[3]), 1
+    marked = re.search(
+        r"^ *(\d+) │ ([│╭] )?.*\n +│ (?(2)│ ) *(\^+)(.*)", message, re.MULTILINE
+    )
+    if marked:
+        carets = marked.start(3) - message.rindex("│ ", 0, marked.start(3)) - 2
+        if int(marked[1]) != line or notes:
+            line, column = int(marked[1]), carets + 1
+        width = len(marked[3])
+        label = marked[4].strip()
+        notes = [label, *notes] if label and "naga::" not in label else notes
+    return Complaint("\n".join([heading[1], *notes]), line, column, width)

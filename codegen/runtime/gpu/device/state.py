@@ -1,0 +1,121 @@
+"""What all generated packages share about one device.
+
+Each package has its own copy of this code, so the state lives on the device itself.
+"""
+
+from __future__ import annotations
+
+import contextvars
+import sys
+import threading
+import weakref
+from typing import Any
+
+from .bundles import rehearse_bundles
+from .hooks import Hooks
+from .native import MIB, Device
+
+_QUEUE_CALLS = ("submit", "write_buffer", "write_texture")
+MAX_UNSUBMITTED = 32 * MIB
+_SUBMITS_PER_FENCE = 4
+_lock = threading.Lock()
+
+
+def current_task() -> object:
+    asyncio = sys.modules.get("asyncio")
+    return asyncio.current_task() if asyncio and asyncio._get_running_loop() else None
+
+
+class DeviceState:
+    def __init__(self, device: Device) -> None:
+        self.device: Any = device
+        self.queue: Any = device.queue
+        self.destroyed = 0
+        """How many resources were destroyed. Until it changes, a check still holds."""
+        self.passes: dict[int, weakref.ref[Any]] = {}
+        """The users' own passes that we have recorded on, until they end."""
+        self._layouts: dict[str, Any] = {}
+        self.kernels: dict[object, Any] = {}
+        self.idle_chunks: list[Any] = []
+        self.blocks = 0
+        """How many `gpu.batch` blocks are open, in all threads."""
+        self.block: contextvars.ContextVar[Any]
+        self.block = contextvars.ContextVar("batch", default=None)
+        self.unsubmitted = 0
+        """About how much memory the queue holds for writes since our last submit."""
+        self._lock = threading.Lock()
+        self._hooks: Hooks | None = None
+        self._fence: Any = None
+        self._unfenced = 0
+        rehearse_bundles(device)
+
+    def bind_group_layout(self, entries: list[dict[str, Any]], key: str = "") -> Any:
+        """`key` stands for the entries, to save spelling them out."""
+        key = key or repr(entries)
+        if key not in self._layouts:
+            self._layouts[key] = self.device.create_bind_group_layout(entries=entries)
+        return self._layouts[key]
+
+    def open_passes(self) -> list[Any]:
+        return [each for ref in list(self.passes.values()) if (each := ref())]
+
+    def batch(self) -> Any:
+        """The open batch of this thread or task, if there is one."""
+        batch = self.block.get()
+        if batch is None or batch.thread != threading.get_ident():
+            return None
+        if batch.task is None or batch.task is current_task():
+            return batch
+        batch.submit()  # a task that began inside the block comes after its work
+        return None
+
+    def open_block(self) -> None:
+        """While a block is open, the user's own queue calls keep their order too."""
+        with self._lock:
+            self.blocks += 1
+            self._hooks = self._hooks or Hooks(self.queue, _QUEUE_CALLS, self._in_order)
+
+    def close_block(self) -> None:
+        with self._lock:
+            self.blocks -= 1
+            if self._hooks and not self.blocks:
+                self._hooks.remove()
+                self._hooks = None
+
+    def _in_order(self, _: str, method: Any, /, *args: Any, **keywords: Any) -> Any:
+        if batch := self.batch():
+            batch.submit()
+        return method(*args, **keywords)
+
+    def unordered(self, name: str) -> Any:
+        """A method of the queue that submits no batch first."""
+        hooks = self._hooks
+        return hooks.methods[name] if hooks else getattr(self.queue, name)
+
+    def relieve(self) -> None:
+        """Submit, so that staging memory is freed. Now and then, wait for old work."""
+        self.unsubmitted = 0
+        self._unfenced += 1
+        if self._unfenced < _SUBMITS_PER_FENCE:
+            self.unordered("submit")([])
+            return
+        fence = self.device.create_buffer(size=4, usage="MAP_READ|COPY_DST")
+        encoder = self.device.create_command_encoder()
+        encoder.clear_buffer(fence)
+        self.unordered("submit")([encoder.finish()])
+        with self._lock:
+            earlier, self._fence, self._unfenced = self._fence, fence, 0
+        if earlier is not None:
+            earlier.map_sync("READ")
+
+
+def state_of(device: Any) -> DeviceState:
+    try:
+        state: DeviceState = device.wgsl_state
+    except AttributeError:
+        if not hasattr(device, "create_buffer"):
+            raise TypeError(f"expected a GPUDevice, got {device!r}") from None
+        with _lock:
+            state = vars(device).get("wgsl_state") or DeviceState(device)
+            device.wgsl_state = state
+    return state

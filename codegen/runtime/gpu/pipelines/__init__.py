@@ -1,0 +1,1 @@
+"""Entry points, and the pipelines that are made from them."""

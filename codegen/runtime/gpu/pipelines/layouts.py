@@ -1,0 +1,136 @@
+"""The bind group layouts of a pipeline."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from ..binding.group import Group
+from ..binding.handles import Texture
+from ..binding.layouts import (
+    GroupLayout,
+    LayoutEntry,
+    offers,
+    require_same_sort,
+    whole_group,
+)
+from ..binding.variables import GroupVariable
+from ..device.native import Device
+from .shader import ShaderStage
+
+
+def _type_of(variable: GroupVariable) -> object:
+    """What must be equal where two shaders of one pipeline share a binding."""
+    if isinstance(variable, Texture):
+        return variable.entry_for_loading()
+    codec = getattr(variable, "type", None)
+    return variable.entry, codec and codec.signature
+
+
+def _merge(entries: Iterable[LayoutEntry]) -> dict[int, list[LayoutEntry]]:
+    """One entry for each binding, even if the stages come from different modules."""
+    merged: dict[tuple[int, int], LayoutEntry] = {}
+    for entry in entries:
+        variable = entry.variable
+        key = variable.group, variable.binding
+        other = merged.setdefault(key, entry)
+        if other.variable is not variable and _type_of(other.variable) != _type_of(
+            variable
+        ):
+            raise TypeError(
+                f"{other.variable.name} and {variable.name} share @group({key[0]}) "
+                f"@binding({key[1]}) in one pipeline, but their types differ"
+            )
+        # The one that asks more of a resource stands for both.
+        asks_more = entry.filters or getattr(variable, "measured", False)
+        merged[key] = (entry if asks_more else other)._replace(
+            stages=other.stages | entry.stages
+        )
+    by_group: dict[int, list[LayoutEntry]] = {}
+    for (index, _), entry in sorted(merged.items(), key=lambda item: item[0]):
+        by_group.setdefault(index, []).append(entry)
+    return by_group
+
+
+def _used(entry_points: Sequence[ShaderStage]) -> list[LayoutEntry]:
+    return [
+        LayoutEntry(
+            variable,
+            frozenset([entry_point.stage]),
+            (
+                variable.entry_for_loading()
+                if isinstance(variable, Texture) and variable not in entry_point.samples
+                else variable.entry
+            ),
+        )
+        for entry_point in entry_points
+        for variable in entry_point.uses
+    ]
+
+
+def exact_layouts(
+    device: Device, entry_points: Sequence[ShaderStage], pinned: dict[int, GroupLayout]
+) -> dict[int, GroupLayout]:
+    """What the entry points use, and no more, as `layout="auto"` has it.
+
+    Uniforms get a dynamic offset while the device allows it. A batch can then point
+    them at each new value with no new bind group.
+    """
+    by_group = _merge(_used(entry_points))
+    by_group |= {index: list(layout.entries) for index, layout in pinned.items()}
+    spare = device.limits["max-dynamic-uniform-buffers-per-pipeline-layout"] - sum(
+        entry.has_offset and entry.variable.is_uniform
+        for entries in by_group.values()
+        for entry in entries
+    )
+    for index in sorted(by_group.keys() - pinned.keys(), reverse=True):
+        for at, entry in enumerate(by_group[index]):
+            if spare > 0 and entry.variable.is_uniform and not entry.has_offset:
+                buffer = {**entry.entry["buffer"], "has_dynamic_offset": True}
+                by_group[index][at] = entry._replace(entry={"buffer": buffer})
+                spare -= 1
+    return {index: GroupLayout(index, by_group[index]) for index in sorted(by_group)}
+
+
+def whole_layout(entry_points: Sequence[ShaderStage], index: int) -> GroupLayout:
+    """That of `group.raw`; but of variables that share a binding, only those in use."""
+    chosen: list[LayoutEntry] = []
+    for entry_point in entry_points:
+        if any(variable.group == index for variable in entry_point.uses):
+            variables = entry_point.shader.groups[index]._variables
+            entries = whole_group(variables, entry_point.stage == "COMPUTE")
+            numbers = Counter(entry.variable.binding for entry in entries)
+            chosen += (
+                entry
+                for entry in entries
+                if entry.variable in entry_point.uses
+                or numbers[entry.variable.binding] == 1
+            )
+    return GroupLayout(index, _merge(chosen)[index])
+
+
+def pinned_layout(entry_points: Sequence[ShaderStage], cls: type[Group]) -> GroupLayout:
+    """That of another shader's group, which must have what the entry points use."""
+    entries = {e.variable.binding: e for e in whole_group(cls._variables, False)}
+    for used in _merge(_used(entry_points)).get(cls._index, ()):
+        wanted, stages, entry = used
+        offered = next(iter(offers(wanted, cls)), None)
+        if offered is None:
+            raise TypeError(
+                f"groups=: {cls.__module__}.{cls.__name__} has nothing at "
+                f"@binding({wanted.binding}) for {wanted.name}"
+            )
+        require_same_sort(wanted, offered)
+        if _type_of(offered) != _type_of(wanted):
+            raise TypeError(
+                f"groups=: {cls.__module__}.{offered.where} cannot stand for "
+                f"{wanted.name}, as their types differ"
+            )
+        known = entries.get(wanted.binding)
+        is_known = known and known.variable is offered
+        entries[wanted.binding] = LayoutEntry(
+            offered,
+            stages | known.stages if known and is_known else stages,
+            entry if used.filters else offered.entry,
+        )
+    return GroupLayout(cls._index, entries.values())

@@ -1,0 +1,164 @@
+"""A shader's entry points, and the values that its overrides take."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from ...codecs.base import Codec
+from ...codecs.ndarrays import describe
+from ...codecs.scalars import ScalarCodec
+from ...structs.declare import codec_of
+from ...structs.values import StructValue
+from ..binding.group import Group
+from ..binding.variables import Unbindable, GroupVariable
+from ..device import native, quirks
+from ..device.native import Device
+from .origins import LineOrigin, locate
+
+
+class Override(NamedTuple):
+    name: str
+    """As WGSL spells it."""
+    type: ScalarCodec | None
+    """None for bool."""
+    id: int | None = None
+    default: float | None = None
+    """The initializer's value, if it depends on no other override."""
+
+    def convert(self, value: Any) -> float:
+        """wgpu-py takes only Python numbers, and would truncate 3.7 to a u32."""
+        where = f"override {self.name}"
+        if self.type:
+            number: float = self.type.check(value, where).item()
+            if not np.isfinite(number):
+                raise ValueError(f"{where}: expected a finite number, got {number}")
+            return number
+        if not isinstance(value, bool | np.bool_):
+            raise TypeError(f"{where}: expected a bool, got {describe(value)}")
+        return bool(value)
+
+
+class Shader:
+    """What the entry points of one module share. Overrides go by Python name."""
+
+    def __init__(
+        self,
+        source: str,
+        features: Sequence[str],
+        origins: Sequence[LineOrigin],
+        groups: Sequence[type[Group]] = (),
+        overrides: Mapping[str, Override] | None = None,
+    ) -> None:
+        self.source, self.features, self.origins = source, features, origins
+        self.groups = {group._index: group for group in groups}
+        self.overrides = overrides or {}
+
+    @contextlib.contextmanager
+    def blaming(self, device: Device, where: str) -> Iterator[None]:
+        """Say why wgpu refuses the shader, in its author's terms."""
+        try:
+            yield
+        except native.api().GPUValidationError as error:
+            message = str(error).strip()
+            if complaint := quirks.read_complaint(message):
+                message = locate(complaint, self.source, self.origins)
+            causes = [
+                f"{variable.where} is left out: {variable.reason}"
+                for group in self.groups.values()
+                for variable in group._variables
+                if isinstance(variable, Unbindable)
+            ]
+            if missing := quirks.missing_features(device, self.features):
+                causes.insert(0, f"{where} {missing}")
+            raise ValueError("\n".join([*causes, f"{where}: {message}"])) from None
+
+    def compile(self, device: Device, where: str, extra: str = "") -> Any:
+        with self.blaming(device, where):
+            return device.create_shader_module(code=self.source + extra)
+
+    def values(self, given: Mapping[str, Any]) -> dict[Override, float]:
+        return {
+            override: override.convert(given[keyword])
+            for keyword, override in self.overrides.items()
+            if given.get(keyword) is not None
+        }
+
+
+class Immediate:
+    """A `var<immediate>`. Its name is a keyword of the pipeline's methods."""
+
+    def __init__(self, name: str, declared: Codec | type[StructValue]) -> None:
+        self.name, self.type = name, codec_of(declared)
+
+
+class ShaderStage:
+    """`uses` has the variables that it reaches, directly or through calls, and
+    `samples` those of them that are textures which it uses with a sampler.
+
+    `needs` names the overrides that it reaches and that have no initializer.
+    `left_out` and `vulkan_fault` say why it cannot run, at all or on Vulkan.
+    """
+
+    stage: ClassVar[str]
+
+    def __init__(
+        self,
+        shader: Shader,
+        name: str,
+        *,
+        uses: Sequence[GroupVariable] = (),
+        samples: Sequence[GroupVariable] = (),
+        needs: Sequence[str] = (),
+        immediate: Immediate | None = None,
+        left_out: str = "",
+        vulkan_fault: str = "",
+    ) -> None:
+        self.shader, self.name = shader, name
+        self.uses, self.samples, self.needs = uses, samples, needs
+        self.immediate = immediate
+        self._left_out, self._vulkan_fault = left_out, vulkan_fault
+        self._overrides: Mapping[str, Any] = {}
+
+    def __repr__(self) -> str:
+        return f"<{self.stage.lower()} entry point {self.name}>"
+
+    def _with_overrides(self, overrides: Mapping[str, Any]) -> Self:
+        twin = copy.copy(self)
+        given = {name: value for name, value in overrides.items() if value is not None}
+        self.shader.values(given)
+        twin._overrides = {**self._overrides, **given}
+        return twin
+
+    def require_runnable(self, device: Device) -> None:
+        if self._left_out:
+            raise ValueError(f"{self.name} cannot be used: {self._left_out}")
+        if self._vulkan_fault and quirks.backend(device) == "Vulkan":
+            raise ValueError(
+                f"{self.name} would crash wgpu on Vulkan: {self._vulkan_fault}"
+            )
+        if self.immediate and (
+            missing := quirks.missing_features(device, ["immediates"])
+        ):
+            raise ValueError(f"{self.name} {missing}")
+        for variable in self.uses:
+            variable.require_backend(device)
+
+    def descriptor(self, module: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
+        """The stage's part of a pipeline descriptor."""
+        overrides = {**overrides, **self._overrides}
+        for keyword in self.needs:
+            if overrides.get(keyword) is None:
+                raise TypeError(
+                    f"{self.name}: override {keyword} has no default; pass it"
+                )
+        # An override with an @id no longer answers to its name.
+        constants = {
+            override.name if override.id is None else str(override.id): value
+            for override, value in self.shader.values(overrides).items()
+        }
+        return {"module": module, "entry_point": self.name, "constants": constants}

@@ -1,0 +1,148 @@
+"""The layout of one vertex buffer, and whether a buffer's items fit it."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..buffers.contents import Contents, is_struct
+
+
+class Format(NamedTuple):
+    """A GPUVertexFormat, taken apart."""
+
+    feeds: str
+    """What the shader gets: float, sint or uint."""
+    dtype: np.dtype[Any]
+    components: int
+
+    @classmethod
+    def parse(cls, name: str, where: str) -> Format:
+        found = re.fullmatch(
+            r"([us]int|[us]norm|float)(8|16|32)(?:x([234]))?", str(name)
+        )
+        if (
+            found is None
+            or name.startswith(("float8", "unorm32", "snorm32"))
+            or (found[3] == "3" and found[2] != "32")
+        ):
+            raise ValueError(
+                f"{where}: {name!r} is no vertex format that wgpu-py can use"
+            )
+        letter = {"u": "u", "s": "i", "f": "f"}[name[0]]
+        feeds = found[1] if found[1].endswith("int") else "float"
+        return cls(
+            feeds, np.dtype(f"<{letter}{int(found[2]) // 8}"), int(found[3] or 1)
+        )
+
+    @property
+    def size(self) -> int:
+        return self.dtype.itemsize * self.components
+
+
+class VertexAttribute(NamedTuple):
+    location: int
+    offset: int
+    format: str
+    member: str
+    """The member that holds it; for a buffer of one attribute, the input's name."""
+    needed: int
+    """How many of its components the shader reads."""
+
+
+class VertexSlot:
+    """`struct` is the layout of the items, if the user named one. `loose` says that
+    the user stated the stride, so that a flat array of numbers may hold the items."""
+
+    number = 0
+
+    def __init__(
+        self,
+        stride: int,
+        step_mode: str,
+        attributes: Sequence[VertexAttribute],
+        struct: Any = None,
+        loose: bool = False,
+        descriptor: Any = None,
+    ) -> None:
+        self.stride, self.step_mode, self.attributes = stride, step_mode, attributes
+        self.is_instanced = step_mode == "instance"
+        self._struct, self._loose = struct, loose
+        self._is_users = descriptor is not None
+        self._formats = [Format.parse(a.format, a.member) for a in attributes]
+        ends = (
+            a.offset + f.size for a, f in zip(attributes, self._formats, strict=True)
+        )
+        self._end = max(ends, default=stride)
+        self.descriptor = descriptor or {
+            "array_stride": stride,
+            "step_mode": step_mode,
+            "attributes": [
+                {"format": a.format, "offset": a.offset, "shader_location": a.location}
+                for a in attributes
+            ],
+        }
+        facts = stride, attributes, struct and struct.signature, loose, self._is_users
+        self.key = sys.intern(repr(facts))
+
+    def count(self, size: int) -> int:
+        """How many items `size` bytes hold. The last needs no padding."""
+        if size < self._end:
+            return 0
+        return (size - self._end) // self.stride + 1 if self.stride else sys.maxsize
+
+    def is_ragged(self, size: int) -> bool:
+        """Whether `size` bytes end in the midst of an item."""
+        return bool(self.stride) and 0 < size % self.stride < self._end
+
+    def require_fit(self, held: Contents, where: str) -> None:
+        item: Any = held.items.element if held.items else held.codec
+        stride = held.items.stride if held.items else item.size
+        problem = (
+            self._struct_problem(item) if self._struct else self._number_problem(item)
+        )
+        is_flat = self._loose and not item.shape and not is_struct(item)
+        if not problem and self.stride not in (0, stride) and not is_flat:
+            problem = f"their stride is {stride}, not {self.stride}"
+        if problem:
+            wanted = self._struct.name if self._struct else self.attributes[0].format
+            raise TypeError(
+                f"{where}: expected items of {wanted}, got {item.name}: {problem}"
+            )
+
+    def _struct_problem(self, item: Any) -> str:
+        if not is_struct(item):
+            return "they are no structs"
+        members = {member.name: member for member in item.members}
+        for _, offset, format, name, needed in self.attributes:
+            member = members.get(name)
+            if member is None:
+                return f"they have no member `{name}`"
+            if member.format != format or components_of(member.type) < needed:
+                wanted = next(m for m in self._struct.members if m.name == name)
+                return f"`{name}` is {member.type.name}, not {wanted.type.name}"
+            if member.offset != offset:
+                return f"`{name}` is at offset {member.offset}, not {offset}"
+        return ""
+
+    def _number_problem(self, item: Any) -> str:
+        if self._is_users:
+            return ""
+        if is_struct(item):
+            return "for structs, put their class in buffers= of the pipeline"
+        (attribute,), (format,) = self.attributes, self._formats
+        if self._loose and not item.shape and item.dtype == np.uint8:
+            return ""  # plain bytes
+        if item.leaf.dtype != format.dtype or len(item.shape) > 1:
+            return f"their type is not {format.dtype}"
+        if components_of(item) < attribute.needed and (item.shape or not self._loose):
+            return f"they have {components_of(item)} components, not {attribute.needed}"
+        return ""
+
+
+def components_of(codec: Any) -> int:
+    return int(codec.shape[0]) if codec.shape else 1

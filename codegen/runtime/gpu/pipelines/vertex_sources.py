@@ -1,0 +1,268 @@
+"""`buffers=`: which buffer feeds each input of a vertex function."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ...codecs.ndarrays import describe
+from ...codecs.plain import plain_array_codec
+from ...structs.values import StructValue
+from .vertex_layouts import VertexAttribute, Format, VertexSlot, components_of
+
+
+class StructSource(NamedTuple):
+    """What `vertices` and `instances` give."""
+
+    struct: Any
+    step_mode: str
+    renames: Mapping[str, str]
+
+
+class AttributeSource(NamedTuple):
+    """What `attribute` gives."""
+
+    input: str
+    format: str | None
+    stride: int | None
+    step_mode: str
+
+
+VertexSource: TypeAlias = (
+    type[StructValue] | StructSource | AttributeSource | Mapping[str, Any]
+)
+"""An entry of `buffers=`."""
+
+
+def _items_of(cls: Any) -> Any:
+    layout = getattr(cls, "layout", None) if isinstance(cls, type) else None
+    if layout is None:
+        raise TypeError(f"buffers=: expected a struct's class, got {describe(cls)}")
+    if layout.tail is None:
+        return layout
+    if not hasattr(layout.tail.element, "members"):
+        raise TypeError(
+            f"buffers=: the items of {layout.name} are no structs; use gpu.attribute()"
+        )
+    return layout.tail.element
+
+
+def vertices(struct: type[StructValue], /, **renames: str) -> StructSource:
+    """A buffer of structs, one for each vertex. A keyword is `input="member"`."""
+    return StructSource(_items_of(struct), "vertex", renames)
+
+
+def instances(struct: type[StructValue], /, **renames: str) -> StructSource:
+    """A buffer of structs, one for each instance. A keyword is `input="member"`."""
+    return StructSource(_items_of(struct), "instance", renames)
+
+
+def attribute(
+    input: str,
+    /,
+    *,
+    format: str | None = None,
+    stride: int | None = None,
+    instance: bool = False,
+) -> AttributeSource:
+    """A buffer for one input. By default it lies as a `Buffer` of an ndarray does."""
+    return AttributeSource(input, format, stride, "instance" if instance else "vertex")
+
+
+def _format_of(member: Any, where: str) -> str:
+    if member.format is None:
+        raise TypeError(
+            f"{where} is {member.type.name}, for which wgpu-py has no vertex format"
+        )
+    return str(member.format)
+
+
+def _attribute(
+    wanted: Any, offset: int, format: str, name: str, where: str
+) -> VertexAttribute:
+    """The number of components and their width may differ from the input's."""
+    given = Format.parse(format, where)
+    needed = Format.parse(wanted.format, where)
+    if given.feeds != needed.feeds:
+        raise TypeError(
+            f"{where} is {format}, which cannot feed the {needed.feeds} input "
+            f"`{wanted.name}`"
+        )
+    count = min(given.components, components_of(wanted.type))
+    return VertexAttribute(wanted.location, offset, format, name, count)
+
+
+def _struct_slot(source: StructSource, fed: Sequence[tuple[Any, Any]]) -> VertexSlot:
+    struct, attributes = source.struct, []
+    if struct.size % 4:
+        raise ValueError(
+            f"{struct.name}: a vertex stride is a multiple of 4, not {struct.size}. "
+            "Mark the struct `// codegen: packed`"
+        )
+    for wanted, member in fed:
+        where = f"{struct.name}.{member.attribute}"
+        found = _attribute(
+            wanted, member.offset, _format_of(member, where), member.name, where
+        )
+        if components_of(member.type) < found.needed:
+            raise TypeError(
+                f"{where} is read as {found.format}, so the input `{wanted.name}` "
+                "would "
+                "get its fourth component from the bytes after it"
+            )
+        attributes.append(found)
+    return VertexSlot(struct.size, source.step_mode, attributes, struct)
+
+
+def _attribute_slot(source: AttributeSource, wanted: Any) -> VertexSlot:
+    where = f'gpu.attribute("{source.input}")'
+    found = _attribute(wanted, 0, source.format or wanted.format, wanted.name, where)
+    format, stride = Format.parse(found.format, where), source.stride
+    if stride is None:
+        shape = (0, format.components) if format.components > 1 else (0,)
+        plain = plain_array_codec(np.empty(shape, format.dtype), where)
+        stride = plain.stride if plain else 0
+    if stride % 4 or stride < 0 or 0 < stride < format.size:
+        raise ValueError(
+            f"{where}: a vertex stride is a multiple of 4 that holds its "
+            f"{found.format}, "
+            f"not {stride}"
+        )
+    loose = source.stride is not None or stride == format.size
+    return VertexSlot(stride, source.step_mode, [found], loose=loose)
+
+
+def _users_slot(descriptor: Mapping[str, Any]) -> VertexSlot:
+    attributes = [
+        VertexAttribute(
+            each["shader_location"], each["offset"], each["format"], "buffers=", 0
+        )
+        for each in descriptor["attributes"]
+    ]
+    step_mode = descriptor.get("step_mode") or "vertex"
+    stride = descriptor["array_stride"]
+    return VertexSlot(stride, step_mode, attributes, loose=True, descriptor=descriptor)
+
+
+class _Matching:
+    """`inputs` are members of the shader's input structs, each with a location."""
+
+    def __init__(
+        self, function: str, inputs: Sequence[Any], sources: Sequence[Any]
+    ) -> None:
+        self._function, self._inputs = function, inputs
+        self.fed: list[list[tuple[Any, Any]]] = [[] for _ in sources]
+        """For each source, the inputs that it feeds, with the member for each."""
+        for fed, source in zip(self.fed, sources, strict=True):
+            fed += self._by_name(source)
+        named = {wanted.location for fed in self.fed for wanted, _ in fed}
+        for fed, source in zip(self.fed, sources, strict=True):
+            if hasattr(source, "struct"):
+                taken = {member.name for _, member in fed}
+                fed += [
+                    (wanted, member)
+                    for wanted in inputs
+                    for member in source.struct.members
+                    if member.location == wanted.location
+                    and wanted.location not in named
+                    and member.name not in taken
+                ]
+        self._require_one_each()
+
+    def _input(self, name: str) -> Any:
+        found = [each for each in self._inputs if name in (each.name, each.attribute)]
+        if len(found) != 1:
+            names = ", ".join(each.attribute for each in self._inputs)
+            raise TypeError(
+                f"buffers=: {self._function} has "
+                f"{'several inputs' if found else 'no input'} "
+                f"named `{name}`; its inputs are {names}"
+            )
+        return found[0]
+
+    def _by_name(self, source: Any) -> list[tuple[Any, Any]]:
+        if isinstance(source, Mapping):
+            locations = {each["shader_location"] for each in source["attributes"]}
+            return [(each, None) for each in self._inputs if each.location in locations]
+        if hasattr(source, "input"):
+            return [(self._input(source.input), None)]
+        struct = source.struct
+        fed = [(self._input(n), struct.member(m)) for n, m in source.renames.items()]
+        renamed = {wanted.location for wanted, _ in fed}
+        names = Counter(each.name for each in self._inputs)
+        return fed + [
+            (wanted, member)
+            for wanted in self._inputs
+            for member in struct.members
+            if member.name == wanted.name and wanted.location not in renamed
+            # Inputs of one name, from two parameters, are told apart by location.
+            and (names[wanted.name] == 1 or member.location == wanted.location)
+        ]
+
+    def _require_one_each(self) -> None:
+        for wanted in self._inputs:
+            feeders = [
+                str(number)
+                for number, fed in enumerate(self.fed)
+                for each, _ in fed
+                if each.location == wanted.location
+            ]
+            what = (
+                f"`{wanted.name}` at @location({wanted.location}) of {self._function}"
+            )
+            if not feeders:
+                raise TypeError(
+                    f"buffers=: no entry feeds the input {what}. Add one, or name its "
+                    f'member: gpu.vertices(Struct, {wanted.attribute}="member")'
+                )
+            if len(feeders) > 1:
+                raise TypeError(
+                    f"buffers=: entries {' and '.join(feeders)} both feed the "
+                    f"input {what}"
+                )
+
+
+def vertex_slots(
+    function: str, own: Sequence[StructSource], buffers: Sequence[Any] | None
+) -> list[VertexSlot]:
+    """`own` has the shader's own input structs, which serve if `buffers` is None."""
+    located = [
+        [m for m in each.struct.members if m.location is not None] for each in own
+    ]
+    inputs = [member for members in located for member in members]
+    for member in inputs:
+        _format_of(member, f"{function}: the input `{member.name}`")
+    if buffers is None:
+        sources: Sequence[Any] = own
+        all_fed = [[(member, member) for member in members] for members in located]
+    else:
+        if not isinstance(buffers, list | tuple) or hasattr(buffers, "step_mode"):
+            raise TypeError(f"buffers=: expected a list, got {describe(buffers)}")
+        sources = [
+            (
+                each
+                if isinstance(each, Mapping) or hasattr(each, "_fields")
+                else _as_source(each, own)
+            )
+            for each in buffers
+        ]
+        all_fed = _Matching(function, inputs, sources).fed
+    slots = []
+    for number, (source, fed) in enumerate(zip(sources, all_fed, strict=True)):
+        if isinstance(source, Mapping):
+            slots.append(_users_slot(source))
+        elif hasattr(source, "input"):
+            slots.append(_attribute_slot(source, fed[0][0]))
+        else:
+            slots.append(_struct_slot(source, fed))
+        slots[-1].number = number
+    return slots
+
+
+def _as_source(cls: Any, own: Sequence[StructSource]) -> StructSource:
+    """One of the shader's own structs keeps the step mode that its hint gives it."""
+    source = vertices(cls)
+    return next((each for each in own if each.struct is source.struct), source)
