@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import wgpu
-from codegen.runtime.gpu.device.native import MIB
-from codegen.runtime.gpu.device.quirks import RING_THRESHOLD
-from codegen.runtime.gpu.device.staging import Staging
 
 import codegen
 from codegen.runtime import gpu
+from codegen.runtime.gpu.device.native import MIB
+from codegen.runtime.gpu.device.quirks import RING_THRESHOLD
+from codegen.runtime.gpu.device.staging import Staging
 
 from .timing import compare, heading
 from .values import plain_dtype

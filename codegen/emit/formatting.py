@@ -47,6 +47,10 @@ def _split(line: str) -> list[str]:
     """Break a long line at its last brackets that hold something."""
     if len(line) <= WIDTH or line.lstrip().startswith('"""'):
         return [line]
+    if optional := re.fullmatch(r"( +)(\w+): (.* \| None) = None,", line):
+        indent, name, union = optional.groups()  # black puts brackets around a union
+        lines = [f"{indent}{name}: (", indent + INDENT + union, f"{indent}) = None,"]
+        return lines if len(lines[1]) <= WIDTH else [line]
     depth = 0
     cuts: list[int] = []  # the latest outer brackets, and the commas between them
     chosen: list[int] = []

@@ -110,7 +110,7 @@ FREED = """
 struct Inner { a: f32 }
 struct Freed { inner: Inner, items: array<Inner, 2> }
 const ONE = Freed();
-@group(0) @binding(0) var<storage> x: Freed;
+@group(0) @binding(0) var<storage> x: array<Freed>;
 @compute @workgroup_size(1) fn main() { _ = x; }"""
 
 

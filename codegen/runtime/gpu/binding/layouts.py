@@ -39,7 +39,9 @@ class LayoutEntry(NamedTuple):
         }
 
 
-def whole_group(variables: Iterable[GroupVariable], computes: bool) -> list[LayoutEntry]:
+def whole_group(
+    variables: Iterable[GroupVariable], computes: bool
+) -> list[LayoutEntry]:
     """Those of a group's variables that one sort of pass binds, pipeline unknown.
 
     wgpu counts all that a bind group holds as used. So a buffer that only a compute

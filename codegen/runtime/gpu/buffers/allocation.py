@@ -63,7 +63,9 @@ class Allocation:
             or (timeline and not stream)
             or (not stream and ((offset | size) & 3 or not 0 < size < RING_THRESHOLD))
         ):
-            self.write_rows(ByteRegion(offset, size), np.frombuffer(data, np.uint8), items)
+            self.write_rows(
+                ByteRegion(offset, size), np.frombuffer(data, np.uint8), items
+            )
             return
         if stream:
             stream.data[offset : offset + size] = memoryview(data)
@@ -95,7 +97,11 @@ class Allocation:
                 copies.clear(timeline.recorder, self.raw, offset, size)
 
     def copy_from(
-        self, source: Allocation, read: ByteRegion, written: ByteRegion, items: Span | None
+        self,
+        source: Allocation,
+        read: ByteRegion,
+        written: ByteRegion,
+        items: Span | None,
     ) -> None:
         if source.state is not self.state:
             raise ValueError(

@@ -68,7 +68,11 @@ def _store_dense(recorder: Recorder, raw: Any, offset: int, data: NDArray) -> No
         if recorder.may_use(raw.wgsl_tracker, (start, start + len(words))):
             source, at = _upload(recorder, words)
             copy(
-                recorder, source, ByteRegion(at, len(words)), raw, ByteRegion(start, len(words))
+                recorder,
+                source,
+                ByteRegion(at, len(words)),
+                raw,
+                ByteRegion(start, len(words)),
             )
         else:
             recorder.write_first(raw, start, words)

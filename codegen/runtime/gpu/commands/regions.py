@@ -82,5 +82,7 @@ class ByteRegion(NamedTuple):
         first = count // 2
         return (
             ByteRegion(offset, size, ((first, stride), *inner)),
-            ByteRegion(offset + first * stride, size, ((count - first, stride), *inner)),
+            ByteRegion(
+                offset + first * stride, size, ((count - first, stride), *inner)
+            ),
         )

@@ -18,7 +18,7 @@ from ..device.native import Device, Pass, RawComputePipeline
 from .conflicts import require_not_written
 from .feeds import Indirect, indirect_feed
 from .pipeline import Pipeline
-from .shader import ShaderStage, Shader
+from .shader import Shader, ShaderStage
 
 Extent: TypeAlias = int | Sequence[int]
 """A count in one, two or three dimensions."""
@@ -145,6 +145,7 @@ class ComputePipeline(Pipeline):
             lambda layout: device.create_compute_pipeline(
                 label=entry.name, layout=layout, compute=stage
             ),
+            keywords=["indirect"],
         )
 
     @property

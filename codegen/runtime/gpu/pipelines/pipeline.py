@@ -16,7 +16,7 @@ from ..device.native import Device
 from ..device.state import DeviceState, state_of
 from .conflicts import require_no_conflict
 from .layouts import exact_layouts, pinned_layout, whole_layout
-from .shader import ShaderStage, Immediate
+from .shader import Immediate, ShaderStage
 
 
 def _immediate_of(entry_points: Sequence[ShaderStage]) -> Immediate | None:
@@ -94,7 +94,8 @@ class PipelineVariant:
 class Pipeline:
     """`create` makes wgpu's pipeline from a pipeline layout.
 
-    `pinned` has group classes whose layouts stand in for the shader's own.
+    `pinned` has group classes whose layouts stand in for the shader's own. `keywords`
+    are those of its methods: a variable of such a name is given with an underscore.
     """
 
     def __init__(
@@ -102,6 +103,7 @@ class Pipeline:
         device: Device,
         entry_points: Sequence[ShaderStage],
         create: Callable[[Any], Any],
+        keywords: Collection[str],
         pinned: Sequence[type[Group]] = (),
     ) -> None:
         self.device = device
@@ -122,6 +124,8 @@ class Pipeline:
             for variable in cls._variables
             if variable.dynamic
         }
+        names = {*self._dynamic, *([immediate.name] if immediate else [])}
+        self._aliases = {f"{name}_": name for name in names if name in keywords}
         self._variants: dict[frozenset[int], PipelineVariant] = {}
         self.exact = self._variant(frozenset())
 
@@ -161,6 +165,8 @@ class Pipeline:
         placed: dict[int, Placed],
     ) -> Immediates | None:
         """Put a call's groups and indices into `placed`, and give its immediates."""
+        if named and self._aliases:
+            named = {self._aliases.get(name, name): v for name, v in named.items()}
         given: dict[int, Placed] = {}
         for group in groups:
             if getattr(group, "_state", None) is not self._state:

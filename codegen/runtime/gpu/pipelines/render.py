@@ -14,13 +14,15 @@ from ..device.native import Device, Pass, RawRenderPipeline
 from .draws import draw_call
 from .feeds import AnyBuffer, Indirect, index_feed, indirect_feed, vertex_feed
 from .pipeline import Pipeline
-from .shader import ShaderStage, Shader
+from .shader import Shader, ShaderStage
 from .vertex_sources import StructSource, VertexSource, vertex_slots
 
 Targets: TypeAlias = Sequence[Any]
 """A format, or a whole GPUColorTargetState, for each colour attachment."""
 VertexSources: TypeAlias = Sequence[VertexSource]
 GroupClasses: TypeAlias = Sequence[type[Group]]
+
+_KEYWORDS = ("vertices", "indices", "index_format", "count", "instances", "indirect")
 
 
 class Vertex(ShaderStage):
@@ -109,6 +111,7 @@ class RenderPipeline(Pipeline):
             device,
             entries,
             lambda layout: device.create_render_pipeline(layout=layout, **descriptor),
+            _KEYWORDS,
             groups,
         )
 

@@ -15,7 +15,7 @@ from ...codecs.scalars import ScalarCodec
 from ...structs.declare import codec_of
 from ...structs.values import StructValue
 from ..binding.group import Group
-from ..binding.variables import Unbindable, GroupVariable
+from ..binding.variables import GroupVariable, Unbindable
 from ..device import native, quirks
 from ..device.native import Device
 from .origins import LineOrigin, locate

@@ -11,7 +11,7 @@ import numpy as np
 from ...codecs.ndarrays import describe
 from ...codecs.plain import plain_array_codec
 from ...structs.values import StructValue
-from .vertex_layouts import VertexAttribute, Format, VertexSlot, components_of
+from .vertex_layouts import Format, VertexAttribute, VertexSlot, components_of
 
 
 class StructSource(NamedTuple):
