@@ -198,9 +198,9 @@ def check(device, source):
     if isinstance(value := getattr(module, "X", None), int):
         stated = f"{module.SOURCE} const_assert X {{}} {str(value).lower()};"
         assert not naga_accepts(device, stated.format("!="))
-    for kind, cls in zip(model.structs, module.STRUCTS.values(), strict=True):
-        if not kind.packed and probe_size(cls)[0] < 1 << 20:
-            assert probe(device, module.SOURCE, kind, cls, uniform=False) == []
+    for struct, cls in zip(model.structs, module.STRUCTS.values(), strict=True):
+        if not struct.packed and probe_size(cls)[0] < 1 << 20:
+            assert probe(device, module.SOURCE, struct, cls, uniform=False) == []
     return "compared"
 
 

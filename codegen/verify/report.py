@@ -9,8 +9,11 @@ from typing import Any
 
 from ..builder.memory import Loaded
 from ..console import count
+from ..diagnostics import Source, printable
 from ..model import Struct, under_uniforms
 from ..quirks.naga import is_limitation
+from ..runtime.gpu.device.quirks import read_complaint
+from ..runtime.gpu.pipelines.origins import LineOrigin, locate
 from .probe import Mismatch, probe, probe_size
 
 _NO_WGPU = "--verify needs wgpu: install the [gpu] extra, or run `pip install wgpu`"
@@ -69,6 +72,15 @@ def _in_brief(error: str) -> str:
     return " ".join(telling or lines)[:400]
 
 
+def _located(error: str, source: Source) -> str:
+    """At the author's file and line, with the excerpt, if naga gives a position."""
+    complaint = read_complaint(error)
+    if complaint is None:
+        return _in_brief(error)
+    origins = [LineOrigin(*run) for run in source.line_map()]
+    return locate(complaint, source.text, origins)
+
+
 def _check(
     device: Any, text: str, struct: Struct, cls: Any, in_uniform: bool
 ) -> tuple[_Verdict, str]:
@@ -97,7 +109,7 @@ def _outcomes(device: Any, loaded: Loaded) -> Iterator[tuple[_Verdict, str]]:
         missing = [name for name in model.features if name not in device.features]
         if not is_limitation(error):
             obstacle = "its shader does not compile"
-            yield _Verdict.DOES_NOT_COMPILE, _in_brief(error)
+            yield _Verdict.DOES_NOT_COMPILE, _located(error, model.source)
         elif missing:
             obstacle = f"the adapter lacks {', '.join(missing)}"
         else:
@@ -124,7 +136,10 @@ def verify(shaders: Sequence[Loaded]) -> int:
         for verdict, note in _outcomes(device, loaded):
             totals[verdict] += 1
             if note:
-                print(f"{loaded.model.source.root.path}: {verdict}: {note}", flush=True)
+                lines = f"{loaded.model.source.root.path}: {verdict}: {note}".split(
+                    "\n"
+                )
+                print("\n".join(map(printable, lines)), flush=True)
     wrong, broken = totals[_Verdict.MISMATCH], totals[_Verdict.DOES_NOT_COMPILE]
     summary = (
         f"{count(totals[_Verdict.VERIFIED], 'struct')} verified, {wrong} wrong, "

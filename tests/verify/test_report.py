@@ -35,12 +35,27 @@ def test_verify_catches_opengl(here):
     )
 
 
-def test_verify_fails_for_a_shader_that_does_not_compile(here):
-    write_files(here, {"a.wgsl": "fn f() { nope(); }"})
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [
+        ("let x = nope;", "nope"),
+        ("var x = 1u; x = sin(x);", "sin"),
+        ("if 1 {}", "condition"),
+    ],
+)
+def test_verify_points_at_an_error_in_an_imported_function(here, statement, cause):
+    library = f"// A library.\n\nfn f() {{\n  {statement}\n}}"
+    main = "struct S { a: f32 }\nconst A = 1;\n#import lib\n"
+    write_files(here, {"a.wgsl": main, "lib.wgsl": library})
     result = cli("a.wgsl", "--verify")
-    assert result.returncode == 1 and re.search(
-        "a.wgsl: does not compile: .*nope", result.stdout
+    assert result.returncode == 1 and cause in result.stdout.lower()
+    found = re.search(
+        r"a.wgsl: does not compile: lib.wgsl:(\d): error: .*\n  \1 \| (.*)",
+        result.stdout,
     )
+    assert found and found[2] == library.split("\n")[int(found[1]) - 1], result.stdout
+    assert found[1] == "4" or cause == "condition"  # naga knows only its function
+    assert result.stdout.endswith("1 not verified; 1 shader did not compile\n")
 
 
 @pytest.mark.parametrize(

@@ -129,9 +129,8 @@ class EntryPoints:
                 fix := twins.fault(used[name], mention.steps)
             ):
                 return (
-                    f"naga, wgpu's compiler, crashes on the way it reads the uniform "
-                    f"{name}, which holds a matrix of two rows; {fix}, or make {name} "
-                    "var<storage>"
+                    f"naga cannot compile its read of the uniform {name}, which holds "
+                    f"a matrix of two rows; {fix}, or make {name} var<storage>"
                 )
         return ""
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import errors, resolved
+from support import errors, naga_release, resolved
 
 import codegen
 
@@ -57,9 +57,9 @@ def test_value(device, expression, expected):
     source = f"const X = {expression};"
     value = codegen.loads(source).X
     assert (value, type(value)) == (expected, type(expected))
-    device.create_shader_module(
-        code=f"{source} const_assert X == {str(expected).lower()};"
-    )
+    if naga_release() >= 29:  # older ones evaluate fewer expressions
+        stated = f"{source} const_assert X == {str(expected).lower()};"
+        device.create_shader_module(code=stated)
 
 
 @pytest.mark.parametrize(

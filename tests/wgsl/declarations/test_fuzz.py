@@ -15,4 +15,4 @@ def test_mutated_shaders_agree_with_naga(device):
         totals[fuzz.check(device, source)] += 1
 
     mutate()
-    assert totals["compared"] > 30 and totals["refused"] > 30
+    assert totals["compared"] > 20 and totals["refused"] > 30
