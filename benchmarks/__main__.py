@@ -1,11 +1,13 @@
-"""python -m benchmarks [builds] [values] [transfers] [--shaders DIR]"""
+"""python -m benchmarks [builds] [values] [commands] [transfers] [--shaders DIR]"""
 
 import argparse
 import importlib
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 # Builds go first: a child's peak memory starts from that of its parent.
-parser.add_argument("parts", nargs="*", default=["builds", "values", "transfers"])
+parser.add_argument(
+    "parts", nargs="*", default=["builds", "values", "commands", "transfers"]
+)
 parser.add_argument("--shaders", help="a folder of shaders for the build benchmark")
 arguments = parser.parse_args()
 for part in arguments.parts:

@@ -1,126 +1,116 @@
-"""Uploads, readbacks and calls, against plain wgpu-py on the default adapter."""
+"""Uploads and readbacks, against plain wgpu-py on the default adapter."""
 
 import gc
-import resource
-from pathlib import Path
 
 import numpy as np
-import wgpu
 
 import codegen
 from codegen.runtime import gpu
-from codegen.runtime.gpu.device.native import MIB
-from codegen.runtime.gpu.device.quirks import RING_THRESHOLD
-from codegen.runtime.gpu.device.staging import Staging
 
+from .device import MIB, SHADERS, open_device, resident_mib, target
 from .timing import compare, heading
 from .values import plain_dtype
 
-SHADERS = Path(__file__).parent.parent / "samples" / "shaders"
 
-
-def dynamic_slots(device, scene, flush):
-    objects = scene.Object.from_columns(ambient=np.ones(1000, "f4"))
-    group = scene.Group1(device, obj=objects)
-    stride = group.obj.raw.size // 1000
-    names = {"queue": device.queue, "group": group, "objects": objects, "flush": flush}
-    names |= {
-        "raw": group.obj.raw,
-        "rows": [o.pack() for o in objects],
-        "stride": stride,
+def columns(device, sim, common):
+    items = sim.Particle.zeros(1_000_000)
+    buffer = gpu.Buffer(device, items)
+    names = {
+        **common,
+        "buffer": buffer,
+        "raw": buffer.raw,
+        "life": np.ones(len(items), "f4"),
     }
+    names |= {"host": np.zeros(len(items), plain_dtype(sim.Particle))}
     compare(
-        "update 1,000 dynamic slots",
+        "read a column of a million items",
         names,
-        "group.obj.write(objects); flush()",
-        20,
-        each="for i, row in enumerate(rows): queue.write_buffer(raw, i * stride, row)\nflush()",
-    )
-    frame = scene.Group0(device, camera=scene.Camera())
-    begin = "p = device.create_command_encoder().begin_compute_pass()\nfor i in range(1000): "
-    names |= {"device": device, "frame": frame, "g0": frame.raw, "g1": group.raw}
-    compare(
-        "1,000 set, plain group",
-        names,
-        begin + "frame.set(p)",
-        0.8,
-        wgpu=begin + "p.set_bind_group(0, g0)",
+        "buffer.at.life",
+        target(device, 10, 2),
+        read_buffer="np.frombuffer(queue.read_buffer(raw), host.dtype)['life'].copy()",
     )
     compare(
-        "1,000 set, dynamic group",
+        "write a column of a million items",
         names,
-        begin + "group.set(p, obj=i)",
-        0.8,
-        wgpu=begin + "p.set_bind_group(1, g1, [i * stride])",
+        "buffer.at.life = life; wait()",
+        target(device, 2),
+        write_buffer="host['life'] = life; queue.write_buffer(raw, 0, host); wait()",
     )
 
 
-def large(device, flush):
-    for size in (1, 4, 8, 16, 32, 64):
-        data = np.ones(size * MIB // 4, "f4")
+def sizes(device, common):
+    for size, label, count in (
+        (1 << 10, "1 KiB", 200),
+        (64 << 10, "64 KiB", 50),
+        (MIB, "1 MiB", 8),
+        (16 * MIB, "16 MiB", 3),
+        (64 * MIB, "64 MiB", 3),
+    ):
+        data = np.ones(size // 4, "f4")
         buffer = gpu.Buffer(device, data)
-        names = {"queue": device.queue, "buffer": buffer, "data": data, "flush": flush}
-        names |= {"ring": Staging(device), "bytes_": data.view("u1")}
-        plain = "for _ in range(3): queue.write_buffer(buffer.raw, 0, data); queue.submit([])\nflush()"
-        if size < 64:
-            ring = "for _ in range(3): ring.upload(buffer.raw, 0, bytes_)\nflush()"
-            used = "used" if size * MIB >= RING_THRESHOLD else "not used"
-            compare(
-                f"staging ring ({used}), 3 x {size} MiB",
-                names,
-                ring,
-                write_buffer=plain,
-            )
-    ours = "for _ in range(3): buffer.write(data)\nflush()"
-    compare("upload 3 x 64 MiB", names, ours, 1.3, write_buffer=plain)
+        names = {**common, "buffer": buffer, "raw": buffer.raw, "data": data}
+        each = f"for _ in range({count}): {{}}\nwait()".format
+        submit = "; queue.submit([])" if size > MIB else ""
+        plain = each(f"queue.write_buffer(raw, 0, data){submit}")
+        compare(
+            f"write {count} x {label}",
+            names,
+            each(f"buffer.write(data){submit}"),
+            0.95,
+            write_buffer=plain,
+        )
+        plain = "np.frombuffer(queue.read_buffer(raw), 'f4')"
+        compare(f"read {label}", names, "buffer.read()", 0.95, read_buffer=plain)
+    compare("read(out=) 64 MiB", names, "buffer.read(out=data)", 2, read_buffer=plain)
     compare(
-        "read(out=) 64 MiB",
+        "create 64 MiB with data",
         names,
-        "buffer.read(out=data)",
-        2,
-        read_buffer="queue.read_buffer(buffer.raw)",
-    )
-    compare(
-        "read() 64 MiB",
-        names,
-        "buffer.read()",
-        read_buffer="queue.read_buffer(buffer.raw)",
+        "b = gpu.Buffer(device, data); wait()",
+        1,
+        wgpu="b = device.create_buffer_with_data(data=data, usage='STORAGE'); wait()",
     )
 
 
-def frames(device, sim, flush):
+def members(device, sim, common):
     state = sim.State(count=64, particles=sim.Particle.zeros(64))
     group = sim.Group0(device, params=sim.Params(), state=state)
-    advance = sim.advance.pipeline(device)
-    names = {
-        "device": device,
-        "queue": device.queue,
-        "group": group,
-        "advance": advance,
-    }
-    names |= {
-        "p": sim.Params(),
-        "r": np.zeros((), plain_dtype(sim.Params)),
-        "flush": flush,
-    }
-    names |= {"raw": group.params.raw, "pipeline": advance.raw, "g0": group.raw}
+    names = {**common, "params": group.params, "state": group.state, "p": sim.Params()}
+    names |= {"r": np.zeros((), plain_dtype(sim.Params)), "raw": group.state.raw}
+    each = "for i in range(200): {}\nwait()".format
     compare(
-        "100 small writes, packing included",
+        "200 small writes, packing included",
         names,
-        "for _ in range(100): p.dt = 0.1; p.gravity = (0.0, -9.8, 0.0); group.params.write(p)\nflush()",
+        each("p.dt = 0.1; p.gravity = (0.0, -9.8, 0.0); params.write(p)"),
         1,
-        wgpu="for _ in range(100): r['dt'] = 0.1; r['gravity'] = (0.0, -9.8, 0.0); queue.write_buffer(raw, 0, r)\nflush()",
+        wgpu=each(
+            "r['dt'] = 0.1; r['gravity'] = (0.0, -9.8, 0.0); queue.write_buffer(raw, 0, r)"
+        ),
     )
     compare(
-        "100 run",
+        "200 at, one member",
         names,
-        "for _ in range(100): advance.run(group, threads=64)\nflush()",
-        0.8,
-        wgpu="for _ in range(100):\n e = device.create_command_encoder()\n"
-        " c = e.begin_compute_pass(); c.set_pipeline(pipeline); c.set_bind_group(0, g0)\n"
-        " c.dispatch_workgroups(1); c.end(); queue.submit([e.finish()])\nflush()",
+        each("state.at.alive = i"),
+        0.95,
+        wgpu=each("queue.write_buffer(raw, 0, np.array(i, 'u4'))"),
     )
-    resident = []
+    compare(
+        "200 at, one member of one item",
+        names,
+        each("state.at.particles[i % 64].vel = (0, 1, 0)"),
+        0.95,
+        wgpu=each(
+            "queue.write_buffer(raw, 32 + i % 64 * 48, np.array((0, 1, 0), 'f4'))"
+        ),
+    )
+    compare(
+        "read one member",
+        names,
+        "state.at.alive",
+        0.95,
+        wgpu="queue.read_buffer(raw, 0, 4).cast('I')[0]",
+    )
+
+    advance, resident = sim.advance.pipeline(device), []
     for frame in range(11_001):
         group.params.write(sim.Params(dt=0.01))
         advance.run(group, threads=64)
@@ -133,25 +123,17 @@ def frames(device, sim, flush):
     )
 
 
-def resident_mib():
-    statm = Path("/proc/self/statm")
-    if statm.exists():
-        return int(statm.read_text().split()[1]) * resource.getpagesize() / MIB
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / MIB  # macOS: the peak
-
-
 def main(_):
-    adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
-    device = adapter.request_device_sync(
-        required_limits={"min-uniform-buffer-offset-alignment": 256}
-    )
-    heading(f"Transfers ({adapter.info['device']}, {adapter.info['backend_type']})")
-    fence = device.create_buffer(size=4, usage="COPY_SRC")
-
-    def flush():
-        """Wait for the device, so that queued work is counted."""
-        device.queue.read_buffer(fence)
-
-    frames(device, codegen.load(SHADERS / "particles.wgsl"), flush)
-    dynamic_slots(device, codegen.load(SHADERS / "scene.wgsl"), flush)
-    large(device, flush)
+    device, name, wait = open_device()
+    heading(f"Transfers ({name})")
+    common = {
+        "device": device,
+        "queue": device.queue,
+        "wait": wait,
+        "gpu": gpu,
+        "np": np,
+    }
+    sim = codegen.load(SHADERS / "particles.wgsl")
+    members(device, sim, common)
+    columns(device, sim, common)
+    sizes(device, common)
