@@ -92,6 +92,11 @@ class StructLayout(LeafCodec):
         return hashlib.sha1(repr((members, self.size)).encode()).hexdigest()
 
     @cached_property
+    def member_packers(self) -> dict[str, tuple[int, Callable[[Any], bytes]]]:
+        """The offset and packer of each member that has been uploaded alone."""
+        return {}
+
+    @cached_property
     def by_attribute(self) -> Mapping[str, MemberLayout]:
         return {member.attribute: member for member in self.members}
 

@@ -1,6 +1,7 @@
 """`buffers=`, `draw` and `batch.render_pass`, judged by the pixels that come out."""
 
 import contextlib
+import random
 
 import numpy as np
 import pytest
@@ -414,6 +415,56 @@ def test_state_is_set_once_unless_the_user_changes_it(
         render_pass.execute_bundles([])
         pipeline.draw(render_pass, *groups, vertices=[mesh])
     assert lit(np.array(image)) == [0, 2, 3]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_our_calls_and_the_users_mix_in_any_order(device, mesh, seed):
+    """Each draw puts one point at the pixel of its object, with its pipeline's tint."""
+    choose = random.Random(seed).choice
+    doubled = codegen.loads(SOURCE.replace("each.tint", "2 * each.tint"))
+    pipelines = {
+        n: each.render_pipeline(device, **POINTS) for n, each in ((1, m), (2, doubled))
+    }
+    frame = m.Group0(device, camera=m.Camera())
+    objects = [m.Group1(device, each=m.Each(shift=i, tint=1)) for i in range(8)]
+    expected, tints, image = [0] * 8, [1] * 8, []
+
+    def commands(render_pass, may_write):
+        gain, i = 1, 0
+        pipelines[1].draw(render_pass, frame, objects[0], vertices=[mesh], count=1)
+        expected[0] = tints[0]
+        for turn in range(60):
+            match choose(range(8 if may_write else 7)):
+                case 0:
+                    render_pass.set_pipeline(pipelines[gain := choose([1, 2])].raw)
+                case 1:
+                    pipelines[gain := choose([1, 2])].set(render_pass)
+                case 2:
+                    objects[i := choose(range(8))].set(render_pass)
+                case 3:
+                    if not may_write:
+                        render_pass.set_bind_group(
+                            1, objects[i := choose(range(8))].raw
+                        )
+                case 4:
+                    render_pass.draw(1)
+                    expected[i] = gain * tints[i]
+                case 5 | 6:
+                    gain, i = choose([1, 2]), choose([i, 0, 1])
+                    given = choose([[frame], []])
+                    pipelines[gain].draw(
+                        render_pass, *given, objects[i], vertices=[mesh], count=1
+                    )
+                    expected[i] = gain * tints[i]
+                case 7:
+                    tints[i] = turn + 2
+                    objects[i].each.write(tint=tints[i])
+
+    assert pixels(device, lambda p: commands(p, False))[:, 3].tolist() == expected
+    expected[:] = [0] * 8
+    with in_batch(device, image) as render_pass:
+        commands(render_pass, True)
+    assert [pixel[3] for pixel in image] == expected
 
 
 def test_a_write_that_cannot_be_ordered_raises(device, groups, mesh):

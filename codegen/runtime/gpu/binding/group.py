@@ -29,6 +29,8 @@ class Group:
     _bound: dict[str, Bound]
     _realized: dict[object, Any]
     """Bind groups, by their layout's key. True and False have those of `_whole`."""
+    _choices: dict[object, Any]
+    """What each pipeline binds when this group comes last in a call."""
 
     def __init_subclass__(cls, index: int | None = None) -> None:
         super().__init_subclass__()
@@ -55,7 +57,7 @@ class Group:
             ):
                 bound[variable.name] = variable.bind(state, value)
         attributes = vars(self)
-        attributes.update(_state=state, _bound=bound, _realized={})
+        attributes.update(_state=state, _bound=bound, _realized={}, _choices={})
         for name, each in bound.items():
             attributes[name] = each.value
 

@@ -22,7 +22,7 @@ from ..device.staging import Readback, scatter, staging_for
 from ..device.state import MAX_UNSUBMITTED, DeviceState
 from ..device.trackers import Span, require_usable, track
 
-_MAX_SHADOW = 64 << 10
+_MAX_SHADOW, _MAX_UNIFORM_SHADOW = 16 << 10, MIB
 _MAX_STREAM = 4 * MIB  # outside a pass, a copy serves a larger buffer better
 
 
@@ -34,12 +34,16 @@ class Allocation:
         self.state, self.raw, self.where = state, raw, where
         self.size: int = raw.size // 4 * 4
         self.tracker = track(state, raw)
+        is_storage = raw.usage & USAGE["STORAGE"]
+        self._may_shadow = self.size <= (
+            _MAX_SHADOW if is_storage else _MAX_UNIFORM_SHADOW
+        )
         if not is_new:
             self.tracker.escaped = True
-        elif self.size <= _MAX_SHADOW:
-            self.tracker.shadow = bytearray(self.size)
+        elif self._may_shadow:
+            self.tracker.shadow = memoryview(bytearray(self.size))
         self.staging = staging_for(state.device)
-        self.places: weakref.WeakValueDictionary[int, Any] | None = None
+        self.places: dict[int, weakref.ref[Any]] = {}
         """The structs that `at` has handed out, while the user holds them."""
         self._is_plain = raw.usage & (USAGE["COPY_DST"] | MAPPABLE) == USAGE["COPY_DST"]
 
@@ -53,32 +57,44 @@ class Allocation:
 
     def write(self, offset: int, data: Any, items: Span | None = None) -> None:
         """`data` is bytes, or a flat array of them. A frame may call this per draw."""
-        tracker, state, size = self.tracker, self.state, len(data)
+        tracker, state = self.tracker, self.state
+        end, shadow = offset + len(data), tracker.shadow
         timeline = state.batch() if state.blocks else None
-        stream = timeline and timeline.streams.get(tracker)
+        stream = timeline.streams.get(tracker) if timeline else None
         if (
-            state.passes
-            or tracker.destroyed
+            tracker.destroyed
             or not self._is_plain
-            or (timeline and not stream)
-            or (not stream and ((offset | size) & 3 or not 0 < size < RING_THRESHOLD))
-        ):
-            self.write_rows(
-                ByteRegion(offset, size), np.frombuffer(data, np.uint8), items
+            or (
+                stream is None
+                and (
+                    (offset | end) & 3
+                    or not 0 < end - offset < RING_THRESHOLD
+                    or (timeline and not timeline.is_unused(tracker, (offset, end)))
+                )
             )
+        ):
+            rows = np.frombuffer(data, np.uint8)
+            self.write_rows(ByteRegion(offset, end - offset), rows, items)
             return
-        if stream:
-            stream.data[offset : offset + size] = memoryview(data)
-            stream.written.add((offset, size, ()))
+        if state.passes:
+            same = shadow is not None and shadow[offset:end] == memoryview(data)
+            self._tell_passes((offset, end), items, same)
+        if stream is not None:
+            stream.data[offset:end] = data
+            stream.written.add((offset, end - offset, ()))
             stream.places.clear()
+            shadow = None if shadow is stream.data else shadow
+        elif timeline:
+            timeline.recorder.write_first(self.raw, offset, data)
+            timeline.pace()
         else:
             state.queue.write_buffer(self.raw, offset, data)
-            state.unsubmitted += size + WRITE_COST
+            state.unsubmitted += end - offset + WRITE_COST
             if state.unsubmitted > MAX_UNSUBMITTED:
                 state.relieve()
-        tracker.last_items, shadow = items, tracker.shadow
-        if shadow is not None and not (stream and stream.data is shadow):
-            shadow[offset : offset + size] = memoryview(data)
+        tracker.last_items = items
+        if shadow is not None:
+            shadow[offset:end] = data
 
     def write_rows(self, region: ByteRegion, rows: NDArray, items: Span | None) -> None:
         with self._changing(region, rows, items) as timeline:
@@ -150,7 +166,10 @@ class Allocation:
             stream = None if rows is None else self._stream(timeline, region)
             if stream is None:
                 timeline.prepare(self._use(region.span, Mode.WRITE))
-            self._tell_passes(region, rows, items)
+            if self.state.passes:
+                known = tracker.shadow is not None and rows is not None
+                same = known and bool((region.within(tracker.shadow) == rows).all())
+                self._tell_passes(region.span, items, same)
             if stream is not None:
                 region.within(stream.data)[...] = rows
                 stream.written.add(region)
@@ -161,16 +180,18 @@ class Allocation:
             tracker.shadow = None
         elif tracker.shadow is not None:
             region.within(tracker.shadow)[...] = rows
-        elif region.nbytes == self.size <= _MAX_SHADOW and not tracker.shader_writes:
-            tracker.shadow = bytearray(self.size)
+        elif (
+            region.nbytes == self.size
+            and self._may_shadow
+            and not tracker.shader_writes
+        ):
+            tracker.shadow = memoryview(bytearray(self.size))
             region.within(tracker.shadow)[...] = rows
 
-    def _tell_passes(self, region: ByteRegion, rows: Any, items: Span | None) -> None:
+    def _tell_passes(self, span: Span, items: Span | None, same: bool) -> None:
+        write = Write(self.tracker, items or span, items is not None, not same)
         for user_pass in self.state.open_passes():
-            shadow = self.tracker.shadow
-            same = shadow is not None and np.array_equal(region.within(shadow), rows)
-            span = items or region.span
-            user_pass.note_write(Write(self.tracker, span, bool(items), not same))
+            user_pass.note_write(write)
 
     def _stream(self, timeline: Timeline, region: ByteRegion) -> Stream | None:
         tracker = self.tracker
@@ -183,7 +204,7 @@ class Allocation:
             return timeline.begin_stream(self.raw, tracker.shadow)
         if can_copy and self.size > _MAX_STREAM:
             return None
-        data = bytearray(self.size)
+        data = memoryview(bytearray(self.size))
         if region.nbytes < self.size:  # commands will also see the bytes beside these
             readable = self.raw.usage & USAGE["COPY_SRC"]
             if can_copy and (tracker.shader_writes or not readable):
@@ -204,7 +225,7 @@ class Allocation:
     def read(self, offset: int, parts: list[NDArray]) -> None:
         """Wait for the work so far, and fill `parts` in turn from `offset`."""
         if stream := self._before_read((offset, offset + sum(map(len, parts)))):
-            scatter(memoryview(stream.data), -offset, parts)
+            scatter(stream.data, -offset, parts)
         elif before := offset % 4:
             skipped = np.empty(before, np.uint8)
             self.staging.download(self.raw, offset - before, [skipped, *parts])
@@ -216,7 +237,9 @@ class Allocation:
         start = offset - offset % 4
         stream = self._before_read((offset, offset + size))
         if stream or not size:
-            return memoryview(stream.data[start : offset + size] if stream else b"")
+            return memoryview(
+                bytes(stream.data[start : offset + size]) if stream else b""
+            )
         return self.staging.request_range(self.raw, start, offset + size - start)
 
     def read_rows(self, region: ByteRegion) -> NDArray:

@@ -36,8 +36,12 @@ class ItemGrid(NamedTuple):
     """How many dimensions they have."""
 
     def around(self, span: Span) -> Span:
-        first, last = (span[0] - self.start), (span[1] - self.start)
-        return span[0] - first % self.stride, span[1] + -last % self.stride
+        """The whole items that hold these bytes."""
+        origin, stride, _ = self
+        return (
+            span[0] - (span[0] - origin) % stride,
+            span[1] + (origin - span[1]) % stride,
+        )
 
 
 class Location(NamedTuple):
@@ -80,6 +84,10 @@ class Location(NamedTuple):
             raise TypeError(f"{self.where}: {self.codec.name} has no members")
         member = self.codec.member(attribute)
         offset, where = self.offset + member.offset, f"{self.codec.name}.{attribute}"
+        if member.type.size and not is_struct(member.type.leaf):
+            packers = self.codec.member_packers
+            if attribute not in packers:
+                packers[attribute] = member.offset, packer(member.type, where)
         located = Location(
             self.allocation, member.type, offset, where, self.axes, 0, self.grid
         )
@@ -96,8 +104,17 @@ class Location(NamedTuple):
             own_axes=1 + len(inner),
         )
 
+    def item(self, index: int) -> Location:
+        """One along the first axis, by an index that is known to be there."""
+        allocation, codec, offset, where, axes, _, grid = self
+        return Location(
+            allocation, codec, offset + index * axes[0][1], where, axes[1:], 0, grid
+        )
+
     def select(self, key: Any) -> Location:
         """As numpy indexes, with integers and slices."""
+        if type(key) is int and self.axes and 0 <= key < self.axes[0][0]:
+            return self.item(key)
         keys = key if isinstance(key, tuple) else (key,)
         codec, axes = self.codec, self.axes
         if (len(keys) > len(axes) or any(k is ... for k in keys)) and not is_struct(
@@ -200,6 +217,6 @@ class Location(NamedTuple):
 
     def download(self) -> Any:
         codec, rows = self.codec, self.allocation.read_rows(self.region)
-        if is_struct(codec) and not self.axes:
+        if not self.axes and (is_struct(codec) or not codec.shape):
             return codec.read(rows, 0)
         return codec.view(np.ndarray(rows.shape[:-1], codec.dtype, rows))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -23,10 +24,8 @@ def reach(location: Location, depth: int) -> Any:
         return freeze(location.download())
     place = Place(location, depth)
     if not location.axes:
-        allocation = location.allocation
-        if allocation.places is None:
-            allocation.places = weakref.WeakValueDictionary()
-        allocation.places[id(place)] = place
+        places = location.allocation.places
+        places[id(place)] = weakref.ref(place, functools.partial(places.pop, id(place)))
     return place
 
 
@@ -36,7 +35,7 @@ def assign(location: Location, depth: int, value: Any) -> None:
     places = location.allocation.places
     if places and is_struct(location.codec):
         starts, size = location.region.starts(), location.codec.size
-        for place in list(places.values()):
+        for place in filter(None, [reference() for reference in [*places.values()]]):
             at = place.__location__.offset
             is_inside = ((starts <= at) & (at < starts + size)).any()
             if is_inside and place.__depth__ >= depth and place is not value:
@@ -56,7 +55,8 @@ class Place:
     __kept__: Any = None
 
     def __init__(self, location: Location, depth: int) -> None:
-        vars(self).update(__location__=location, __depth__=depth)
+        attributes = self.__dict__
+        attributes["__location__"], attributes["__depth__"] = location, depth
 
     def __value__(self) -> Any:
         kept = self.__kept__
@@ -86,14 +86,24 @@ class Place:
             cls = codec.array_class if location.axes else codec.value_class
             if hasattr(cls, name):  # such as `pack` or `copy`
                 return getattr(self.__download__(), name)
-        return reach(self.__member__(name), self.__depth__ + 1)
+        member = self.__member__(name)
+        found = reach(member, self.__depth__ + 1)
+        if member.axes and is_struct(member.codec) and type(self) is WholeStruct:
+            vars(self)[name] = found  # it never moves, and a loop reaches it often
+        return found
 
     def __setattr__(self, name: str, value: Any) -> None:
         if self.__kept__ is not None:
             raise AttributeError(
                 f"{self.__location__.where}: this item has been replaced in its buffer"
             )
-        assign(self.__member__(name), self.__depth__ + 1, value)
+        allocation, codec, offset, _, axes, _, grid = self.__location__
+        known = None if axes else codec.member_packers.get(name)
+        if known is None or hasattr(value, "wgsl_buffer"):
+            assign(self.__member__(name), self.__depth__ + 1, value)
+        else:
+            items = grid and grid.around((offset, offset + 1))
+            allocation.write(offset + known[0], known[1](value), items)
 
     def __getitem__(self, key: Any) -> Any:
         return reach(self.__location__.select(key), self.__depth__)
@@ -147,11 +157,3 @@ class WholeStruct(Place):
 
     def __locate__(self, attribute: str) -> Location:
         return self.__writer__.member(attribute)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        writer = self.__writer__
-        known = writer.packers.get(name)
-        if known is None or hasattr(value, "wgsl_buffer"):
-            super().__setattr__(name, value)
-        else:
-            writer.allocation.write(known[0], known[1](value))

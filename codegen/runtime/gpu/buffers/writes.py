@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping
+import operator
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from ...structs.packing import packer
 from ..commands.regions import ByteRegion
 from .allocation import Allocation
 from .contents import Contents, gather_items, is_buffer, is_struct
@@ -26,11 +26,12 @@ class Writer:
     ) -> None:
         self.allocation, self.contents, self.base = allocation, contents, base
         self.is_part = is_part
-        self.packers: dict[str, tuple[int, Callable[[Any], bytes]]] = {}
-        """The offset and the packer of each numeric member that has been written."""
         self._span = (base, base + contents.size) if is_part else None
         struct, items = contents.struct, contents.items
         self._class = struct.value_class if struct and not items else None
+        self._packers = struct.member_packers if struct else {}
+        item: Any = items.element if items and is_struct(items.element) else None
+        self._item_class = item and item.value_class
         # An array of this dtype and shape has the buffer's bytes as they are.
         self._dtype = self._shape = None
         if items and not struct and items.stride == items.element.size:
@@ -55,14 +56,9 @@ class Writer:
 
     def member(self, attribute: str) -> Location:
         """Of the struct that the buffer holds."""
-        struct = self.contents.struct
-        if self.items and attribute == struct.members[-1].attribute:
+        if self.items and attribute == self.contents.struct.members[-1].attribute:
             return self.items
-        location = self.whole.member(attribute)
-        if not is_struct(location.codec):
-            pack = packer(location.codec, location.where)
-            self.packers[attribute] = location.offset, pack
-        return location
+        return self.whole.member(attribute)
 
     def write(self, value: Any) -> None:
         if type(value) is self._class:
@@ -129,7 +125,7 @@ class Writer:
         size = min(size, self.allocation.size - self.base)
         self.allocation.clear(self.base, size, self._span)
 
-    def _some_items(self, start: int, count: int) -> Location:
+    def _first_byte(self, start: int, count: int) -> int:
         contents, items = self.contents, self.contents.items
         if items is None:
             raise TypeError(
@@ -140,12 +136,20 @@ class Writer:
                 f"{contents.where}: {count} items from index {start} do not fit in its "
                 f"{contents.count} items"
             )
+        return self.base + contents.offset + start * items.stride
+
+    def _some_items(self, start: int, count: int) -> Location:
+        self._first_byte(start, count)
         assert self.items
         return self.items.part(start, count)
 
     def write_items(self, value: Any, start: int) -> None:
         """One item or several, from index `start`."""
         items, where = self.contents.items, self.contents.where
+        if items and type(value) is self._item_class:
+            offset = self._first_byte(start, 1)
+            self.allocation.write(offset, value.pack(), (offset, offset + items.stride))
+            return
         if items is None or is_buffer(value):
             self._some_items(start, len(value) if items else 1).prepare(value)()
             return
@@ -153,19 +157,19 @@ class Writer:
         if column.shape == items.element.shape:
             column = column[None]
         column, _ = gather_items(items, column, where)
-        offset = self._some_items(start, len(column)).offset
+        offset = self._first_byte(start, len(column))
         data = items.encode(column, where)
         span = offset, offset + len(data)
         self.allocation.write(offset, data[: self.allocation.size - offset], span)
 
     def write_members(self, members: Mapping[str, Any]) -> None:
         """All are checked before any is uploaded."""
-        packers, pieces = self.packers, []
+        pieces = []
         for attribute, value in members.items():
-            known = packers.get(attribute)
+            known = self._packers.get(attribute)
             if known is None or hasattr(value, "wgsl_buffer"):
                 break
-            pieces.append((known[0], known[1](value)))
+            pieces.append((self.base + known[0], known[1](value)))
         else:
             for offset, data in pieces:
                 self.allocation.write(offset, data)
@@ -191,13 +195,18 @@ class Writer:
                 )
             lengths = (_length(item, name, value) for name, value in members.items())
             count = next((length for length in lengths if length is not None), None)
-            chosen = self._some_items(start.__index__(), 1 if count is None else count)
-            chosen = chosen.select(0) if count is None else chosen
+            if count is None:
+                self._first_byte(operator.index(start), 1)
+                chosen = chosen.item(operator.index(start))
+            else:
+                chosen = self._some_items(operator.index(start), count)
         return [(chosen.member(name), value) for name, value in members.items()]
 
 
 def _length(item: Any, attribute: str, value: Any) -> int | None:
     """Of a column; None for a single value."""
+    if type(value) in (int, float):
+        return None
     if is_buffer(value):
         return len(value) if value._contents.items else None
     codec = item.member(attribute).type

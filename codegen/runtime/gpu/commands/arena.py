@@ -21,46 +21,48 @@ class Arena:
             limits["min-uniform-buffer-offset-alignment"],
             limits["min-storage-buffer-offset-alignment"],
         )
-        self._chunks: list[tuple[Any, bytearray]] = []
+        self._start()
+
+    def _start(self) -> None:
+        self._full: list[tuple[Any, memoryview]] = []
         self._raw: Any = None
-        self._data = bytearray()
-        self._room = 0
+        self._data = memoryview(b"")
+        self._used = self._room = 0
         self.is_full = False
         """Whether it has outgrown one chunk."""
 
     def place(self, value: bytes | bytearray | memoryview) -> tuple[Any, int]:
         """The GPUBuffer and the offset at which a command will find these bytes."""
-        size = len(value)
-        offset = len(self._data)
+        offset, size = self._used, len(value)
         if offset + size > self._room:
             self._add_chunk(size)
             offset = 0
-        data = self._data
-        data += value
-        data += bytes(-size % self._alignment)
+        self._data[offset : offset + size] = value
+        self._used = offset + size + -size % self._alignment
         return self._raw, offset
 
     def _add_chunk(self, size: int) -> None:
-        self._room = max(CHUNK_SIZE, size + -size % self._alignment)
+        if self._raw is not None:
+            self._full.append((self._raw, self._data[: self._used]))
+            self.is_full = True
         try:
-            raw = self._state.idle_chunks.pop()
+            self._raw, self._data = self._state.idle_chunks.pop()
         except IndexError:
-            raw = None
-        if raw is None or raw.size < self._room:
-            raw = self._state.device.create_buffer(
-                size=self._room, usage="UNIFORM|STORAGE|COPY_SRC|COPY_DST"
+            self._data = memoryview(b"")
+        if len(self._data) < size:
+            self._data = memoryview(bytearray(max(CHUNK_SIZE, size + -size % 4)))
+            self._raw = self._state.device.create_buffer(
+                size=len(self._data), usage="UNIFORM|STORAGE|COPY_SRC|COPY_DST"
             )
-        self._raw, self._data = raw, bytearray()
-        self._chunks.append((raw, self._data))
-        self.is_full = len(self._chunks) > 1
+        self._room = len(self._data)
 
     def upload(self) -> None:
-        for raw, data in self._chunks:
-            self._state.unordered("write_buffer")(raw, 0, bytes(data))
+        for raw, data in [*self._full, (self._raw, self._data[: self._used])]:
+            if data:
+                self._state.unordered("write_buffer")(raw, 0, data)
 
     def release(self) -> None:
-        idle = self._state.idle_chunks
-        idle += (raw for raw, _ in reversed(self._chunks))
-        del idle[:-_MAX_IDLE_CHUNKS]
-        self._chunks, self._data, self._room = [], bytearray(), 0
-        self.is_full = False
+        if self._raw is not None:
+            self._state.idle_chunks.append((self._raw, self._data))
+            del self._state.idle_chunks[:-_MAX_IDLE_CHUNKS]
+        self._start()

@@ -42,21 +42,27 @@ class BindGroup(UseList):
         entries: Sequence[Entry],
         slots: Sequence[Slots] = (),
     ) -> None:
-        used = [(entry, entry.use) for entry in entries if entry.use]
-        super().__init__(
-            [use for _, use in used],
-            [(entry.watched, use.where) for entry, use in used],
-        )
+        uses, watched = [], []
+        self._uniform_ranges: list[tuple[Tracker, int, int, int, int]] = []
+        self.uniforms: set[Tracker] = set()
+        self.writes: set[Tracker] = set()
+        self._zeros: tuple[int, ...] = ()
+        for binding, _, resource, use in entries:
+            if use is None:
+                continue
+            tracker, (start, end), mode, where, _, position = use
+            uses.append(use)
+            watched.append((resource, where))
+            if position >= 0:
+                self._zeros += (0,)
+            if mode == Mode.UNIFORM:
+                self.uniforms.add(tracker)
+                self._uniform_ranges.append((tracker, start, end, position, binding))
+            elif mode == Mode.WRITE:
+                self.writes.add(tracker)
+        super().__init__(uses, watched)
         self.index, self.slots = index, slots
         self._state, self._layout, self._entries = state, layout, entries
-        self._uniforms = [
-            (use.tracker, *use.span, use.position, entry.binding)
-            for entry, use in used
-            if use.mode == Mode.UNIFORM
-        ]
-        self.writes = {use.tracker for use in self.uses if use.mode == Mode.WRITE}
-        self.zeros = (0,) * sum(use.position >= 0 for use in self.uses)
-        """Its dynamic offsets if no variable takes an index."""
         self.token = object()
         """Stands for this bind group without keeping its resources alive."""
         self.cleared_with: list[object] = []
@@ -77,39 +83,40 @@ class BindGroup(UseList):
                 layout=self._layout, entries=entries
             )
 
-    def offsets(self, indices: Mapping[str, Any]) -> tuple[int, ...]:
-        """The dynamic offsets, from the index that was given for each variable."""
-        offsets = list(self.zeros)
+    def setting(self, indices: Mapping[str, Any]) -> Setting:
+        """With the dynamic offsets for the index that was given for each variable."""
+        offsets = self._zeros
         for position, (wanted, offered), where, choices in self.slots:
-            index = indices.get(offered, indices.get(wanted))
+            index = indices[offered] if offered in indices else indices.get(wanted)
             if type(index) is not int or not 0 <= index < len(choices):
                 index = _checked_index(index, wanted, where, len(choices))
-            offsets[position] = choices[index]
-        return tuple(offsets)
+            offsets = offsets[:position] + (choices[index],) + offsets[position + 1 :]
+        return self, offsets
 
     def redirect(
         self, offsets: tuple[int, ...], streams: Mapping[Tracker, Stream]
-    ) -> tuple[Any, Sequence[int]]:
+    ) -> tuple[Any, tuple[int, ...]] | None:
         """The GPUBindGroup and offsets that show each uniform's present value."""
         moved: dict[int, tuple[Any, int]] = {}
-        shifted = list(offsets)
-        for tracker, start, end, position, binding in self._uniforms:
-            stream = streams.get(tracker)
-            if stream is None:
+        shifted = [*offsets]
+        for tracker, start, end, position, binding in self._uniform_ranges:
+            if tracker not in streams:
                 continue
             if position < 0:
-                moved[binding] = stream.place(start, end)
+                moved[binding] = streams[tracker].place(start, end)
             else:
                 shift = offsets[position]
-                chunk, shifted[position] = stream.place(start + shift, end + shift)
+                chunk, shifted[position] = streams[tracker].place(
+                    start + shift, end + shift
+                )
                 moved[binding] = chunk, 0
         if not moved:
-            return self.raw, offsets
+            return None
         known, raw = self._redirected
         if moved != known:
             raw = self._create(moved)
             self._redirected = moved, raw
-        return raw, shifted
+        return raw, tuple(shifted)
 
 
 Setting: TypeAlias = tuple[BindGroup, tuple[int, ...]]

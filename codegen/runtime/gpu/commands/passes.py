@@ -5,14 +5,14 @@ Groups are remembered, not only set, as each pipeline binds its own part of them
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Protocol, TypeAlias
 
 from ..device.state import DeviceState
 from ..device.trackers import Span, Tracker
 from .bind_groups import BindGroup, Setting
 from .streams import Stream
-from .uses import Active, Mode, Use, UseList, UseLog
+from .uses import Active, Mode, Use, UseList
 
 Placed: TypeAlias = tuple[tuple[Any, ...], Mapping[str, Any], bool]
 """The groups of one number, the indices of their dynamic variables, and whether the
@@ -45,6 +45,13 @@ class Variant(Protocol):
 class Selectable(Protocol):
     """A compute or render pipeline."""
 
+    @property
+    def exact(self) -> Variant: ...
+
+    def settings(
+        self, groups: tuple[Any, ...], named: Mapping[str, Any]
+    ) -> Mapping[int, Setting] | None: ...
+
     def place(
         self,
         groups: tuple[Any, ...],
@@ -58,9 +65,6 @@ class Selectable(Protocol):
         foreign: set[int] | None,
         immediates: Immediates | None,
     ) -> Variant: ...
-
-    @property
-    def exact(self) -> Variant: ...
 
 
 class Feed(UseList):
@@ -80,91 +84,101 @@ class Feed(UseList):
         """Of indices."""
 
 
-_NO_STREAMS: Mapping[Tracker, Stream] = {}
-
-
 class PassState:
-    """`batch` is the one that orders the pass, if any."""
+    """`batch` is the timeline that orders the pass, if any."""
 
     computes = True
-    foreign: set[int] | None
+    foreign: set[int] | None = None
     """The numbers at which the user has set bind groups of their own. None if the pass
     began before we saw it, so that any may be."""
+    pipeline: Selectable | None = None
+    given: tuple[Any, ...] | None = None
+    """The groups of the latest call, while it still describes the pass."""
+    immediates: Immediates | None = None
+    variant: Variant | None = None
+    settings: Mapping[int, Setting] = {}
+    is_chosen = False
+    """Whether `variant` and `settings` are ready for a command."""
+    is_emitted = False
+    """Whether wgpu has been told of them."""
+    checked = -1
+    """The device's count of destroyed resources when all that is bound was usable."""
+    bound_variant: Variant | None = None
+    bound_immediates: Immediates | None = None
 
     def __init__(self, state: DeviceState, batch: Any) -> None:
         self.state, self.batch = state, batch
-        self.streams = batch.streams if batch else _NO_STREAMS
-        self.log = UseLog()
-        self.foreign = set()
-        self.pipeline: Selectable | None = None
+        self.streams: Mapping[Tracker, Stream] = batch.streams if batch else {}
         self.placed: dict[int, Placed] = {}
-        self.immediates: Immediates | None = None
-        self.given: tuple[Any, ...] | None = None
-        """The groups of the latest call, while it still describes the pass."""
-        self.variant: Variant | None = None
-        self.settings: dict[int, Setting] = {}
-        self.active: dict[Any, Active] = {}
-        """All that the next command sees."""
-        self.settled = -1
-        """The device's count of destroyed resources when nothing was left to do."""
 
     def attach(self, methods: Any) -> None:
         """Start on a pass that has nothing set. `methods` has wgpu's own."""
         self.methods = methods
-        self._set_bind_group = methods.set_bind_group
-        self.forget_bound()
-
-    def forget_bound(self) -> None:
         self.bound: dict[Hashable, object] = {}
         """What wgpu was last told, so that it is not told again."""
-        self.bound_variant: Variant | None = None
-        self.bound_immediates: Immediates | None = None
+        self.bound_variant, self.is_emitted = None, False
 
     def request(
         self, pipeline: Selectable, groups: tuple[Any, ...], named: Mapping[str, Any]
     ) -> None:
-        self.given, self.settled = None, -1
-        self.immediates = pipeline.place(groups, named, self.placed) or self.immediates
-        self.pipeline = pipeline
-        if not named:
-            self.given = groups
+        settings = pipeline.settings(groups, named)
+        if settings is None:
+            given = pipeline.place(groups, named, self.placed)
+            self.immediates, self.is_chosen = given or self.immediates, False
+        else:
+            if self.streams:
+                self.batch.require_present(settings.values())
+            for group in groups:
+                self.placed[group._index] = (group,), named, False
+            self.variant, self.settings, self.is_chosen = pipeline.exact, settings, True
+        self.pipeline, self.given = pipeline, None if named else groups
+        self.is_emitted = False
 
     def choose(self, for_command: bool = True) -> None:
         """Work out what to bind, and check it. wgpu is not told yet."""
         pipeline, placed = self.pipeline, self.placed
         if pipeline is None:
-            self.variant = None
+            variant = None
             settings = {i: self.whole(each) for i, each in placed.items() if each[2]}
         else:
-            self.variant = variant = (
+            variant = (
                 pipeline.variant(placed, self.foreign, self.immediates)
                 if for_command
                 else pipeline.exact
             )
             settings = variant.choose(placed)
-        for index in self.settings:
-            self.active.pop(index, None)
-        self.settings = settings
-        self.active.update(settings)
         if self.streams:
-            self.batch.require_present(self.active.values())
+            self.batch.require_present(settings.values())
+        self.variant, self.settings, self.is_chosen = variant, settings, for_command
+        self.is_emitted = False
 
     def whole(self, placed: Placed) -> Setting:
         (group,), indices, _ = placed
         bind_group: BindGroup = group._whole(self.computes)
-        return bind_group, bind_group.offsets(indices)
+        return bind_group.setting(indices)
+
+    def require_usable(self, active: Iterable[Active]) -> None:
+        checked = destroyed = self.state.destroyed
+        for bound, _ in active:
+            if bound.checked != destroyed:
+                bound.require_usable(destroyed)
+                checked = min(checked, bound.checked)
+        self.checked = checked
 
     def emit(self) -> None:
         """Tell wgpu what has changed."""
-        variant = self.variant
-        if variant is not None:
-            if variant is not self.bound_variant:
-                self.methods.set_pipeline(variant.raw)
-                self.bound_variant, self.bound_immediates = variant, None
-            if self.immediates is not self.bound_immediates:
-                self._emit_immediates(variant)
-        for setting in self.settings.values():
-            self.bind(setting)
+        variant, bound, streams = self.variant, self.bound, self.streams
+        if variant is not self.bound_variant and variant is not None:
+            self.methods.set_pipeline(variant.raw)
+            self.bound_variant, self.bound_immediates = variant, None
+        if self.immediates is not self.bound_immediates and variant is not None:
+            self._emit_immediates(variant)
+        for index, setting in self.settings.items():
+            if bound.get(index) != setting or (
+                streams and not streams.keys().isdisjoint(setting[0].uniforms)
+            ):
+                self.bind(setting)
+        self.is_emitted = True
 
     def _emit_immediates(self, variant: Variant) -> None:
         self.bound_immediates = immediates = self.immediates
@@ -180,14 +194,13 @@ class PassState:
         bind_group, offsets = setting
         if bind_group.checked != self.state.destroyed:
             bind_group.require_usable(self.state.destroyed)
-        told: tuple[Any, Sequence[int]] = (
-            bind_group.redirect(offsets, self.streams)
-            if self.streams
-            else (bind_group.raw, offsets)
-        )
-        index = bind_group.index
+            self.checked = -1
+        index, raw = bind_group.index, bind_group.raw
+        told: object = setting
+        if self.streams and (moved := bind_group.redirect(offsets, self.streams)):
+            raw, offsets = told = moved
         if self.bound.get(index) != told:
-            self._set_bind_group(index, *told)
+            self.methods.set_bind_group(index, raw, offsets)
             self.bound[index] = told
             if not (bind_group.recorded or self.batch):
                 bind_group.note_recorded()

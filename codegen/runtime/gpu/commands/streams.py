@@ -13,7 +13,7 @@ from .regions import Axes
 
 
 class Stream:
-    def __init__(self, raw: Any, data: bytearray, arena: Arena) -> None:
+    def __init__(self, raw: Any, data: memoryview, arena: Arena) -> None:
         self.raw, self.data, self._arena = raw, data, arena
         self.written: set[tuple[int, int, Axes]] = set()
         """The regions that the buffer itself has yet to get."""

@@ -30,26 +30,25 @@ class Timeline:
         self.open_pass: UserPass | None = None
         self._pass_encoder: Any = None
         self._runs = PassState(state, self)
+        self._runs.foreign = set()
 
     def dispatch(
         self,
         pipeline: Selectable,
         groups: tuple[Any, ...],
         named: Mapping[str, Any],
-        counts: Sequence[int] | None,
+        counts: Sequence[int],
         indirect: Feed | None,
     ) -> None:
-        runs, recorder, destroyed = self._runs, self.recorder, self.state.destroyed
-        if (
-            pipeline is not runs.pipeline
-            or groups != runs.given
-            or named
-            or runs.settled != destroyed
-        ):
-            runs.placed, runs.immediates = {}, None
+        runs, recorder = self._runs, self.recorder
+        if pipeline is not runs.pipeline or groups != runs.given or named:
+            runs.placed, runs.immediates, runs.given = {}, None, None
             runs.request(pipeline, groups, named)
+        if not runs.is_chosen:
             runs.choose()
-            runs.settled = destroyed
+        if runs.checked != self.state.destroyed:
+            runs.require_usable(runs.settings.values())
+            self.require_present(runs.settings.values())
         if indirect is not None:
             self.require_present([(indirect, ())])
             recorder.log.pending.add((indirect, ()))
@@ -62,13 +61,19 @@ class Timeline:
             runs.attach(recorder.begin_compute_pass())
         runs.emit()
         if indirect is None:
-            runs.methods.dispatch_workgroups(*counts or ())
+            runs.methods.dispatch_workgroups(*counts)
         else:
             runs.methods.dispatch_workgroups_indirect(indirect.raw, indirect.offset)
         recorder.log.pending.update(runs.settings.values())
         recorder.load += copies.COMMAND_COST
         if recorder.load > MAX_UNSUBMITTED or recorder.arena.is_full:
             self.pace()
+
+    def is_unused(self, tracker: Tracker, span: Span) -> bool:
+        """Whether a write to these bytes can come before all that is waiting."""
+        if self.open_pass and self.open_pass.log.of(tracker, span):
+            return False
+        return not self.recorder.may_use(tracker, span)
 
     # Uniforms that change within a pass
 
@@ -78,12 +83,12 @@ class Timeline:
         history = log.of(tracker, span)
         return history is not None and history.mode == Mode.UNIFORM
 
-    def begin_stream(self, raw: Any, data: bytearray) -> Stream:
+    def begin_stream(self, raw: Any, data: memoryview) -> Stream:
         """`data` is what the buffer holds now."""
         stream = self.streams[raw.wgsl_tracker] = Stream(raw, data, self.recorder.arena)
-        self._runs.settled = -1
+        self._runs.checked = -1  # it may have bound the buffer in another way too
         if self.open_pass:
-            self.open_pass.settled = -1
+            self.open_pass.checked = -1
         return stream
 
     def require_present(self, active: Iterable[Active]) -> None:

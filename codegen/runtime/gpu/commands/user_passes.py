@@ -14,7 +14,7 @@ from ..device.hooks import Hooks
 from ..device.state import DeviceState
 from .overwrites import Overwrites, Write
 from .passes import Feed, PassState, Selectable
-from .uses import Mode, Use, UseList, fixed
+from .uses import Active, Mode, Use, UseList, UseLog, fixed
 
 INDICES = "indices"
 _ONE_COMMAND = "one command"
@@ -52,21 +52,27 @@ class _Ended:
 class UserPass(PassState):
     """Hooks show us the user's calls. Each goes to the method here of its name."""
 
+    commands = 0
+    draw: Any = None
+    """What the latest `draw` worked out, while its buffers are still set."""
+    _logged: object = None
+    """The settings of the latest command, if nothing else has changed since."""
+    _overwrites: Overwrites | None = None
+
     def __init__(self, encoder: Any, state: DeviceState, batch: Any) -> None:
         super().__init__(state, batch)
         self.computes = hasattr(encoder, "dispatch_workgroups")
-        self.foreign = set() if batch else None
-        self.thread = threading.get_ident()
-        self.commands = 0
-        self.draw: Any = None
-        """What the latest `draw` worked out, while its buffers are still set."""
-        self._overwrites: Overwrites | None = None
-        self._encoder = encoder
+        self.log = UseLog()
+        self._others: dict[Hashable, Active] = {}
+        """What is bound besides our groups."""
+        self._encoder, self._thread = encoder, threading.get_ident()
         calls = _COMPUTE_CALLS if self.computes else _RENDER_CALLS
         self._hooks = Hooks(encoder, calls, self._on_call)
         self.attach(SimpleNamespace(**self._hooks.methods))
         encoder.wgsl_pass = self
-        if batch is None:
+        if batch:
+            self.foreign = set()
+        else:
             forget = functools.partial(state.passes.pop, id(self))
             state.passes[id(self)] = weakref.ref(self, forget)
 
@@ -76,28 +82,27 @@ class UserPass(PassState):
         self, pipeline: Selectable, groups: tuple[Any, ...], named: Mapping[str, Any]
     ) -> None:
         self.request(pipeline, groups, named)
-        self.choose(for_command=False)
+        if not self.is_chosen:
+            self.choose(for_command=False)
         self.emit()
 
     def set_group(self, group: Any, indices: Mapping[str, Any]) -> None:
         """Bind what the present pipeline uses of it, or else the whole group."""
-        index, placed = group._index, ((group,), indices, True)
-        layout = self.variant.exact.get(index) if self.variant else None
-        if layout is None:
-            self.settled = -1
+        index, variant = group._index, self.variant
+        layout = variant.exact.get(index) if variant else None
         bind_group = group._realized.get(layout.key if layout else self.computes)
-        if bind_group is None:
-            bind_group = self._first_bind_group(group, layout)
-        offsets = bind_group.offsets(indices) if bind_group.slots else bind_group.zeros
-        setting = bind_group, offsets
+        if bind_group is None or layout is None:
+            self.is_chosen = False
+            bind_group = bind_group or self._first_bind_group(group, layout)
+        setting = bind_group.setting(indices)
         if self.streams:
             self.batch.require_present([setting])
         self.bind(setting)
-        self.placed[index], self.given = placed, None
-        self.settings[index] = self.active[index] = setting
+        self.placed[index], self.given = ((group,), indices, True), None
+        if self.is_chosen:
+            self.settings = {**self.settings, index: setting}
 
     def _first_bind_group(self, group: Any, layout: Any) -> Any:
-        self.settled = -1
         if layout is not None and layout.fits(group):
             return layout.realize((group,))
         return group._whole(self.computes)  # it may be meant for the next pipeline
@@ -107,23 +112,29 @@ class UserPass(PassState):
         key = "buffer", slot
         if self.bound.get(key) is not feed:
             self._activate(key, feed)
+            raw, offset, size = feed.raw, feed.offset, feed.size
             if slot == INDICES:
-                self.methods.set_index_buffer(
-                    feed.raw, feed.format, feed.offset, feed.size
-                )
+                self.methods.set_index_buffer(raw, feed.format, offset, size)
             else:
-                self.methods.set_vertex_buffer(slot, feed.raw, feed.offset, feed.size)
+                self.methods.set_vertex_buffer(slot, raw, offset, size)
             self.bound[key], self.draw = feed, None
 
     def _activate(self, key: Hashable, bound: UseList, offsets: Any = ()) -> None:
         if bound.checked != self.state.destroyed:
             bound.require_usable(self.state.destroyed)
-            self.settled = -1
+            self.checked = -1
         if self.streams:
             self.batch.require_present([(bound, offsets)])
         if not (bound.recorded or self.batch):
             bound.note_recorded()
-        self.active[key] = bound, offsets
+        self._others[key], self._logged = (bound, offsets), None
+
+    def _active(self) -> list[Active]:
+        """All that the next command sees. A group of ours replaces the user's."""
+        others = (
+            each for key, each in self._others.items() if key not in self.settings
+        )
+        return [*self.settings.values(), *others]
 
     def before_command(self, once: UseList | None = None) -> None:
         """`once` is what only this draw or dispatch uses."""
@@ -132,29 +143,25 @@ class UserPass(PassState):
             try:
                 return self.before_command()
             finally:
-                del self.active[_ONE_COMMAND]
-        if self.settled != self.state.destroyed:
-            self._settle()
-        elif self.streams:
-            for setting in self.settings.values():
-                self.bind(setting)
+                del self._others[_ONE_COMMAND]
+        if not self.is_chosen:
+            self.choose()
+        if self.checked != self.state.destroyed:
+            self.require_usable(self._active())
+            if self.streams:
+                self.batch.require_present(self._active())
         if self._overwrites and self._overwrites.spoilt:
-            self._overwrites.require_unspoilt(self.active.values())
+            self._overwrites.require_unspoilt(self._active())
+        settings, logged = self.settings, self._logged
+        if settings is not logged:
+            self.log.pending.update(settings.values() if logged else self._active())
+            self._logged = settings
+        if self.streams or not self.is_emitted:
+            self.emit()
         self.commands += 1
-        self.log.pending.update(self.active.values())
-
-    def _settle(self) -> None:
-        self.choose()
-        self.emit()
-        settled = destroyed = self.state.destroyed
-        for bound, _ in self.active.values():
-            if bound.checked != destroyed:
-                bound.require_usable(destroyed)
-                settled = min(settled, bound.checked)
-        self.settled = settled
 
     def note_write(self, write: Write) -> None:
-        if self.thread == threading.get_ident():  # other threads have no order with it
+        if self._thread == threading.get_ident():  # other threads have no order with it
             self._overwrites = self._overwrites or Overwrites()
             self._overwrites.note(self.log, self.commands, write)
 
@@ -181,7 +188,7 @@ class UserPass(PassState):
         method(pipeline)
         self.pipeline = getattr(pipeline, "wgsl_pipeline", None)
         self.variant = self.bound_variant = self.given = None
-        self.settled = -1
+        self.is_chosen = False
         if self.pipeline is None:
             for index in list(self.placed):
                 if self.placed[index][2]:
@@ -198,11 +205,11 @@ class UserPass(PassState):
     ) -> None:
         start, length = dynamic_offsets_data_start, dynamic_offsets_data_length
         method(index, bind_group, dynamic_offsets_data, start, length)
-        for each in (self.placed, self.settings, self.bound, self.active):
+        for each in (self.placed, self.bound, self._others):
             each.pop(index, None)
         if self.foreign is not None:
             self.foreign.add(index)
-        self.given, self.settled = None, -1
+        self.given, self.is_chosen, self._logged = None, False, None
         if uses := getattr(bind_group, "wgsl_uses", None):
             self._activate(index, uses, (*dynamic_offsets_data[start:], *(0,) * 32))
 
@@ -244,18 +251,18 @@ class UserPass(PassState):
     def _on_execute_bundles(self, method: Any, bundles: Iterable[Any]) -> None:
         """WebGPU unsets everything after this. We still remember the groups."""
         bundles = list(bundles)
-        self.active.clear()
-        for bundle in bundles:
-            if uses := getattr(bundle, "wgsl_uses", None):
-                self._activate(id(uses), uses)
+        recorded = [(b.wgsl_uses, ()) for b in bundles if hasattr(b, "wgsl_uses")]
+        self.require_usable(recorded)
+        if self.streams:
+            self.batch.require_present(recorded)
         if self._overwrites:
-            self._overwrites.require_unspoilt(self.active.values())
+            self._overwrites.require_unspoilt(recorded)
         method(bundles)
         self.commands += 1
-        self.log.pending.update(self.active.values())
-        self.active.clear()
-        self.forget_bound()
-        self.foreign, self.draw, self.settled = set(), None, -1
+        self.log.pending.update(recorded)
+        self._others.clear()
+        self.attach(self.methods)
+        self.foreign, self.draw, self._logged, self.checked = set(), None, None, -1
 
     def _on_end(self, method: Any) -> None:
         self._close()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeAlias
@@ -27,6 +28,10 @@ class Use(NamedTuple):
     """The part of `span` that is an array, of which a command may read only some."""
     position: int = -1
     """Of its dynamic offset, if it has one."""
+
+    def shifted(self, offset: int) -> Use:
+        tracker, (start, end), mode, where, *_ = self
+        return Use(tracker, (start + offset, end + offset), mode, where)
 
 
 class UseList:
@@ -58,17 +63,21 @@ class UseList:
         for use in self.uses:
             use.tracker.recorded = True
 
-    def at(self, offsets: Sequence[int]) -> Iterator[Use]:
-        for use in self.uses:
-            if use.position < 0 or not (shift := offsets[use.position]):
-                yield use
-            else:
-                yield use._replace(span=(use.span[0] + shift, use.span[1] + shift))
+    def at(self, offsets: Sequence[int]) -> list[Use]:
+        if not any(offsets):
+            return self.uses
+        return [
+            use if use.position < 0 else use.shifted(offsets[use.position])
+            for use in self.uses
+        ]
 
 
 def fixed(uses: Iterable[Use]) -> UseList:
     """For something that the user binds, and that we therefore cannot redirect."""
-    return UseList(use._replace(mode=max(use.mode, Mode.READ)) for use in uses)
+    return UseList(
+        Use(tracker, span, max(mode, Mode.READ), where, items, position)
+        for tracker, span, mode, where, items, position in uses
+    )
 
 
 Active: TypeAlias = tuple[UseList, tuple[int, ...]]
@@ -104,36 +113,39 @@ class History:
         self.spans = Spans()
         self.mode = Mode.UNIFORM
 
+    def add(self, use: Use) -> None:
+        if use not in self.uses:
+            self.uses.add(use)
+            self.spans.add(use.span)
+            self.mode = max(self.mode, use.mode)
+
 
 class UseLog:
     """Commands only note what was bound. That is sorted out when a write asks."""
 
     def __init__(self) -> None:
         self.pending: set[Active] = set()
-        self._histories: dict[Tracker, History] = {}
+        self._unsorted: defaultdict[Tracker, list[Use]] = defaultdict(list)
+        self._histories: defaultdict[Tracker, History] = defaultdict(History)
 
     def add(self, use: Use) -> None:
-        history = self._histories.get(use.tracker)
-        if history is None:
-            history = self._histories[use.tracker] = History()
-        if use not in history.uses:
-            history.uses.add(use)
-            history.spans.add(use.span)
-            history.mode = max(history.mode, use.mode)
-
-    def _sort_out(self) -> None:
-        while self.pending:
-            bound, offsets = self.pending.pop()
-            for use in bound.at(offsets):
-                self.add(use)
+        self._unsorted[use.tracker].append(use)
 
     def of(self, tracker: Tracker, span: Span) -> History | None:
         """The resource's history, if a command uses any of these bytes."""
-        if self.pending:
-            self._sort_out()
+        while self.pending:
+            bound, offsets = self.pending.pop()
+            for use in bound.at(offsets):
+                self._unsorted[use.tracker].append(use)
+        for use in self._unsorted.pop(tracker, ()):
+            self._histories[tracker].add(use)
         history = self._histories.get(tracker)
         return history if history and history.spans.overlaps(span) else None
 
     def __iter__(self) -> Iterator[Use]:
-        self._sort_out()
-        return (use for history in self._histories.values() for use in history.uses)
+        for bound, offsets in self.pending:
+            yield from bound.at(offsets)
+        for uses in self._unsorted.values():
+            yield from uses
+        for history in self._histories.values():
+            yield from history.uses

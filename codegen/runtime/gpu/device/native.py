@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 if TYPE_CHECKING:
@@ -78,10 +77,15 @@ def require_limit(device: Device, limit: str, needed: int, what: str) -> None:
         )
 
 
-@contextlib.contextmanager
-def blaming(where: str) -> Iterator[None]:
+class blaming:
     """Put the shader's name for something in front of wgpu's complaint about it."""
-    try:
-        yield
-    except api().GPUValidationError as error:
-        raise ValueError(f"{where}: {str(error).strip()}") from None
+
+    def __init__(self, where: str) -> None:
+        self._where = where
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if error is not None and isinstance(error, api().GPUValidationError):
+            raise ValueError(f"{self._where}: {str(error).strip()}") from None

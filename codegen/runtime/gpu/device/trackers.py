@@ -19,7 +19,7 @@ class Tracker:
     destroyed = False
     recorded = False
     """Whether a user's own pass has used it. We cannot tell when that is submitted."""
-    shadow: bytearray | None = None
+    shadow: memoryview | None = None
     """A small buffer's bytes, as long as we know them from our own writes."""
     escaped = False
     """Whether the user has had the GPUBuffer, and so may have written to it unseen."""

@@ -23,7 +23,6 @@ from .shader import Shader, ShaderStage
 Extent: TypeAlias = int | Sequence[int]
 """A count in one, two or three dimensions."""
 
-_NONE_FOREIGN: set[int] = set()
 _EVALUATOR = """
 @group(0) @binding(0) var<storage, read_write> wgsl_codegen_values: array<u32>;
 @compute @workgroup_size(1) fn wgsl_codegen_evaluate() {{ {} }}
@@ -202,10 +201,12 @@ class ComputePipeline(Pipeline):
         if block is not None and arguments is None:
             block.dispatch(self, groups, named, counts, None)
             return
-        placed: dict[int, Placed] = {}
-        immediates = self.place(groups, named, placed)
-        variant = self.variant(placed, _NONE_FOREIGN, immediates)
-        settings = variant.choose(placed).values()
+        chosen, immediates = self.settings(groups, named), None
+        if chosen is None:
+            placed: dict[int, Placed] = {}
+            immediates = self.place(groups, named, placed)
+            chosen = self.variant(placed, set(), immediates).choose(placed)
+        settings = chosen.values()
         if arguments is not None:
             require_not_written(settings, arguments)
         if block is not None:
@@ -213,7 +214,7 @@ class ComputePipeline(Pipeline):
             return
         encoder = state.device.create_command_encoder()
         compute_pass = encoder.begin_compute_pass()
-        compute_pass.set_pipeline(variant.raw)
+        compute_pass.set_pipeline(self.exact.raw)
         for bind_group, offsets in settings:
             if bind_group.checked != state.destroyed:
                 bind_group.require_usable(state.destroyed)

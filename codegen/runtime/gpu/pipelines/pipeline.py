@@ -60,12 +60,7 @@ class PipelineVariant:
                 bind_group = groups[0]._realized.get(key)
                 if bind_group is None or len(groups) > 1:
                     bind_group = layout.realize(groups)
-                offsets = (
-                    bind_group.offsets(indices)
-                    if bind_group.slots
-                    else bind_group.zeros
-                )
-                settings[index] = bind_group, offsets
+                settings[index] = bind_group.setting(indices)
                 writes = writes or bind_group.writes
         if writes:
             self._require_no_conflict(settings.values())
@@ -126,6 +121,8 @@ class Pipeline:
         }
         names = {*self._dynamic, *([immediate.name] if immediate else [])}
         self._aliases = {f"{name}_": name for name in names if name in keywords}
+        self._token = object()
+        """Stands for this pipeline in groups, without keeping it alive."""
         self._variants: dict[frozenset[int], PipelineVariant] = {}
         self.exact = self._variant(frozenset())
 
@@ -157,6 +154,40 @@ class Pipeline:
         raw = self._variant(frozenset(self._layouts)).raw
         raw.wgsl_pipeline = self  # so that a pass knows it when the user sets it
         return raw
+
+    def settings(
+        self, groups: tuple[Any, ...], named: Mapping[str, Any]
+    ) -> Mapping[int, Setting] | None:
+        """What to bind, if this call alone decides that; else None.
+
+        The answer is kept with the last group, which in a frame is an object's own.
+        """
+        settings: Mapping[int, Setting] | None
+        try:
+            others, names, settings = groups[-1]._choices[self._token]
+        except (IndexError, AttributeError, KeyError):
+            others = names = settings = None
+        if others != groups[:-1] or names != named.keys():
+            settings = self._settings(groups, named)
+            if groups:
+                groups[-1]._choices[self._token] = groups[:-1], {*named}, settings
+        elif named and settings:
+            return {i: bound.setting(named) for i, (bound, _) in settings.items()}
+        return settings
+
+    def _settings(
+        self, groups: tuple[Any, ...], named: Mapping[str, Any]
+    ) -> dict[int, Setting] | None:
+        placed: dict[int, Placed] = {}
+        self.place(groups, {}, placed)
+        is_complete = (
+            len(placed) == len(groups) and self._layouts.keys() <= placed.keys()
+        )
+        are_indices = all(self._dynamic.get(name) in placed for name in named)
+        if self._immediate or not (is_complete and are_indices):
+            return None
+        self.place(groups, named, placed)
+        return self.exact.choose(placed)
 
     def place(
         self,
