@@ -19,6 +19,12 @@ _STRING = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'"""
 _LINE = re.compile(r'( *+"""(?:[^"\\]++|\\.|"(?!""))*+"""|.*)\n')
 """A docstring counts as one line."""
 _PUNCTUATION = re.compile(rf"{_STRING}|[][(){{}},#]")
+_TAKE_BRACKETS = (
+    (r"( +\w+: )(.* \| None)( = None,)", ""),
+    (r"(from [\w.]+ import )(\w+ as \w+)()", ","),
+    (r"(\w+ = )(\w+\.\w+)()", ""),
+)
+"""What stands before, in and after the brackets; and what ends the line in them."""
 _GAPS = ("", "\n", "\n\n")
 _DEFINITIONS = ("class ", "def ", "@")
 
@@ -43,14 +49,23 @@ def _joined(lines: list[str]) -> list[str]:
     return lines if len(line) > WIDTH or _has_comment(line) else [line]
 
 
+def _in_new_brackets(line: str) -> list[str]:
+    """For a long line of a form in which black adds brackets; else empty."""
+    for pattern, comma in _TAKE_BRACKETS:
+        if match := re.fullmatch(pattern, line):
+            head, inner, tail = match.groups()
+            indent = line[: len(line) - len(line.lstrip())]
+            lines = [f"{head}(", f"{indent}{INDENT}{inner}{comma}", f"{indent}){tail}"]
+            return lines if len(lines[1]) <= WIDTH else [line]
+    return []
+
+
 def _split(line: str) -> list[str]:
     """Break a long line at its last brackets that hold something."""
     if len(line) <= WIDTH or line.lstrip().startswith('"""'):
         return [line]
-    if optional := re.fullmatch(r"( +)(\w+): (.* \| None) = None,", line):
-        indent, name, union = optional.groups()  # black puts brackets around a union
-        lines = [f"{indent}{name}: (", indent + INDENT + union, f"{indent}) = None,"]
-        return lines if len(lines[1]) <= WIDTH else [line]
+    if bracketed := _in_new_brackets(line):
+        return bracketed
     depth = 0
     cuts: list[int] = []  # the latest outer brackets, and the commas between them
     chosen: list[int] = []

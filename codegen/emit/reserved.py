@@ -26,10 +26,11 @@ _GROUP_CLASSES = (("gpu/binding/group.py", "Group"),)
 _EXTENTS = ("threads", "workgroups")
 """Keywords of `run`, beside which a dynamic variable's name is one too."""
 
-_OF_CTYPES_AND_DATACLASSES = """
+_OF_STANDARD_LIBRARY = """
 _fields_ _pack_ _layout_ _align_ _anonymous_ _abstract_ _swappedbytes_ _objects _b_base_
-_HAS_DEFAULT_FACTORY
+_HAS_DEFAULT_FACTORY _is_protocol
 """
+"""ctypes, dataclasses and typing give these a meaning."""
 _METHOD = re.compile(
     r"^( +)def (?!__init__\b)(\w+)\(.*\n(?:\1[ )].*\n|\n)*", re.MULTILINE
 )
@@ -83,7 +84,7 @@ def _in_signatures(template: str) -> frozenset[str]:
 @functools.cache
 def on_structs() -> frozenset[str]:
     """What a member cannot be called."""
-    return _attributes_of(_STRUCT_CLASSES).union(_OF_CTYPES_AND_DATACLASSES.split())
+    return _attributes_of(_STRUCT_CLASSES).union(_OF_STANDARD_LIBRARY.split())
 
 
 @functools.cache

@@ -8,7 +8,7 @@ import pytest
 from support import CASES, ROOT, SAMPLES, python, resolved, succeeds, tree, write_files
 
 import codegen
-from codegen.emit.module import render_module
+from codegen.emit.module import Home, render_module
 
 LONG = "a_rather_long_name_that_some_bundler_made_up"
 HOSTILE = '''// "quoted" \\N{dash} {0} {{ x }} """ <b>&amp;</b> \x1b[31m \u202e ends in a slash \\'''
@@ -205,5 +205,7 @@ def test_black_has_nothing_to_change_however_long_the_names(length):
         @compute @workgroup_size({o}) fn {f}() {{ _ = {v}[0]; _ = {v}d; }}
         @vertex fn {f}v(s: {S}) -> @builtin(position) vec4f {{ return vec4f(); }}"""
     for half in source, source.partition("const")[0]:
-        text = render_module(resolved(half), "a.py", [], {}, {})
+        model = resolved(half)
+        borrowed = {model.structs[0]: Home(("_shared", f), S, f"{S}Array", "stamp")}
+        text = render_module(model, "a.py", [], {} if half is source else borrowed, {})
         assert black.format_str(text, mode=black.Mode()) == text

@@ -22,8 +22,8 @@ def test_members_avoid_just_what_the_classes_have():
     S = codegen.loads("struct S { a: f32 }").S
     array = S.zeros(1)
     real = {*dir(S), *vars(type(S)), *dir(S()), *dir(array), *dir(array[0])} - {"a"}
-    of_others = set(reserved._OF_CTYPES_AND_DATACLASSES.split())
-    assert legal(reserved.on_structs()) - of_others == legal(real)
+    of_others = set(reserved._OF_STANDARD_LIBRARY.split())
+    assert legal(reserved.on_structs()) - of_others == legal(real) - of_others
 
 
 def test_a_member_may_have_any_name():
