@@ -238,7 +238,8 @@ def test_large_transfers_keep_order_in_bounded_staging(adapter):
         assert back.n == 2 and np.array_equal(back.tail, expected)
     pool = staging.staging_for(device)
     assert (
-        len(pool._ring) == 2 and 0 < sum(b.size for b in pool._idle) <= 64 * staging.MIB
+        len(pool._ring) == 2
+        and 0 < sum(b.size for b in pool.readable._idle) <= 64 * staging.MIB
     )
     alive = weakref.ref(pool._ring[0])
     del buffer, pool

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import weakref
 from collections.abc import Iterator
 from typing import Any
@@ -82,7 +83,7 @@ class Allocation:
         if stream is not None:
             stream.data[offset:end] = data
             stream.written.add((offset, end - offset, ()))
-            stream.places.clear()
+            stream.version += 1
             shadow = None if shadow is stream.data else shadow
         elif timeline:
             timeline.recorder.write_first(self.raw, offset, data)
@@ -173,7 +174,7 @@ class Allocation:
             if stream is not None:
                 region.within(stream.data)[...] = rows
                 stream.written.add(region)
-                stream.places.clear()
+                stream.version += 1
             yield None if stream else timeline
         tracker.last_items = items
         if rows is None:
@@ -209,7 +210,7 @@ class Allocation:
             readable = self.raw.usage & USAGE["COPY_SRC"]
             if can_copy and (tracker.shader_writes or not readable):
                 return None
-            self.read(0, [np.frombuffer(data, np.uint8)])
+            data[:] = self.fetch(0, self.size).data
         return timeline.begin_stream(self.raw, data)
 
     def _before_read(self, span: Span) -> Stream | None:
@@ -221,6 +222,14 @@ class Allocation:
         block.require_before_pass(self._use(span, Mode.READ))
         block.submit()
         return block.streams.get(self.tracker)
+
+    def fetch(self, offset: int, size: int) -> NDArray:
+        """Wait for the work so far, and give these bytes."""
+        if stream := self._before_read((offset, offset + size)):
+            return np.array(stream.data[offset : offset + size])
+        before = offset % 4
+        data = self.staging.fetch(self.raw, offset - before, before + size)
+        return data[before:] if before else data
 
     def read(self, offset: int, parts: list[NDArray]) -> None:
         """Wait for the work so far, and fill `parts` in turn from `offset`."""
@@ -244,14 +253,16 @@ class Allocation:
 
     def read_rows(self, region: ByteRegion) -> NDArray:
         """Download only these bytes."""
-        rows = np.empty((*region.shape, region.size), np.uint8)
-        if region.is_dense or not rows.size:
-            self.read(region.offset, [rows.reshape(-1)])
-        elif stream := self._before_read(region.span):
-            rows[...] = region.within(stream.data)
-        else:
-            with self._timeline() as timeline:
-                packed, _ = copies.gather(timeline.recorder, self.raw, region)
-                timeline.submit()
-            self.staging.download(packed, 0, [rows.reshape(-1)])
+        shape = (*region.shape, region.size)
+        if not region.axes or region.is_dense or 0 in shape:
+            return self.fetch(region.offset, math.prod(shape)).reshape(shape)
+        if stream := self._before_read(region.span):
+            return region.within(stream.data).copy()
+        pool = self.staging.scratch
+        packed = pool.take(region.nbytes)
+        with self._timeline() as timeline:
+            copies.copy(timeline.recorder, self.raw, region, packed, region.packed)
+            timeline.submit()
+        rows = self.staging.fetch(packed, 0, region.nbytes).reshape(shape)
+        pool.give_back(packed)
         return rows

@@ -20,7 +20,7 @@ from ..device.state import state_of
 from . import writes
 from .allocation import Allocation
 from .contents import Contents, as_shape, infer_codec
-from .encoding import encode, receiver
+from .encoding import decode, encode, receiver
 from .locations import settled
 from .places import Place, WholeStruct
 
@@ -295,6 +295,8 @@ def _allocate(device: Device, contents: Contents, usage: int) -> Allocation:
 def _read(
     allocation: Allocation, contents: Contents, base: int, out: Any = None
 ) -> Any:
+    if out is None:
+        return decode(contents, allocation.fetch(base, contents.end))
     parts, make = receiver(contents, out)
     allocation.read(base, parts)
     return make()

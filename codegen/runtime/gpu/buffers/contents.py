@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Iterator, Sequence
@@ -125,7 +126,7 @@ class Contents:
             raise ValueError(f"{where}: only numbers take more dimensions, got {shape}")
         return contents
 
-    @property
+    @functools.cached_property
     def end(self) -> int:
         """The offset just past the last byte that holds a value."""
         if self.items is None:
@@ -135,13 +136,13 @@ class Contents:
         last = self.offset + (self.count - 1) * self.items.stride
         return last + (self.items.element.size or 0)
 
-    @property
+    @functools.cached_property
     def size(self) -> int:
         """With the last item's padding."""
         stride = self.items.stride if self.items else 0
         return self.codec.size or self.offset + self.count * stride
 
-    @property
+    @functools.cached_property
     def padded_size(self) -> int:
         """The least that a binding of it can have."""
         least = self.struct.min_size if self.struct else 0

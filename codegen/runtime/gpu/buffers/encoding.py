@@ -57,6 +57,27 @@ def require_same_shape(contents: Contents, shape: Shape) -> None:
         raise ValueError(f"{where}: expected shape {contents.shape}, got {shape}")
 
 
+def decode(contents: Contents, data: NDArray) -> Any:
+    """The value in `data`, which it may keep."""
+    items, struct = contents.items, contents.struct
+    if items is None:
+        return contents.codec.read(data, 0)
+    leaf, element = items.leaf, items.element
+    column = element.logical(items.over(data[contents.offset :], contents.count))
+    if len(contents.shape) > 1:
+        column = column.reshape(*contents.shape, *element.shape)
+    tail = leaf.wrap(column) if column.flags.c_contiguous else leaf.detach(column)
+    return tail if struct is None else _with_header(contents, data, tail)
+
+
+def _with_header(contents: Contents, data: NDArray, tail: Any) -> Any:
+    struct = contents.struct
+    header = data[: contents.offset].tobytes().ljust(struct.min_size, b"\0")
+    value = struct.read(header, 0)
+    setattr(value, struct.members[-1].attribute, tail)
+    return value
+
+
 def receiver(contents: Contents, out: Any) -> Receiver:
     items, struct = contents.items, contents.struct
     is_whole = struct and struct.accepts(out) and not hasattr(out, "raw")
@@ -68,48 +89,37 @@ def receiver(contents: Contents, out: Any) -> Receiver:
             setattr(out, attribute, getattr(value, attribute))
         return out
 
-    if items is None:
+    if items is None or out is None:
         if out is not None and not is_whole:
             raise TypeError(f"{contents.where}: out= cannot be {describe(out)}")
         data = np.empty(contents.end, np.uint8)
-        return [data], lambda: update(contents.codec.read(data, 0))
+        return [data], lambda: update(decode(contents, data))
     body, make_items = _items_receiver(
         contents, items, struct.tail_of(out)[0] if is_whole else out
     )
     if struct is None:
         return [body], make_items
-    header = np.zeros(struct.min_size, np.uint8)
-
-    def make_struct() -> Any:
-        value = struct.read(header, 0)
-        setattr(value, struct.members[-1].attribute, make_items())
-        return update(value)
-
-    return [header[: contents.offset], body], make_struct
+    header = np.empty(contents.offset, np.uint8)
+    return [header, body], lambda: update(_with_header(contents, header, make_items()))
 
 
 def _items_receiver(
     contents: Contents, items: RuntimeArrayCodec, out: Any
 ) -> tuple[NDArray, Callable[[], Any]]:
-    leaf, each = items.leaf, items.element.shape
-    target = None if out is None else _target(contents, items, out)
-    if target is not None:
-        release_elements(out)
-        if isinstance(out, np.ndarray):
-            out = leaf.wrap(out)  # a structured one comes back as a typed array
-        if target.flags.c_contiguous:
-            direct = items.own_bytes(target.reshape(contents.count, *each))
-            if direct is not None:
-                return direct, lambda: out
+    leaf, target = items.leaf, _target(contents, items, out)
+    release_elements(out)
+    if isinstance(out, np.ndarray):
+        out = leaf.wrap(out)  # a structured one comes back as a typed array
+    if target.flags.c_contiguous:
+        direct = items.own_bytes(target.reshape(contents.count, *items.element.shape))
+        if direct is not None:
+            return direct, lambda: out
     data = np.empty(contents.end - contents.offset, np.uint8)
-    column = items.element.logical(items.over(data, contents.count))
 
     def make() -> Any:
-        if target is not None:
-            leaf.copy(target, column.reshape(target.shape))
-            return out
-        shaped = column.reshape(*contents.shape, *each)
-        return leaf.wrap(shaped) if shaped.flags.c_contiguous else leaf.detach(shaped)
+        column = items.element.logical(items.over(data, contents.count))
+        leaf.copy(target, column.reshape(target.shape))
+        return out
 
     return data, make
 

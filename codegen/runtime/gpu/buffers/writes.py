@@ -29,6 +29,7 @@ class Writer:
         self._span = (base, base + contents.size) if is_part else None
         struct, items = contents.struct, contents.items
         self._class = struct.value_class if struct and not items else None
+        self._padding = bytes(-contents.size % 4)
         self._packers = struct.member_packers if struct else {}
         item: Any = items.element if items and is_struct(items.element) else None
         self._item_class = item and item.value_class
@@ -62,7 +63,7 @@ class Writer:
 
     def write(self, value: Any) -> None:
         if type(value) is self._class:
-            self._write_to_the_end(self.base, value.pack())
+            self.allocation.write(self.base, value.pack() + self._padding)
             return
         array = getattr(value, "_raw", value)
         if (

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..device import native
-from ..device.hooks import Hooks
+from ..device.hooks import Hooks, by_name
 from ..device.native import Device, RawEncoder, RawRenderPass
 from ..device.state import state_of
 from ..device.trackers import require_usable, track
@@ -45,11 +45,11 @@ class Batch:
         """A command encoder. Each command takes its turn at the time of its call."""
         if self._encoder is None:
             self._encoder = self._timeline.state.device.create_command_encoder()
-            Hooks(self._encoder, _ENCODER_CALLS, self._command)
+            Hooks(self._encoder, by_name(Batch._command, *_ENCODER_CALLS), self)
         encoder: RawEncoder = self._encoder
         return encoder
 
-    def _command(self, name: str, _: object, /, *args: Any, **keywords: Any) -> Any:
+    def _command(self, name: str, /, *args: Any, **keywords: Any) -> Any:
         timeline = self._timeline
         if timeline.thread is None:
             raise RuntimeError("this batch has ended")
@@ -76,7 +76,7 @@ class Batch:
     @contextlib.contextmanager
     def render_pass(self, **descriptor: Any) -> Iterator[RawRenderPass]:
         """A plain render pass, from wgpu's keywords, in which uniforms may change."""
-        render_pass = self._command("begin_render_pass", None, **descriptor)
+        render_pass = self._command("begin_render_pass", **descriptor)
         opened = self._timeline.open_pass
         try:
             yield render_pass

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, TypeAlias
 from ..device import native
 from ..device.state import DeviceState
 from ..device.trackers import Tracker
-from .streams import Stream
 from .uses import Mode, Use, UseList
 
 
@@ -43,23 +42,21 @@ class BindGroup(UseList):
         slots: Sequence[Slots] = (),
     ) -> None:
         uses, watched = [], []
-        self._uniform_ranges: list[tuple[Tracker, int, int, int, int]] = []
-        self.uniforms: set[Tracker] = set()
+        self.uniforms: list[tuple[int, Use]] = []
+        """Each with its binding number."""
         self.writes: set[Tracker] = set()
         self._zeros: tuple[int, ...] = ()
         for binding, _, resource, use in entries:
             if use is None:
                 continue
-            tracker, (start, end), mode, where, _, position = use
             uses.append(use)
-            watched.append((resource, where))
-            if position >= 0:
+            watched.append((resource, use.where))
+            if use.position >= 0:
                 self._zeros += (0,)
-            if mode == Mode.UNIFORM:
-                self.uniforms.add(tracker)
-                self._uniform_ranges.append((tracker, start, end, position, binding))
-            elif mode == Mode.WRITE:
-                self.writes.add(tracker)
+            if use.mode == Mode.UNIFORM:
+                self.uniforms.append((binding, use))
+            elif use.mode == Mode.WRITE:
+                self.writes.add(use.tracker)
         super().__init__(uses, watched)
         self.index, self.slots = index, slots
         self._state, self._layout, self._entries = state, layout, entries
@@ -90,33 +87,18 @@ class BindGroup(UseList):
             index = indices[offered] if offered in indices else indices.get(wanted)
             if type(index) is not int or not 0 <= index < len(choices):
                 index = _checked_index(index, wanted, where, len(choices))
+            if len(offsets) == 1:
+                return self, (choices[index],)
             offsets = offsets[:position] + (choices[index],) + offsets[position + 1 :]
         return self, offsets
 
-    def redirect(
-        self, offsets: tuple[int, ...], streams: Mapping[Tracker, Stream]
-    ) -> tuple[Any, tuple[int, ...]] | None:
-        """The GPUBindGroup and offsets that show each uniform's present value."""
-        moved: dict[int, tuple[Any, int]] = {}
-        shifted = [*offsets]
-        for tracker, start, end, position, binding in self._uniform_ranges:
-            if tracker not in streams:
-                continue
-            if position < 0:
-                moved[binding] = streams[tracker].place(start, end)
-            else:
-                shift = offsets[position]
-                chunk, shifted[position] = streams[tracker].place(
-                    start + shift, end + shift
-                )
-                moved[binding] = chunk, 0
-        if not moved:
-            return None
+    def redirected(self, moved: Mapping[int, tuple[Any, int]]) -> Any:
+        """A GPUBindGroup with other buffers and offsets at these binding numbers."""
         known, raw = self._redirected
         if moved != known:
             raw = self._create(moved)
-            self._redirected = moved, raw
-        return raw, tuple(shifted)
+            self._redirected = dict(moved), raw
+        return raw
 
 
 Setting: TypeAlias = tuple[BindGroup, tuple[int, ...]]

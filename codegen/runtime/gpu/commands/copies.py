@@ -109,7 +109,9 @@ def copy(
 ) -> None:
     """The regions have one shape. In one buffer they may overlap."""
     if source is target:
-        source, read = gather(recorder, source, read)
+        source, aside = recorder.temporary(read.nbytes), read.packed
+        copy(recorder, target, read, source, aside)
+        read = aside
     _note(recorder, source, read, Mode.READ)
     _note(recorder, target, written, Mode.WRITE)
     if read.is_dense and written.is_dense and read.unit == written.unit == 4:
@@ -118,10 +120,3 @@ def copy(
         )
     else:
         copy_rows(recorder, source, read, target, written)
-
-
-def gather(recorder: Recorder, source: Any, read: ByteRegion) -> tuple[Any, ByteRegion]:
-    """A new buffer with the rows side by side."""
-    packed = recorder.temporary(read.nbytes), ByteRegion.dense(0, read.size, read.shape)
-    copy(recorder, source, read, *packed)
-    return packed

@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeAlias
 from ..device.state import DeviceState
 from ..device.trackers import Span, Tracker
 from .bind_groups import BindGroup, Setting
-from .streams import Stream
+from .streams import Redirection, Stream
 from .uses import Active, Mode, Use, UseList
 
 Placed: TypeAlias = tuple[tuple[Any, ...], Mapping[str, Any], bool]
@@ -42,15 +42,19 @@ class Variant(Protocol):
     def choose(self, placed: Mapping[int, Placed]) -> dict[int, Setting]: ...
 
 
+Choice: TypeAlias = tuple[Mapping[int, Setting], set[Tracker]]
+"""What a call binds, and the resources among that which cannot be redirected."""
+
+
 class Selectable(Protocol):
     """A compute or render pipeline."""
 
     @property
     def exact(self) -> Variant: ...
 
-    def settings(
+    def choice(
         self, groups: tuple[Any, ...], named: Mapping[str, Any]
-    ) -> Mapping[int, Setting] | None: ...
+    ) -> Choice | None: ...
 
     def place(
         self,
@@ -110,6 +114,7 @@ class PassState:
         self.state, self.batch = state, batch
         self.streams: Mapping[Tracker, Stream] = batch.streams if batch else {}
         self.placed: dict[int, Placed] = {}
+        self._redirections: dict[Setting, Redirection | None] = {}
 
     def attach(self, methods: Any) -> None:
         """Start on a pass that has nothing set. `methods` has wgpu's own."""
@@ -121,12 +126,13 @@ class PassState:
     def request(
         self, pipeline: Selectable, groups: tuple[Any, ...], named: Mapping[str, Any]
     ) -> None:
-        settings = pipeline.settings(groups, named)
-        if settings is None:
+        choice = pipeline.choice(groups, named)
+        if choice is None:
             given = pipeline.place(groups, named, self.placed)
             self.immediates, self.is_chosen = given or self.immediates, False
         else:
-            if self.streams:
+            settings, direct = choice
+            if self.streams and not self.streams.keys().isdisjoint(direct):
                 self.batch.require_present(settings.values())
             for group in groups:
                 self.placed[group._index] = (group,), named, False
@@ -174,11 +180,32 @@ class PassState:
         if self.immediates is not self.bound_immediates and variant is not None:
             self._emit_immediates(variant)
         for index, setting in self.settings.items():
-            if bound.get(index) != setting or (
-                streams and not streams.keys().isdisjoint(setting[0].uniforms)
-            ):
+            if streams:
+                try:
+                    redirection = self._redirections[setting]
+                except KeyError:
+                    redirection = self._redirect(setting)
+                if redirection is not None:
+                    if redirection.refresh() or bound.get(index) is not redirection:
+                        self.methods.set_bind_group(
+                            index, redirection.raw, redirection.offsets
+                        )
+                        bound[index] = redirection
+                    continue
+            if bound.get(index) != setting:
                 self.bind(setting)
         self.is_emitted = True
+
+    def _redirect(self, setting: Setting) -> Redirection | None:
+        redirection = None
+        if any(use.tracker in self.streams for _, use in setting[0].uniforms):
+            redirection = Redirection(setting, self.streams, self.batch.recorder.arena)
+        self._redirections[setting] = redirection
+        return redirection
+
+    def streams_changed(self) -> None:
+        self._redirections = {}
+        self.checked, self.is_emitted = -1, False
 
     def _emit_immediates(self, variant: Variant) -> None:
         self.bound_immediates = immediates = self.immediates
@@ -191,16 +218,14 @@ class PassState:
                 self.methods.set_immediates(offset, data, 0, len(data))
 
     def bind(self, setting: Setting) -> None:
+        """With the buffers themselves. The next command redirects any that stream."""
         bind_group, offsets = setting
         if bind_group.checked != self.state.destroyed:
             bind_group.require_usable(self.state.destroyed)
             self.checked = -1
-        index, raw = bind_group.index, bind_group.raw
-        told: object = setting
-        if self.streams and (moved := bind_group.redirect(offsets, self.streams)):
-            raw, offsets = told = moved
-        if self.bound.get(index) != told:
-            self.methods.set_bind_group(index, raw, offsets)
-            self.bound[index] = told
+        index = bind_group.index
+        if self.bound.get(index) != setting:
+            self.methods.set_bind_group(index, bind_group.raw, offsets)
+            self.bound[index] = setting
             if not (bind_group.recorded or self.batch):
                 bind_group.note_recorded()

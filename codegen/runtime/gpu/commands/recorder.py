@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..device.quirks import WRITE_COST
+from ..device.staging import Pool, staging_for
 from ..device.state import DeviceState
 from ..device.trackers import Span, Tracker
 from .arena import Arena
@@ -24,6 +25,7 @@ class Recorder:
         self.load = 0
         """About how many bytes the waiting work holds."""
         self._finished: list[Any] = []
+        self._borrowed: list[tuple[Pool, Any]] = []
         self._encoder: Any = None
         self._is_users = False
         self._has_users_commands = False
@@ -70,9 +72,11 @@ class Recorder:
         self.load += len(data) + WRITE_COST // 8
 
     def temporary(self, size: int) -> Any:
+        """A buffer that is ours until the submit."""
         self.load += size + WRITE_COST
-        usage = "STORAGE|COPY_SRC|COPY_DST"
-        return self.state.device.create_buffer(size=size + -size % 4, usage=usage)
+        pool = staging_for(self.state.device).scratch
+        self._borrowed.append((pool, pool.take(size)))
+        return self._borrowed[-1][1]
 
     def submit(self, keep_arena: bool = False) -> None:
         """If the last encoder is invalid, that raises after the rest is submitted."""
@@ -86,6 +90,9 @@ class Recorder:
             self.state.unsubmitted = (
                 0 if finished else self.state.unsubmitted + self.load
             )
+            while self._borrowed:
+                pool, buffer = self._borrowed.pop()
+                pool.give_back(buffer)
             if not keep_arena:
                 self.arena.release()
             self.log, self.load, self._has_users_commands = UseLog(), 0, False

@@ -58,6 +58,11 @@ class ByteRegion(NamedTuple):
         strides = (stride for count, stride in self.axes if count > 1)
         return math.gcd(4, self.offset, self.size, *strides)
 
+    @property
+    def packed(self) -> ByteRegion:
+        """As many rows, side by side at the start of a buffer."""
+        return self.dense(0, self.size, self.shape)
+
     def starts(self) -> NDArray:
         """The offset of each row, in order."""
         starts: NDArray = np.array([self.offset])

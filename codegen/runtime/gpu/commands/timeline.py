@@ -85,11 +85,14 @@ class Timeline:
 
     def begin_stream(self, raw: Any, data: memoryview) -> Stream:
         """`data` is what the buffer holds now."""
-        stream = self.streams[raw.wgsl_tracker] = Stream(raw, data, self.recorder.arena)
-        self._runs.checked = -1  # it may have bound the buffer in another way too
-        if self.open_pass:
-            self.open_pass.checked = -1
+        stream = self.streams[raw.wgsl_tracker] = Stream(raw, data)
+        self._streams_changed()
         return stream
+
+    def _streams_changed(self) -> None:
+        self._runs.streams_changed()
+        if self.open_pass:
+            self.open_pass.streams_changed()
 
     def require_present(self, active: Iterable[Active]) -> None:
         """Bring up to date the buffers that these read other than as a uniform."""
@@ -109,6 +112,7 @@ class Timeline:
                 "pass ends, only a uniform variable of a group can see the new value"
             )
         stream = self.streams.pop(tracker)
+        self._streams_changed()
         for region in map(ByteRegion._make, stream.written):
             copies.store(self.recorder, stream.raw, region, region.within(stream.data))
 
@@ -184,7 +188,9 @@ class Timeline:
                 self.open_pass.end()
         finally:
             self.thread = None
-            del self._runs  # it refers to us, and would keep its groups alive
-            self.submit()
+            try:
+                self.submit()
+            finally:
+                del self._runs  # it refers to us, and would keep its groups alive
         if self.state.unsubmitted > MAX_UNSUBMITTED:
             self.state.relieve()

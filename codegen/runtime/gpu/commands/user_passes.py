@@ -5,12 +5,11 @@ from __future__ import annotations
 import functools
 import threading
 import weakref
-from collections.abc import Hashable, Iterable, Mapping
-from types import SimpleNamespace
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 from ...codecs.ndarrays import describe
-from ..device.hooks import Hooks
+from ..device.hooks import Hooks, by_name
 from ..device.state import DeviceState
 from .overwrites import Overwrites, Write
 from .passes import Feed, PassState, Selectable
@@ -18,18 +17,6 @@ from .uses import Active, Mode, Use, UseList, UseLog, fixed
 
 INDICES = "indices"
 _ONE_COMMAND = "one command"
-_SETTERS = ("set_pipeline", "set_bind_group", "set_immediates")
-_COMPUTE_CALLS = (
-    *_SETTERS,
-    "dispatch_workgroups",
-    "dispatch_workgroups_indirect",
-    "end",
-)
-_RENDER_CALLS = (
-    *_SETTERS,
-    *("set_vertex_buffer", "set_index_buffer", "execute_bundles", "end", "finish"),
-    *("draw", "draw_indexed", "draw_indirect", "draw_indexed_indirect"),
-)
 
 
 def user_pass(encoder: Any, state: DeviceState) -> UserPass:
@@ -50,7 +37,7 @@ class _Ended:
 
 
 class UserPass(PassState):
-    """Hooks show us the user's calls. Each goes to the method here of its name."""
+    """Hooks show us the user's calls."""
 
     commands = 0
     draw: Any = None
@@ -66,9 +53,10 @@ class UserPass(PassState):
         self._others: dict[Hashable, Active] = {}
         """What is bound besides our groups."""
         self._encoder, self._thread = encoder, threading.get_ident()
-        calls = _COMPUTE_CALLS if self.computes else _RENDER_CALLS
-        self._hooks = Hooks(encoder, calls, self._on_call)
-        self.attach(SimpleNamespace(**self._hooks.methods))
+        self._hooks = Hooks(
+            encoder, _COMPUTE_HANDLERS if self.computes else _RENDER_HANDLERS, self
+        )
+        self.attach(self._hooks.methods)
         encoder.wgsl_pass = self
         if batch:
             self.foreign = set()
@@ -97,7 +85,8 @@ class UserPass(PassState):
         setting = bind_group.setting(indices)
         if self.streams:
             self.batch.require_present([setting])
-        self.bind(setting)
+        else:
+            self.bind(setting)
         self.placed[index], self.given = ((group,), indices, True), None
         if self.is_chosen:
             self.settings = {**self.settings, index: setting}
@@ -170,22 +159,27 @@ class UserPass(PassState):
 
     # The user's calls
 
-    def _on_call(self, name: str, method: Any, /, *args: Any, **keywords: Any) -> Any:
-        handler = _HANDLERS.get(name)
-        if handler is not None:
-            return handler(self, method, *args, **keywords)
+    def _on_draw(self, *args: Any, **keywords: Any) -> None:
         self.before_command()
-        return method(*args, **keywords)
+        self.methods.draw(*args, **keywords)
+
+    def _on_draw_indexed(self, *args: Any, **keywords: Any) -> None:
+        self.before_command()
+        self.methods.draw_indexed(*args, **keywords)
+
+    def _on_dispatch(self, *args: Any, **keywords: Any) -> None:
+        self.before_command()
+        self.methods.dispatch_workgroups(*args, **keywords)
 
     def _on_indirect(
-        self, method: Any, indirect_buffer: Any, indirect_offset: int
+        self, name: str, indirect_buffer: Any, indirect_offset: int
     ) -> None:
         size = 12 if self.computes else 20
         self.before_command(_raw_use(indirect_buffer, indirect_offset, size))
-        method(indirect_buffer, indirect_offset)
+        getattr(self.methods, name)(indirect_buffer, indirect_offset)
 
-    def _on_set_pipeline(self, method: Any, pipeline: Any) -> None:
-        method(pipeline)
+    def _on_set_pipeline(self, pipeline: Any) -> None:
+        self.methods.set_pipeline(pipeline)
         self.pipeline = getattr(pipeline, "wgsl_pipeline", None)
         self.variant = self.bound_variant = self.given = None
         self.is_chosen = False
@@ -196,7 +190,6 @@ class UserPass(PassState):
 
     def _on_set_bind_group(
         self,
-        method: Any,
         index: int,
         bind_group: Any,
         dynamic_offsets_data: Any = (),
@@ -204,7 +197,9 @@ class UserPass(PassState):
         dynamic_offsets_data_length: int | None = None,
     ) -> None:
         start, length = dynamic_offsets_data_start, dynamic_offsets_data_length
-        method(index, bind_group, dynamic_offsets_data, start, length)
+        self.methods.set_bind_group(
+            index, bind_group, dynamic_offsets_data, start, length
+        )
         for each in (self.placed, self.bound, self._others):
             each.pop(index, None)
         if self.foreign is not None:
@@ -215,40 +210,38 @@ class UserPass(PassState):
 
     def _on_set_immediates(
         self,
-        method: Any,
         range_offset: int,
         data: Any,
         data_offset: int = 0,
         data_size: int | None = None,
     ) -> None:
-        method(range_offset, data, data_offset, data_size)
+        self.methods.set_immediates(range_offset, data, data_offset, data_size)
         given = memoryview(data).tobytes()[data_offset:][:data_size]
         parts = dict(self.immediates[1]) if self.immediates else {}
         parts.pop(range_offset, None)
         self.immediates = self.bound_immediates = None, {**parts, range_offset: given}
 
     def _on_set_vertex_buffer(
-        self, method: Any, slot: int, buffer: Any, offset: int = 0, size: Any = None
+        self, slot: int, buffer: Any, offset: int = 0, size: Any = None
     ) -> None:
-        method(slot, buffer, offset, size)
+        self.methods.set_vertex_buffer(slot, buffer, offset, size)
         self._replace_feed(slot, _raw_use(buffer, offset, size))
 
     def _on_set_index_buffer(
         self,
-        method: Any,
         buffer: Any,
         index_format: str,
         offset: int = 0,
         size: Any = None,
     ) -> None:
-        method(buffer, index_format, offset, size)
+        self.methods.set_index_buffer(buffer, index_format, offset, size)
         self._replace_feed(INDICES, _raw_use(buffer, offset, size))
 
     def _replace_feed(self, slot: int | str, uses: UseList) -> None:
         self.bound["buffer", slot] = self.draw = None
         self._activate(("buffer", slot), uses)
 
-    def _on_execute_bundles(self, method: Any, bundles: Iterable[Any]) -> None:
+    def _on_execute_bundles(self, bundles: Iterable[Any]) -> None:
         """WebGPU unsets everything after this. We still remember the groups."""
         bundles = list(bundles)
         recorded = [(b.wgsl_uses, ()) for b in bundles if hasattr(b, "wgsl_uses")]
@@ -257,26 +250,26 @@ class UserPass(PassState):
             self.batch.require_present(recorded)
         if self._overwrites:
             self._overwrites.require_unspoilt(recorded)
-        method(bundles)
+        self.methods.execute_bundles(bundles)
         self.commands += 1
         self.log.pending.update(recorded)
         self._others.clear()
         self.attach(self.methods)
         self.foreign, self.draw, self._logged, self.checked = set(), None, None, -1
 
-    def _on_end(self, method: Any) -> None:
+    def _on_end(self) -> None:
         self._close()
         try:
-            method()
+            self.methods.end()
         finally:
             if self.batch:
                 self.batch.end_pass()
 
-    def _on_finish(self, method: Any, **keywords: Any) -> Any:
+    def _on_finish(self, **keywords: Any) -> Any:
         if rehearsal := getattr(self._encoder, "wgsl_rehearsal", None):
             rehearsal.require_valid()
         self._close()
-        bundle = method(**keywords)
+        bundle = self.methods.finish(**keywords)
         bundle.wgsl_uses = fixed(use._replace(position=-1) for use in self.log)
         return bundle
 
@@ -288,11 +281,26 @@ class UserPass(PassState):
             self._overwrites.forget()
 
 
-_HANDLERS: dict[str, Any] = {
-    name: getattr(
-        UserPass, "_on_indirect" if "indirect" in name else f"_on_{name}", None
-    )
-    for name in (*_COMPUTE_CALLS, *_RENDER_CALLS)
+_HANDLERS: dict[str, Callable[..., Any]] = {
+    "set_pipeline": UserPass._on_set_pipeline,
+    "set_bind_group": UserPass._on_set_bind_group,
+    "set_immediates": UserPass._on_set_immediates,
+    "end": UserPass._on_end,
+}
+_COMPUTE_HANDLERS: dict[str, Callable[..., Any]] = {
+    **_HANDLERS,
+    "dispatch_workgroups": UserPass._on_dispatch,
+    **by_name(UserPass._on_indirect, "dispatch_workgroups_indirect"),
+}
+_RENDER_HANDLERS: dict[str, Callable[..., Any]] = {
+    **_HANDLERS,
+    "set_vertex_buffer": UserPass._on_set_vertex_buffer,
+    "set_index_buffer": UserPass._on_set_index_buffer,
+    "execute_bundles": UserPass._on_execute_bundles,
+    "finish": UserPass._on_finish,
+    "draw": UserPass._on_draw,
+    "draw_indexed": UserPass._on_draw_indexed,
+    **by_name(UserPass._on_indirect, "draw_indirect", "draw_indexed_indirect"),
 }
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .hooks import Hooks
+from .hooks import Hooks, by_name
 from .native import Device, blaming
 
 _COMMANDS = (
@@ -27,22 +27,22 @@ _COMMANDS = (
 def rehearse_bundles(device: Device) -> None:
     """From its creation on, as a bundle's first commands may be the user's own."""
 
-    def create(_: str, method: Any, /, **descriptor: Any) -> Any:
-        encoder = method(**descriptor)
+    def create(device: Any, **descriptor: Any) -> Any:
+        encoder = hooks.methods.create_render_bundle_encoder(**descriptor)
         encoder.wgsl_rehearsal = Rehearsal(device, encoder, descriptor)
         return encoder
 
-    Hooks(device, ["create_render_bundle_encoder"], create)
+    hooks = Hooks(device, {"create_render_bundle_encoder": create}, device)
 
 
 class Rehearsal:
     def __init__(self, device: Any, encoder: Any, descriptor: dict[str, Any]) -> None:
         self._device, self._descriptor = device, descriptor
         self._commands: list[tuple[str, Any, Any]] = []
-        self._hooks = Hooks(encoder, _COMMANDS, self._note)
+        self._hooks = Hooks(encoder, by_name(Rehearsal._note, *_COMMANDS), self)
 
-    def _note(self, name: str, method: Any, /, *args: Any, **keywords: Any) -> None:
-        method(*args, **keywords)
+    def _note(self, name: str, /, *args: Any, **keywords: Any) -> None:
+        getattr(self._hooks.methods, name)(*args, **keywords)
         # The caller may use a list of offsets again.
         kept = [list(each) if isinstance(each, list) else each for each in args]
         self._commands.append((name, kept, keywords))

@@ -7,25 +7,36 @@ method of its class, so a hook affects that object alone.
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
+from types import MethodType, SimpleNamespace
 from typing import Any
 
 
 class Hooks:
-    """Sends calls of `names` to `handler(name, method, *args, **keywords)`."""
+    """Sends each call to `handler(owner, ...)`, where `handlers` has its name."""
 
     def __init__(
-        self, target: Any, names: Iterable[str], handler: Callable[..., Any]
+        self, target: Any, handlers: Mapping[str, Callable[..., Any]], owner: object
     ) -> None:
         self._attributes = attributes = vars(target)
-        self.methods = {n: getattr(target, n) for n in names if hasattr(target, n)}
+        self.methods = SimpleNamespace()
         """What each name meant before, to call without being seen."""
-        self._hidden = {n: attributes[n] for n in self.methods if n in attributes}
-        for name, method in self.methods.items():
-            attributes[name] = functools.partial(handler, name, method)
+        self._methods = methods = vars(self.methods)
+        self._hidden = {name: attributes[name] for name in attributes.keys() & handlers}
+        for name, handler in handlers.items():
+            if method := getattr(target, name, None):
+                methods[name], attributes[name] = method, MethodType(handler, owner)
 
     def remove(self) -> None:
-        for name in self.methods:
+        for name in self._methods:
             self._attributes.pop(name, None)
         self._attributes.update(self._hidden)
+
+
+def by_name(handler: Callable[..., Any], *names: str) -> dict[str, Callable[..., Any]]:
+    """One handler for several calls. It gets the call's name after its owner."""
+
+    def named(name: str) -> Callable[..., Any]:
+        return lambda owner, *args, **keywords: handler(owner, name, *args, **keywords)
+
+    return {name: named(name) for name in names}

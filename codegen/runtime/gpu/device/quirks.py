@@ -23,9 +23,9 @@ from .native import MIB, Device, api
 WRITE_COST = 128 << 10
 """Bytes to reckon for each `write_buffer`, whose staging lives until a later submit."""
 RING_THRESHOLD = 32 * MIB
-"""From this size on, mapped staging buffers beat `write_buffer`: see `make bench`."""
+"""From this size on, staging buffers that are reused beat the queue's own calls."""
 POOL_THRESHOLD = MIB // 4
-"""Below this size `read_buffer` beats a reused staging buffer, as it submits once."""
+"""The same for reading into an existing array, where `read_buffer` copies twice."""
 
 _NEWER_FEATURES = (
     "immediates",

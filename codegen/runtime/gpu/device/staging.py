@@ -8,15 +8,46 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ...codecs.ndarrays import NDArray, round_up
 from .native import MIB, Device, RawBuffer
-from .quirks import POOL_THRESHOLD
+from .quirks import POOL_THRESHOLD, RING_THRESHOLD
 
 _RING_LENGTH = 2
 _RING_CHUNK = 32 * MIB  # each chunk costs a submit and a wait for its mapping
 _READ_CHUNK = 16 * MIB
-_MAX_IDLE_READ_BYTES = 64 * MIB
-_MAX_IDLE_READ_BUFFERS = 16
+_MAX_IDLE_BYTES = 64 * MIB
+_MAX_IDLE_BUFFERS = 16
+
+
+class Pool:
+    """Buffers of one usage, kept for the next use."""
+
+    def __init__(self, device: Device, usage: str) -> None:
+        self._device, self._usage = device, usage
+        self._idle: deque[RawBuffer] = deque()
+        self._lock = threading.Lock()
+
+    def take(self, size: int) -> RawBuffer:
+        with self._lock:
+            for buffer in self._idle:
+                if size <= buffer.size <= max(4 * size, 4096):
+                    self._idle.remove(buffer)
+                    return buffer
+        return self._device.create_buffer(size=round_up(4, size), usage=self._usage)
+
+    def give_back(self, buffer: RawBuffer) -> None:
+        if buffer.size > _MAX_IDLE_BYTES:
+            return
+        with self._lock:
+            idle = self._idle
+            idle.append(buffer)
+            while (
+                len(idle) > _MAX_IDLE_BUFFERS
+                or sum(kept.size for kept in idle) > _MAX_IDLE_BYTES
+            ):
+                idle.popleft()
 
 
 class Staging:
@@ -25,8 +56,8 @@ class Staging:
     def __init__(self, device: Device) -> None:
         self._device = device
         self._ring: deque[RawBuffer] = deque()
-        self._idle: deque[RawBuffer] = deque()
-        self._lock = threading.Lock()
+        self.readable = Pool(device, "MAP_READ|COPY_DST")
+        self.scratch = Pool(device, "STORAGE|COPY_SRC|COPY_DST")
 
     def upload(self, target: RawBuffer, offset: int, data: NDArray) -> None:
         """Queue a write. `offset` and the length are multiples of 4."""
@@ -51,7 +82,7 @@ class Staging:
     def request(self, size: int, record: Callable[[Any, RawBuffer], None]) -> Readback:
         """Submit a copy that `record(encoder, staging buffer)` describes."""
         size = round_up(4, size)
-        target = self._take(size)
+        target = self.readable.take(size)
         encoder = self._device.create_command_encoder()
         record(encoder, target)
         self._device.queue.submit([encoder.finish()])
@@ -65,15 +96,21 @@ class Staging:
             ),
         )
 
+    def fetch(self, source: RawBuffer, offset: int, size: int) -> NDArray:
+        """New bytes from `offset`, a multiple of 4. It waits for them."""
+        if 0 < size < RING_THRESHOLD:
+            read = self._device.queue.read_buffer(source, offset, size + -size % 4)
+            return np.frombuffer(read, np.uint8, size)
+        data = np.empty(size, np.uint8)
+        if size:
+            self.download(source, offset, [data])
+        return data
+
     def download(self, source: RawBuffer, offset: int, parts: list[NDArray]) -> None:
         """Fill `parts` in turn from `offset`, a multiple of 4, and wait for it."""
         total = sum(map(len, parts))
-        if not total:
-            return
         if total < POOL_THRESHOLD:
-            queue = self._device.queue
-            data: Any = queue.read_buffer(source, offset, round_up(4, total))
-            scatter(data, 0, parts)
+            scatter(self.fetch(source, offset, total).data, 0, parts)
             return
         pending: deque[tuple[Readback, int]] = deque()
         for start in range(0, total, _READ_CHUNK):
@@ -82,26 +119,6 @@ class Staging:
             if len(pending) > 1:  # the device copies one chunk while we copy another
                 _drain(*pending.popleft(), parts)
         _drain(*pending.popleft(), parts)
-
-    def _take(self, size: int) -> RawBuffer:
-        with self._lock:
-            for buffer in self._idle:
-                if size <= buffer.size <= max(4 * size, 4096):
-                    self._idle.remove(buffer)
-                    return buffer
-        return self._device.create_buffer(size=size, usage="MAP_READ|COPY_DST")
-
-    def give_back(self, buffer: RawBuffer) -> None:
-        if buffer.size > _MAX_IDLE_READ_BYTES:
-            return
-        with self._lock:
-            idle = self._idle
-            idle.append(buffer)
-            while (
-                len(idle) > _MAX_IDLE_READ_BUFFERS
-                or sum(kept.size for kept in idle) > _MAX_IDLE_READ_BYTES
-            ):
-                idle.popleft().destroy()
 
 
 class Readback:
@@ -128,7 +145,7 @@ class Readback:
             consume(self._buffer.read_mapped(0, self._size, copy=False))
         finally:
             self._buffer.unmap()
-            self._staging.give_back(self._buffer)
+            self._staging.readable.give_back(self._buffer)
 
 
 def scatter(data: memoryview, position: int, parts: list[NDArray]) -> None:

@@ -12,10 +12,9 @@ import weakref
 from typing import Any
 
 from .bundles import rehearse_bundles
-from .hooks import Hooks
+from .hooks import Hooks, by_name
 from .native import MIB, Device
 
-_QUEUE_CALLS = ("submit", "write_buffer", "write_texture")
 MAX_UNSUBMITTED = 32 * MIB
 _SUBMITS_PER_FENCE = 4
 _lock = threading.Lock()
@@ -73,7 +72,7 @@ class DeviceState:
         """While a block is open, the user's own queue calls keep their order too."""
         with self._lock:
             self.blocks += 1
-            self._hooks = self._hooks or Hooks(self.queue, _QUEUE_CALLS, self._in_order)
+            self._hooks = self._hooks or Hooks(self.queue, _QUEUE_HANDLERS, self)
 
     def close_block(self) -> None:
         with self._lock:
@@ -82,15 +81,15 @@ class DeviceState:
                 self._hooks.remove()
                 self._hooks = None
 
-    def _in_order(self, _: str, method: Any, /, *args: Any, **keywords: Any) -> Any:
+    def _in_order(self, name: str, /, *args: Any, **keywords: Any) -> Any:
         if batch := self.batch():
             batch.submit()
-        return method(*args, **keywords)
+        return self.unordered(name)(*args, **keywords)
 
     def unordered(self, name: str) -> Any:
         """A method of the queue that submits no batch first."""
         hooks = self._hooks
-        return hooks.methods[name] if hooks else getattr(self.queue, name)
+        return getattr(hooks.methods if hooks else self.queue, name)
 
     def relieve(self) -> None:
         """Submit, so that staging memory is freed. Now and then, wait for old work."""
@@ -107,6 +106,11 @@ class DeviceState:
             earlier, self._fence, self._unfenced = self._fence, fence, 0
         if earlier is not None:
             earlier.map_sync("READ")
+
+
+_QUEUE_HANDLERS = by_name(
+    DeviceState._in_order, "submit", "write_buffer", "write_texture"
+)
 
 
 def state_of(device: Any) -> DeviceState:

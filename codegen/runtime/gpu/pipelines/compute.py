@@ -201,12 +201,12 @@ class ComputePipeline(Pipeline):
         if block is not None and arguments is None:
             block.dispatch(self, groups, named, counts, None)
             return
-        chosen, immediates = self.settings(groups, named), None
-        if chosen is None:
+        choice, immediates = self.choice(groups, named), None
+        if choice is None:
             placed: dict[int, Placed] = {}
             immediates = self.place(groups, named, placed)
-            chosen = self.variant(placed, set(), immediates).choose(placed)
-        settings = chosen.values()
+            choice = self.variant(placed, set(), immediates).choose(placed), set()
+        settings = choice[0].values()
         if arguments is not None:
             require_not_written(settings, arguments)
         if block is not None:

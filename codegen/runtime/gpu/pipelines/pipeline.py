@@ -10,7 +10,7 @@ from ...structs.packing import packer
 from ..binding.group import Group
 from ..binding.layouts import GroupLayout
 from ..commands.bind_groups import BindGroup, Setting
-from ..commands.passes import Immediates, Placed
+from ..commands.passes import Choice, Immediates, Placed
 from ..device import native, quirks
 from ..device.native import Device
 from ..device.state import DeviceState, state_of
@@ -155,29 +155,30 @@ class Pipeline:
         raw.wgsl_pipeline = self  # so that a pass knows it when the user sets it
         return raw
 
-    def settings(
+    def choice(
         self, groups: tuple[Any, ...], named: Mapping[str, Any]
-    ) -> Mapping[int, Setting] | None:
+    ) -> Choice | None:
         """What to bind, if this call alone decides that; else None.
 
         The answer is kept with the last group, which in a frame is an object's own.
         """
-        settings: Mapping[int, Setting] | None
+        choice: Choice | None
         try:
-            others, names, settings = groups[-1]._choices[self._token]
+            others, names, choice = groups[-1]._choices[self._token]
         except (IndexError, AttributeError, KeyError):
-            others = names = settings = None
-        if others != groups[:-1] or names != named.keys():
-            settings = self._settings(groups, named)
+            others = names = choice = None
+        if others != groups[:-1] or ((names or named) and names != named.keys()):
+            choice = self._choice(groups, named)
             if groups:
-                groups[-1]._choices[self._token] = groups[:-1], {*named}, settings
-        elif named and settings:
-            return {i: bound.setting(named) for i, (bound, _) in settings.items()}
-        return settings
+                groups[-1]._choices[self._token] = groups[:-1], {*named}, choice
+        elif named and choice:
+            settings, direct = choice
+            return {i: each.setting(named) for i, (each, _) in settings.items()}, direct
+        return choice
 
-    def _settings(
+    def _choice(
         self, groups: tuple[Any, ...], named: Mapping[str, Any]
-    ) -> dict[int, Setting] | None:
+    ) -> Choice | None:
         placed: dict[int, Placed] = {}
         self.place(groups, {}, placed)
         is_complete = (
@@ -187,7 +188,10 @@ class Pipeline:
         if self._immediate or not (is_complete and are_indices):
             return None
         self.place(groups, named, placed)
-        return self.exact.choose(placed)
+        settings = self.exact.choose(placed)
+        return settings, {
+            each for bound, _ in settings.values() for each in bound.direct
+        }
 
     def place(
         self,
