@@ -33,6 +33,15 @@ def generate(shaders, output):
     return [sys.executable, "-m", "codegen", shaders, "-o", output]
 
 
+def medians(commands, turns=11):
+    """Of each of `commands(turn)`, by name. They run in turns, and in order."""
+    times = {}
+    for turn in range(turns):
+        for name, command in commands(turn).items():
+            times.setdefault(name, []).append(run(command)[0])
+    return {name: statistics.median(found) for name, found in times.items()}
+
+
 def against_peers(shaders, scratch):
     peers = {}
     if REFLECT.exists() and shutil.which("node"):
@@ -45,19 +54,71 @@ def against_peers(shaders, scratch):
         peers["wesl-py"] = [sys.executable, HERE / "wesl_peer.py", shaders]
     else:
         print("wesl-py is left out: it needs Python 3.12")
-    times = {name: [] for name in ("full", "again", *peers)}
-    for turn in range(11):
+
+    def commands(turn):
         ours = generate(shaders, scratch / f"out{turn}")
-        for name, command in {"full": ours, "again": ours, **peers}.items():
-            times[name].append(run(command)[0])
-    median = {name: statistics.median(found) for name, found in times.items()}
+        return {"full": ours, "again": ours, **peers}
+
+    median = medians(commands)
     for work, ours, peer, target in (
         ("full build", "full", "wgsl_reflect", 1),
-        ("full build", "full", "wesl-py", None),
+        ("full build", "full", "wesl-py", 2),
         ("nothing changed", "again", "wesl-py", 3),
     ):
         rival = {peer: median[peer]} if peer in peers else {}
         row(work, median[ours], rival, rival and target)
+
+
+def wesl_against_wgsl(scratch):
+    """One project in both languages: 100 shaders that each import 3 of 10 files."""
+    body = (HERE.parent / "samples" / "shaders" / "particles.wgsl").read_text()
+    imports = {
+        "wgsl": "#import lib/l{0}\n",
+        "wesl": "import package::lib::l{0}::L{0};\n",
+    }
+    for language, line in imports.items():
+        folder = scratch / language
+        (folder / "lib").mkdir(parents=True)
+        for n in range(10):
+            text = f"struct L{n} {{ a: vec3f, b: mat4x4f }}\n"
+            (folder / "lib" / f"l{n}.{language}").write_text(text)
+        for n in range(100):
+            used = [(n + step) % 10 for step in range(3)]
+            members = ", ".join(f"m{each}: L{each}" for each in used)
+            text = f"{''.join(map(line.format, used))}struct S {{ {members} }}\n{body}"
+            (folder / f"s{n}.{language}").write_text(text)
+    (scratch / "wesl" / "wesl.toml").write_text('edition = "2026_pre"\nroot = "."\n')
+    median = medians(
+        lambda turn: {
+            (state, language): generate(
+                scratch / language, scratch / f"{language}{turn}"
+            )
+            for state in ("full", "again")
+            for language in imports
+        }
+    )
+    for work, state, target in (
+        ("WESL, full build", "full", None),
+        ("WESL, nothing changed", "again", 1 / 1.5),
+    ):
+        row(work, median[state, "wesl"], {"as WGSL": median[state, "wgsl"]}, target)
+
+
+def wesl_chains(scratch):
+    for count in (100, 1000):
+        calls = (f"fn f{n + 1}() -> u32 {{ return f{n}(); }}\n" for n in range(count))
+        text = "fn f0() -> u32 { return 1; }\n" + "".join(calls)
+        (scratch / f"chain{count}.wesl").write_text(text)
+    median = medians(
+        lambda turn: {
+            count: generate(
+                scratch / f"chain{count}.wesl", scratch / f"c{count}_{turn}"
+            )
+            for count in (100, 1000)
+        },
+        turns=5,
+    )
+    row("WESL, a chain of 1,000 functions", median[1000], {"one of 100": median[100]})
 
 
 def watching(shaders, scratch):
@@ -114,5 +175,8 @@ def main(arguments):
             f"Builds ({len([*shaders.rglob('*.wgsl')])} files, {os.cpu_count()} cores)"
         )
         against_peers(shaders, scratch)
+        if importlib.util.find_spec("wesl"):
+            wesl_against_wgsl(scratch)
+            wesl_chains(scratch)
         watching(shaders, scratch)
         scaling(shaders, scratch)
