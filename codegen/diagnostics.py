@@ -62,7 +62,7 @@ class File(NamedTuple):
     text: str
     saved: str = ""
     """The text on disk, if `text` was made from it: by `preprocess`, or from Python."""
-    trace: "Callable[[], Source] | None" = None
+    trace: Callable[[], "Source"] | None = None
     """In that case, gives `text` in pieces that point at what they were made from."""
 
     def derive(self, text: str, pieces: "Callable[[], Sequence[Piece]]") -> "File":

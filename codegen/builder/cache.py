@@ -24,7 +24,7 @@ def generator_version() -> str:
     for folder, inner, names in os.walk(package, followlinks=True):
         inner[:] = sorted(set(inner) - {"__pycache__"})
         for name in sorted(names):
-            path = os.path.join(folder, name)
+            path = f"{folder}/{name}"
             with open(path, "rb", buffering=0) as file:
                 texts += [os.fsencode(path.removeprefix(package)), file.read()]
     return source_hash(b"\0".join(texts)).hex()

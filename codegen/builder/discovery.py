@@ -1,7 +1,5 @@
 """Find the files among the inputs."""
 
-from __future__ import annotations
-
 import os
 from collections import deque
 from collections.abc import Iterator

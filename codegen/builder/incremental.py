@@ -1,7 +1,5 @@
 """Bring an output folder up to date, compiling only what has changed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -33,7 +31,7 @@ def build(
     check: bool = False,
     may_fork: bool = False,
     progress: Callable[[int, int], None] | None = None,
-    ready: Mapping[str, Compiled] | None = None,
+    ready: Mapping[str, "Compiled"] | None = None,
 ) -> Report:
     """`ready` has every target by its label, if the caller has compiled them."""
     options, targets = project.options, project.targets.values()
@@ -83,7 +81,7 @@ def build(
 
 def _compile(
     project: Project, stale: Sequence[Target], black: Mapping[str, Any], may_fork: bool
-) -> Iterable[Compiled]:
+) -> Iterable["Compiled"]:
     if not stale:
         return ()
     from .compiler import Compiler  # brings in lark and Jinja

@@ -32,6 +32,8 @@ class Change(StrEnum):
 class OutputFolder:
     def __init__(self, root: str) -> None:
         self.root = root
+        self._unread: set[str] = set()
+        """Packages that are not ours to look into, such as those behind a link."""
         try:
             self.texts = dict(self._read(root, ""))
             """Every Python file that is there. Line ends are LF, whatever git did."""
@@ -47,6 +49,8 @@ class OutputFolder:
                 elif path.endswith(".py") and entry.is_file():
                     with contextlib.suppress(FileNotFoundError):  # another run's doing
                         yield path, _read_text(entry.path)
+                elif entry.is_dir() and os.path.isfile(f"{entry.path}/__init__.py"):
+                    self._unread.add(path)
 
     def locate(self, path: str) -> str:
         return os.path.join(self.root, native(path))
@@ -87,14 +91,11 @@ class OutputFolder:
 
     def _require_nothing_hidden(self, paths: set[str], ours: Collection[str]) -> None:
         """Python imports only one of `x.py` and `x/`."""
-        folders = {folder for path in paths for folder in _folders_of(path)}
-        for path in sorted(paths):
-            stem = path.removesuffix(".py")
-            marker = f"{stem}/__init__.py"
-            if path in ours and os.path.isfile(self.locate(marker)):
-                folders |= set() if marker in self.texts else {stem}  # behind a link
-            if stem in folders and (path in ours or marker in ours):
-                raise _hiding(self.locate(path), self.locate(stem))
+        folders = self._unread | {f for path in paths for f in _folders_of(path)}
+        for folder in sorted(folders):
+            module = f"{folder}.py"
+            if module in paths and (module in ours or f"{folder}/__init__.py" in ours):
+                raise _hiding(self.locate(module), self.locate(folder))
         # The same goes for the output itself, and for folders that are made to hold it.
         folder = os.path.normpath(self.root)
         while os.path.basename(folder) not in ("", ".", ".."):

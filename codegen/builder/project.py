@@ -1,17 +1,16 @@
 """What a build is to generate: its targets, each with its options and its sources."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..diagnostics import Diagnostic, File, ShaderError, UsageError, quote, suggest
 from ..emit.identifiers import is_fixed, module_name
-from ..options import Defines, Options, Rule, ShaderOptions
+from ..options import Defines, Options, Rule
+from ..patterns import Pattern
 from ..wgsl.sources.files import is_python, is_wesl
 from .discovery import Input, Manifests, Watched, find_inputs
-from .reading import Disk
+from .reading import Disk, Reader
 from .targets import Target, digest, gather
 
 if TYPE_CHECKING:
@@ -21,28 +20,22 @@ if TYPE_CHECKING:
 _PLAIN_VALUE = r"-?(?:0|[1-9][0-9]*)(?:[iuf]|\.[0-9]+f?)?|true|false|[fiu]32"
 
 
-class _Candidate(NamedTuple):
+class _Candidate:
     """A shader among the inputs: a file, or a string in one."""
 
-    input: Input
-    inline: InlineShader | None = None
-    given: File | None = None
-    """The text of `loads`."""
+    def __init__(
+        self,
+        input: Input,
+        inline: "InlineShader | None" = None,
+        given: File | None = None,
+    ) -> None:
+        """`given` is the text of `loads`."""
+        self.input, self.inline, self.given = input, inline, given
+        suffix = f":{inline.name}" if inline else ""
+        self.label, self.name = input.path + suffix, input.name + suffix
 
-    @property
-    def label(self) -> str:
-        return self.input.path + self._suffix
-
-    @property
-    def name(self) -> str:
-        return self.input.name + self._suffix
-
-    @property
-    def _suffix(self) -> str:
-        return f":{self.inline.name}" if self.inline else ""
-
-    def matches(self, rule: Rule) -> bool:
-        return any(pattern.matches(self.label, self.name) for pattern in rule.files)
+    def matches(self, patterns: Iterable[Pattern]) -> bool:
+        return any(pattern.matches(self.label, self.name) for pattern in patterns)
 
 
 class _Reading(NamedTuple):
@@ -83,7 +76,7 @@ class Project:
             if not self._is_excluded(candidate):
                 self._add(candidate)
         for rule in options.rules:
-            self._apply(rule, [each for each in candidates if each.matches(rule)])
+            self._apply(rule, [each for each in candidates if each.matches(rule.files)])
         self._modules = {target.module for target in self.targets.values()}
         self._packages: dict[tuple[str, ...], set[str]] = {}
         for module in self._modules:
@@ -119,9 +112,7 @@ class Project:
 
     def _is_excluded(self, candidate: _Candidate) -> bool:
         patterns = self.options.exclude if candidate.inline else ()
-        return candidate.input.is_excluded or any(
-            pattern.matches(candidate.label, candidate.name) for pattern in patterns
-        )
+        return candidate.input.is_excluded or candidate.matches(patterns)
 
     def _apply(self, rule: Rule, matched: list[_Candidate]) -> None:
         """Check that the rule has its shaders, and add its variant if it is one."""
@@ -138,7 +129,9 @@ class Project:
             self._add(matched[0], rule)
 
     def _add(self, candidate: _Candidate, variant: Rule | None = None) -> None:
-        rules = [r for r in self.options.rules if not r.module and candidate.matches(r)]
+        rules = [
+            r for r in self.options.rules if not r.module and candidate.matches(r.files)
+        ]
         label, inline = candidate.label, candidate.inline
         module = module_name(candidate.input.name)
         if variant:
@@ -158,7 +151,7 @@ class Project:
         named: dict[str, File] = {}
         try:
             reader = self._disk.reader(options)
-            root = self._root(candidate, options)
+            root = self._root(candidate, reader, options.define)
             sources = gather(root, candidate.input.root, options, reader, named)
         except ShaderError as error:
             self.diagnostics += error.diagnostics
@@ -175,13 +168,13 @@ class Project:
         files = [root, *sources.imports, *named.values()]
         self._readings.append(_Reading(rules, files, fields))
 
-    def _root(self, candidate: _Candidate, options: ShaderOptions) -> File:
-        reader, (path, name, *_) = self._disk.reader(options), candidate.input
+    def _root(self, candidate: _Candidate, reader: Reader, defines: Defines) -> File:
+        path, name = candidate.input.path, candidate.input.name
         if candidate.given:
             return reader.preprocessed(candidate.given)
         if candidate.inline:
             python = self._disk.read(path, name)
-            return reader.preprocessed(candidate.inline.file(python, options.define))
+            return reader.preprocessed(candidate.inline.file(python, defines))
         return reader.read(path, name)
 
     def _require_distinct_modules(self) -> None:

@@ -1,7 +1,5 @@
 """One module to generate, with all the text that it is made from."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from importlib.util import source_hash
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Assemble a shader from its files: `#import`, `#include`, `#ifdef` and preludes."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, Protocol

@@ -1,7 +1,5 @@
 """Read `wesl.toml`: https://wesl-lang.dev/spec/WeslToml"""
 
-from __future__ import annotations
-
 import os
 import re
 from typing import Any, NamedTuple

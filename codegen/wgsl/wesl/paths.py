@@ -1,7 +1,5 @@
 """Find the `::` paths in a WESL file, both imported and used in place."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
