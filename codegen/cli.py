@@ -93,7 +93,13 @@ def _options(arguments: argparse.Namespace, reports: bool) -> Options:
         stored.common.updated(given.common),
         stored.rules,
     )
-    if _places(options.inputs) != _places(stored.inputs):
+    # Without stored inputs, only a build is sure to name all of the project's shaders.
+    is_whole = (
+        _places(options.inputs) == _places(stored.inputs)
+        if stored.inputs
+        else bool(options.output)
+    )
+    if not is_whole:
         names = stored.common.define.keys() - given.common.define.keys()
         options = options._replace(stored_values=frozenset(names))
     if not options.inputs:

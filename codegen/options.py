@@ -63,8 +63,8 @@ class Options(NamedTuple):
     common: ShaderOptions = ShaderOptions()
     rules: tuple[Rule, ...] = ()
     stored_values: frozenset[str] | None = None
-    """Set if the command names other inputs than `pyproject.toml` does. These values
-    from that file, and its rules, may then be meant for shaders that are not built."""
+    """Set if the command names only some of a project's shaders. These values from
+    `pyproject.toml`, and its rules, may then be meant for the others."""
 
 
 def parse_options(table: Mapping[str, Any], base: str = "", where: str = "") -> Options:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import site
 import sys
 from collections.abc import Callable, Collection
 
@@ -18,6 +19,11 @@ from .options import Options
 
 _QUIET_MS = 4  # an editor's rename follows its write within this
 _SETTLE_MS = 50
+_LIBRARIES = (
+    *site.getsitepackages(),
+    site.getusersitepackages(),
+    os.path.dirname(os.__file__),
+)
 
 
 def _existing(path: str) -> str:
@@ -41,7 +47,6 @@ class _Builds:
         watched = Watched(set(), {find_pyproject(".") or "pyproject.toml"})
         try:
             options = self._read_options()
-            self._forget_helpers(options)
             report = build(Project(options, watched=watched))
         except (ShaderError, UsageError, OSError) as error:
             if str(error) != self._error:
@@ -54,21 +59,20 @@ class _Builds:
             if report.changes or self._error is not None:
                 print(console.summary(report, options.output, check=False), flush=True)
             self._error = None
+        watched.files.update(self._forget_helpers())
         self._folders = set(map(os.path.realpath, watched.folders))
         self._files = set(map(os.path.realpath, watched.files))
 
-    def _forget_helpers(self, options: Options) -> None:
-        """A preprocess file runs for each build, and so must the modules beside it."""
-        given = (options.common, *(rule.options for rule in options.rules))
-        folders = {
-            os.path.dirname(os.path.abspath(each.preprocess.rpartition(":")[0]))
-            for each in given
-            if isinstance(each.preprocess, str)
-        }
-        for name in sys.modules.keys() - self._modules_before if folders else ():
-            path = getattr(sys.modules[name], "__file__", None)
-            if path and os.path.dirname(path) in folders:
+    def _forget_helpers(self) -> set[str]:
+        """Unload the user's modules that `preprocess` imported; give their paths."""
+        paths = set()
+        for name in sys.modules.keys() - self._modules_before:
+            path = getattr(sys.modules[name], "__file__", None) or ""
+            is_library = path.startswith(_LIBRARIES) or name.startswith("codegen.")
+            if path.endswith(".py") and not is_library:
                 del sys.modules[name]
+                paths.add(path)
+        return paths
 
     def folders(self) -> Collection[str]:
         # Not files: an editor saves by putting a new file in the old one's place.
@@ -87,6 +91,7 @@ class _Builds:
 
 
 def watch(read_options: Callable[[], Options]) -> int:
+    sys.dont_write_bytecode = True  # it would hide a second edit within a second
     builds = _Builds(read_options)
     builds.run()
     print("watching for changes; press Ctrl-C to stop", flush=True)

@@ -7,7 +7,10 @@ from pathlib import Path
 import pytest
 
 import codegen
+from codegen.builder.compiler import Compiler
+from codegen.builder.project import Project
 from codegen.diagnostics import File, Source
+from codegen.options import parse_options
 from codegen.wgsl.declarations.resolve import resolve
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -101,3 +104,14 @@ def naga_release():
 def resolved(source):
     """The model of a shader."""
     return resolve(Source.of(File("a.wgsl", "a.wgsl", source)))
+
+
+def origins(label, **options):
+    """Each line of a shader's SOURCE, with the file, line and exactness of its origin."""
+    project = Project(parse_options(options))
+    source = Compiler(project, {}).compile_all()[label].model.source
+    runs, found = source.line_map(), []
+    for number, text in enumerate(source.text.splitlines(), 1):
+        start, name, line, exact = max(run for run in runs if run.start <= number)
+        found.append((text, name, line + number - start if exact else line, exact))
+    return found

@@ -26,13 +26,14 @@ stand_in_for_old_modules(__name__)
 
 @functools.cache
 def _runtime_files() -> dict[str, str]:
+    """A formatter with other settings must leave them be, or they count as edited."""
     files = {}
     for folder, _, names in sorted(os.walk(_RUNTIME_FOLDER)):
         inner = folder.removeprefix(_RUNTIME_FOLDER).replace(os.sep, "/")
         for name in sorted(name for name in names if name.endswith(".py")):
             path = f"{RUNTIME}{inner}/{name}"
             with open(os.path.join(folder, name), encoding="utf-8") as file:
-                files[path] = seal(path, file.read())
+                files[path] = seal(path, f"# fmt: off\n{file.read()}")
     return files
 
 

@@ -19,13 +19,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from ..diagnostics import Span
+from ..diagnostics import Problem, Span
 
 _T = TypeVar("_T")
 INSTALL = (
     "on Python 3.12 or later, install wgsl-codegen with its [wesl] extra, or run "
     "`pip install wesl-py`"
 )
+_BRACKETS, _ARRAYS, _OPERATORS = 256, 16, 5000
 _PREFIX = "wgslcodegen"
 PLACEHOLDER = f"{_PREFIX}Value"
 """An expression that it passes through."""
@@ -120,6 +121,25 @@ def is_builtin(name: str) -> bool:
     except wesl.CompileError:
         return False
     return True
+
+
+def overload(code: str) -> Problem | None:
+    """Nesting that would overflow its stack or, for arrays, take exponential time."""
+    fix = "give inner parts names of their own"
+    depth = 0
+    for bracket in re.finditer(r"[][(){}]", code):
+        depth = depth + 1 if bracket[0] in "([{" else max(depth - 1, 0)
+        if depth > _BRACKETS:
+            cause = f"brackets nest deeper than WESL's limit of {_BRACKETS}"
+            return Problem(bracket.span(), cause, fix)
+    if arrays := re.search(rf"(?:array\s*<\s*){{{_ARRAYS + 1}}}", code):
+        cause = f"arrays nest deeper than WESL's limit of {_ARRAYS}"
+        return Problem(arrays.span(), cause, fix)
+    for run in re.finditer(rf"(?<![^;{{}},])[^;{{}},]{{{_OPERATORS},}}", code):
+        if sum(map(run[0].count, "+-*/%&|^!~.<>[")) > _OPERATORS:
+            cause = f"this has more operators than WESL's limit of {_OPERATORS}"
+            return Problem(run.span(), cause, fix)
+    return None
 
 
 def masks(code: str) -> Iterator[tuple[Span, str]]:

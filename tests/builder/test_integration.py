@@ -104,7 +104,7 @@ def project(here):
             ".gitignore": "/app/generated/\n",
         },
     )
-    return '[project]\nname = "app"\nversion = "1"\n' + recipe("[tool.wgsl-codegen]")
+    return '[project]\nname = "app"\nversion = "1"\n' + recipe("app/generated")
 
 
 @pytest.mark.parametrize("tool", ["hatch", "setuptools"])
@@ -136,6 +136,29 @@ def test_the_bindings_reach_the_wheel_though_git_ignores_them(here, project, too
         )
         == "4\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("top", "output", "place"),
+    [
+        ("", "generated", "generated"),
+        ("src/", "src/generated", "generated"),
+        ("src/", "src/app/g", "app/g"),
+    ],
+)
+def test_the_hatch_wheel_has_the_bindings_wherever_they_lie(here, top, output, place):
+    table = f"""[project]\nname = "app"\nversion = "1"\n[tool.hatch.build.hooks.wgsl-codegen]
+[tool.wgsl-codegen]\ninputs = ["inline.py"]\noutput = "{output}"\ndefine = {{ n = 3 }}"""
+    inline = 's = f"struct S {{ a: array<f32, {n}> }}"'
+    write_files(
+        here,
+        {"pyproject.toml": table, "inline.py": inline, f"{top}app/__init__.py": ""},
+    )
+    succeeds(python("-m", "hatchling", "build", "-t", "wheel"))
+    with zipfile.ZipFile(next(here.glob("dist/*.whl"))) as wheel:
+        assert len(wheel.namelist()) == len(set(wheel.namelist()))
+        wheel.extractall("unpacked")
+    assert tree(f"unpacked/{place}") == tree(output) and "inline/s.py" in tree(output)
 
 
 def test_make(here, project):
@@ -180,35 +203,108 @@ def eventually(path, words):
     pytest.fail(f"{words!r} never appeared in {path}")
 
 
-def test_watch(here):
-    write_files(
-        here, {"in/a.wgsl": '#include "../lib/n.wgsl"', "lib/n.wgsl": "const N = 1;"}
-    )
-    command = [sys.executable, "-m", "codegen", "in", "-o", "in", "--watch"]
+@contextlib.contextmanager
+def watching(*arguments):
+    command = [sys.executable, "-m", "codegen", *arguments, "--watch"]
     with (
         open("log", "w") as log,
         subprocess.Popen(command, stdout=log, stderr=log) as process,
     ):
         try:
             eventually("log", "watching")
-            for number in (
-                2,
-                3,
-            ):  # as editors save: a new file takes the old one's place
-                write_files(here, {"lib/.n.swp": f"const N = {number};"})
-                os.replace("lib/.n.swp", "lib/n.wgsl")
-                eventually("in/a.py", f"N: Final = {number}")
-            write_files(here, {"lib/n.wgsl": "const N = ;"})
-            eventually("log", "lib/n.wgsl:1:11: error")
-            shutil.rmtree("lib")
-            eventually("log", "cannot find")
-            write_files(here, {"lib/n.wgsl": "const N = 4;"})
-            eventually("in/a.py", "N: Final = 4")
-            for number in (5, 6):
-                write_files(here, {"in/new/deep/b.wgsl": f"const B = {number};"})
-                eventually("in/new/deep/b.py", f"B: Final = {number}")
+            yield
             process.send_signal(2)
             assert process.wait(30) == 130
         finally:
             process.kill()
     assert "Traceback" not in Path("log").read_text()
+
+
+def test_watch(here):
+    write_files(
+        here, {"in/a.wgsl": '#include "../lib/n.wgsl"', "lib/n.wgsl": "const N = 1;"}
+    )
+    with watching("in", "-o", "in"):
+        for number in (2, 3):
+            # As editors save: a new file takes the old one's place.
+            write_files(here, {"lib/.n.swp": f"const N = {number};"})
+            os.replace("lib/.n.swp", "lib/n.wgsl")
+            eventually("in/a.py", f"N: Final = {number}")
+        write_files(here, {"lib/n.wgsl": "const N = ;"})
+        eventually("log", "lib/n.wgsl:1:11: error")
+        shutil.rmtree("lib")
+        eventually("log", "cannot find")
+        write_files(here, {"lib/n.wgsl": "const N = 4;"})
+        eventually("in/a.py", "N: Final = 4")
+        for number in (5, 6):
+            write_files(here, {"in/new/deep/b.wgsl": f"const B = {number};"})
+            eventually("in/new/deep/b.py", f"B: Final = {number}")
+
+
+def test_watch_follows_python_files_and_options(here):
+    table = '[tool.wgsl-codegen]\ninputs = ["src/app.py"]\noutput = "out"\npreprocess = "tools/t.py:render"\n'
+    app = 's = "struct S { a: f32 } const N = @N@ + D + %d;"'
+    tool = "def render(text, path):\n    from lib.n import N\n    return text.replace('@N@', N * %d)"
+    files = {"src/app.py": app % 0, "tools/t.py": tool % 1, "lib/n.py": "N = '1'"}
+    write_files(here, files | {"pyproject.toml": table + "define = { D = 0 }"})
+    with watching():
+        for edit, number in (
+            ({"src/app.py": app % 100}, 101),
+            ({"tools/t.py": tool % 2}, 111),
+            ({"lib/n.py": "N = '2'"}, 122),
+            ({"lib/n.py": "N = '3'"}, 133),
+            ({"pyproject.toml": table + "define = { D = 1000 }"}, 1133),
+        ):
+            write_files(here, edit)
+            eventually("out/app/s.py", f"N: Final = {number}\n")
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="wesl-py needs Python 3.12")
+def test_watch_sees_a_wesl_toml_above_the_inputs(here):
+    files = {"p/s/app/a.wesl": "const A = package::n::N;"}
+    write_files(
+        here, files | {"p/s/app/n.wesl": "const N = 1;", "p/s/n.wesl": "const N = 2;"}
+    )
+    with watching("p/s/app", "-o", "out"):
+        write_files(here, {"p/wesl.toml": "root = "})
+        eventually("log", "p/wesl.toml:1:1: error")
+        write_files(here, {"p/wesl.toml": 'edition = "2026_pre"\nroot = "s"'})
+        eventually("out/a.py", "A: Final = 2")
+        os.remove("p/wesl.toml")
+        eventually("out/a.py", "A: Final = 1")
+
+
+def test_the_hot_reload_recipe(here, device):
+    shader = """#import lib
+    @group(0) @binding(0) var<storage, read_write> state: State;
+    @compute @workgroup_size(1) fn step() { state.total += GAIN; }"""
+    lib = "struct State { total: u32 } const GAIN = %s;"
+    write_files("shaders", {"sim.wgsl": shader, "lib.wgsl": lib % 1})
+    names = {}
+    exec(recipe("class Simulation"), names)  # noqa: S102
+    simulation = names["Simulation"](device)
+
+    def frame():
+        simulation.frame()
+        return simulation.state.read().total
+
+    def until_a_frame_adds(gain):
+        deadline = time.monotonic() + 30
+        while -frame() + frame() != gain:
+            assert time.monotonic() < deadline
+
+    assert (frame(), frame()) == (1, 2)
+    write_files("shaders", {"lib.wgsl": lib % 100})
+    until_a_frame_adds(100)
+    total = frame()
+    for name, broken in (
+        ("lib.wgsl", lib % "="),
+        ("lib.wgsl", lib.replace("total", "other: f32, total") % 7),
+        ("sim.wgsl", shader.replace("GAIN", "oops")),
+    ):
+        write_files("shaders", {name: broken})
+        simulation.reload()
+        assert frame() == (total := total + 100)
+    write_files("shaders", {"sim.wgsl": shader, "lib.wgsl": lib % 5})
+    until_a_frame_adds(5)
+    assert frame() > total

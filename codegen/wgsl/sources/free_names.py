@@ -19,14 +19,13 @@ def refers_to(text: str, name: str) -> bool:
         return True
     # Before a `:` it is a member or a parameter, unless that ends a `case`.
     field = rf"[{{(),]\s*+{name}\s*+:(?![:\s]*\{{|:)"
-    local = rf"\{{.*?\b(?:let|const|var(?:\s*<[^>]*>)?)\s+{name}\b"
+    local = rf"\b(?:let|const|var(?:\s*<[\w\s,]*>)?)\s+{name}\b"
     for part in _declarations(code):
         if name not in part:
             continue
-        if re.search(r"\bfn\b", part) and re.search(
-            f"{field}|{local}", part, re.DOTALL
-        ):
-            part = re.split(r"\bfn\b", part)[0]
+        attributes, *function = re.split(r"\bfn\b", part, maxsplit=1)
+        if function and re.search(f"{field}|{local}", function[0]):
+            part = attributes
         if re.search(rf"(?<![\w.@]){name}\b", re.sub(field, "", part)):
             return True
     return False

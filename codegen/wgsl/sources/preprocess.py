@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
+from collections.abc import Iterator
 from types import ModuleType
 
 from ... import limits
@@ -15,27 +17,34 @@ from .tracing import trace
 _MODULE = "_wgsl_codegen_preprocess"
 
 
+@contextlib.contextmanager
+def _importing_from(*folders: str) -> Iterator[None]:
+    sys.path[:0] = folders
+    try:
+        yield
+    finally:
+        for folder in folders:
+            sys.path.remove(folder)
+
+
 def load_function(path: str, name: str) -> Preprocess:
-    """Run the file as a module. Like a script, it can import the files beside it."""
+    """Run the file as a module. It can import from its folder and the current one."""
     if not os.path.isfile(path):
         raise UsageError(f"the preprocess file {path} does not exist")
     text = read_file(path, path).text
     module = sys.modules[_MODULE] = ModuleType(_MODULE)  # dataclasses look it up there
     module.__file__ = os.path.abspath(path)
-    folder = os.path.dirname(module.__file__)
-    sys.path.insert(0, folder)
+    importing = _importing_from(os.path.dirname(module.__file__), os.getcwd())
     try:
         code = compile(text, module.__file__, "exec", dont_inherit=True)
-        exec(code, vars(module))  # noqa: S102
+        importing(exec)(code, vars(module))
     except (Exception, SystemExit) as error:
         raise _failure(path, "running this preprocess file", error) from error
-    finally:
-        sys.path.remove(folder)
     function: Preprocess | None = getattr(module, name, None)
     if not callable(function):
         fix = suggest(name, vars(module), f"write `def {name}(text, path):` there")
         raise UsageError(f"{path} has no function `{name}`; {fix}")
-    return function
+    return importing(function)
 
 
 def preprocessed(file: File, function: Preprocess) -> File:
@@ -59,7 +68,10 @@ def preprocessed(file: File, function: Preprocess) -> File:
 def _failure(path: str, action: str, error: BaseException) -> ShaderError:
     import traceback
 
-    own_frames = error.__traceback__ and error.__traceback__.tb_next
-    shown = "".join(traceback.format_exception(type(error), error, own_frames))
+    frames = error.__traceback__
+    ours = (__file__, contextlib.__file__)
+    while frames and frames.tb_frame.f_code.co_filename in ours:
+        frames = frames.tb_next
+    shown = "".join(traceback.format_exception(type(error), error, frames))
     message = f"{action} raised {type(error).__name__}\n{shown.rstrip()}"
     return ShaderError([Diagnostic(path, 1, 1, message)])

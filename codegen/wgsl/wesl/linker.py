@@ -106,6 +106,8 @@ def _show(path: Path, shown: Mapping[Package, str]) -> str:
 def _prepare(module: WeslModule) -> _Prepared:
     if module not in _prepared:
         file, code, number = module.file, module.code, next(_numbers)
+        if overload := wesl_py.overload(code):
+            raise file.error(overload)
         try:
             origins = origins_of(module)
             _require_distinct_names(module, origins)

@@ -88,7 +88,9 @@ def origins_of(module: WeslModule) -> dict[int, Origin]:
             )
         for tag_at, (start, end) in statements:
             # The linker drops a condition, and puts any statement on one line.
-            if condition := re.compile(r"@[^\n{;]*\n\s*").match(code, start, end):
+            if condition := re.compile(r"@\w+ *(\(.*\))? *\n\s*").match(
+                code, start, end
+            ):
                 start = condition.end()
             is_one_line = "\n" not in code[start:end].rstrip()
             found[tag_at] = Origin(

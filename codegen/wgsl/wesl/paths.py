@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...diagnostics import Span
 
-_IMPORT = re.compile(r"import\b(?<!\wimport)([^;]*+);")
+_IMPORT = re.compile(r"import\b(?<!\wimport)([^;]*+);?")
 _TOKEN = re.compile(r"\w+|[{},]")
 _INLINE = re.compile(r"\b\w++(?:\s*+::\s*+\w++)++")
 
@@ -27,30 +27,23 @@ class Reference(NamedTuple):
 def references(code: str) -> list[Reference]:
     """`code` has its comments blanked."""
     found: list[Reference] = []
-    position = 0
+    position = blocks = 0
     for statement in _IMPORT.finditer(code):
         found += _inline(code, position, statement.start())
-        is_conditional = "@" in code[position : statement.start()] or (
-            code.count("{", 0, statement.start())
-            > code.count("}", 0, statement.start())
-        )
+        before = code[position : statement.start()]
+        blocks += before.count("{") - before.count("}")
+        is_conditional = blocks > 0 or "@" in before
         found += _imported(code, statement.span(1), is_conditional)
         position = statement.end()
     return [*found, *_inline(code, position, len(code))]
 
 
 def _inline(code: str, start: int, end: int) -> Iterator[Reference]:
-    # Searching only the lines that can hold one keeps an unchanged build quick.
-    while (mark := code.find("::", start, end)) >= 0:
-        line = code.rfind("\n", start, len(code[:mark].rstrip())) + 1
-        path = _INLINE.search(code, max(line, start), end)
-        if not path:
-            return
-        parts = tuple(_TOKEN.findall(path[0]))
-        yield Reference(
-            parts, path.span(), (path.start(), path.start() + len(parts[0]))
-        )
-        start = path.end()
+    if code.find("::", start, end) >= 0:  # much quicker than the pattern
+        for path in _INLINE.finditer(code, start, end):
+            parts = tuple(_TOKEN.findall(path[0]))
+            head = path.start(), path.start() + len(parts[0])
+            yield Reference(parts, path.span(), head)
 
 
 def _imported(code: str, span: Span, is_conditional: bool) -> Iterator[Reference]:

@@ -1,7 +1,10 @@
 """WESL, which needs Python 3.12."""
 
+import re
+import shutil
+
 import pytest
-from support import write_files
+from support import CASES, cli, origins, python, succeeds, tree, write_files
 
 import codegen
 
@@ -178,3 +181,257 @@ def test_names_that_no_import_could_spell(package):
 def test_mistakes(package, files, words):
     with pytest.raises(codegen.ShaderError, match=words):
         package(files)
+
+
+def test_the_same_bytes_on_every_run_and_from_any_place(here):
+    files = {
+        f"{n}.wesl": f"enable f16; const_assert {n}N > 0; const {n}N = 1; struct S{n} {{ a: f16 }} fn {n}() -> S{n} {{ return S{n}(); }}"
+        for n in "abcdef"
+    }
+    calls = "".join(f"_ = package::{n}::{n}();" for n in "abcdef")
+    write_files("in", files | {"main.wesl": f"fn main() {{ {calls} }}"})
+    shutil.copytree("in", "far/away")
+    codegen.generate("in", "first")
+    for turn in range(4):
+        codegen.generate(here / "far/away" if turn else "in", f"out{turn}")
+        assert tree(f"out{turn}") == tree("first")
+
+
+def test_only_shaders_that_reach_a_change_are_linked(here, compiled):
+    files = {
+        "in/a.wesl": "import lib::x as y; const A = y::X;",
+        "in/b.wesl": "@if(F) const B = package::new::N;",
+        "lib/x.wesl": "const X = super::z::Z;",
+        "lib/z.wgsl": "const Z = 1;",
+    }
+    steps = [
+        (files, ["in/a.wesl", "in/b.wesl"]),
+        ({"lib/unused.wesl": "junk"}, []),
+        ({"lib/z.wgsl": "const Z = 2;"}, ["in/a.wesl"]),
+        ({"lib/z.wesl": "const Z = 3;"}, ["in/a.wesl"]),
+        ({"in/new.wesl": "const N = 1;"}, ["in/b.wesl", "in/new.wesl"]),
+    ]
+    for number, (edits, expected) in enumerate(steps):
+        write_files(here, edits)
+        compiled.clear()
+        codegen.generate("in", "out", include="lib")
+        assert compiled == expected
+        codegen.generate("in", f"clean{number}", include="lib")
+        assert tree("out") == tree(f"clean{number}")
+    script = "import sys, codegen; codegen.generate('in', 'out', include='lib'); print('wesl' in sys.modules)"
+    assert succeeds(python("-c", script)) == "False\n"
+
+
+def test_libraries_import_each_other_and_share_their_types(here, device):
+    write_files(
+        here,
+        {
+            "crates/render/src/view.wesl": "import package::maths::Id; struct View { id: Id }",
+            "crates/render/src/maths.wesl": "alias Id = u32; fn f() { _ = pbr::ONE; }",
+            "crates/pbr/src/package.wesl": "const ONE = 1;",
+            "crates/pbr/src/a/mesh.wesl": "import {render::view::View}; fn id(v: View) -> u32 { return v.id + package::ONE; }",
+            "app.wesl": "import render; import pbr::a::mesh; fn f() { _ = mesh::id(render::view::View()); }",
+        },
+    )
+    include = [f"{name}=crates/{name}/src" for name in ("render", "pbr")]
+    assert codegen.generate("crates", "out", include=include).shaders == 4
+    app = codegen.load("app.wesl", include=include)
+    assert list(app.STRUCTS) == ["View"] and "struct render_view_View" in app.SOURCE
+    device.create_shader_module(code=app.SOURCE)
+
+
+EDITION = 'edition = "2026_pre"\n'
+
+
+def test_dependencies_and_patterns_of_wesl_toml(package, here):
+    manifest = f"""[package]\n{EDITION}include = ["shaders/**/*.wesl"]
+exclude = ["**/test"]\n[dependencies]\nlib = {{ path = "one" }}\nnpm = {{}}"""
+    write_files(
+        here,
+        {
+            "wesl.toml": manifest,
+            "one/wesl.toml": EDITION + '[dependencies]\nlib = { path = "../two" }',
+            "one/shaders/n.wesl": "const N = lib::n::N + 1;",
+            "two/wesl.toml": EDITION
+            + 'root = "."\n[dependencies]\nback = { path = "../one" }',
+            "two/n.wesl": "const N = 10;",
+        },
+    )
+    junk = {"deep/test/x.wesl": "junk", "y.wgsl": "junk"}
+    assert package({"a.wesl": "const A = lib::n::N;", **junk})("a").A == 11
+
+
+@pytest.mark.parametrize(
+    ("manifest", "words"),
+    [
+        (EDITION + "root = ", "wesl.toml:.*cannot use this file"),
+        ('root = "shaders"', "it needs `edition"),
+        (EDITION + "exclude = 'test'", "`exclude` must be a list"),
+        (
+            EDITION + "[dependencies]\nlib = { path = 'v' }",
+            "`lib` is in v, which has no",
+        ),
+        (b"# \xe9\n" + EDITION.encode(), "not UTF-8"),
+    ],
+)
+def test_a_broken_wesl_toml(package, here, manifest, words):
+    write_files(here, {"wesl.toml": manifest})
+    with pytest.raises(codegen.ShaderError, match=words):
+        package({"a.wesl": "const A = 1;"})
+
+
+def test_values_and_preprocess(package, here, device):
+    write_files(here, {"lib/n.wesl": "const N = 1.0; const P = @P@; const BARE = G;"})
+    main = """import constants::{G as GROUP}; import lib::n;
+    const HALF = n::N / 2 + n::P + n::BARE;
+    @if(G) @group(GROUP) @binding(B) var<uniform> u: array<vec4f, constants::COUNT>;
+    const IS_FAST = constants::FAST;"""
+    a = package(
+        {"a.wesl": main},
+        include="lib",
+        define={"N": 5, "G": 2, "B": 0, "COUNT": "G + 1", "FAST": False},
+        preprocess=lambda text, _: text.replace("@P@", "10"),
+    )("a")
+    assert (a.HALF, a.COUNT, a.IS_FAST) == (14.5, 3, False) and a.Group2
+    device.create_shader_module(code=a.SOURCE)
+
+
+NAGA = """
+@group(0) @binding(0) var image: texture_storage_2d<r16float, write>;
+@group(0) @binding(1) var many: binding_array<texture_2d<f32>, 4>;
+@group(0) @binding(2) var scene: acceleration_structure;
+struct Wide { a: f64, b: vec2<u64>, c: atomic<i64> }
+const A = 1.0lf; const B = 0x10lu; const C = -3li; const D = 1e-3lf;
+const storage = 1.00000005960464477539062500001f;
+@fragment @early_depth_test(force)
+fn fs(@builtin(view_index) v: u32, @location(0) @interpolate(flat) i: u32) {
+    var q: ray_query;
+    rayQueryInitialize(&q, scene, RayDesc(RAY_FLAG_NONE, 0u, 0., 1., vec3f(), vec3f()));
+    let p: ptr<function, ray_query> = &q;
+    textureStore(image, vec2(0), vec4f(f32(f64(1))));
+}"""
+
+
+def test_what_works_in_wgsl_works_in_wesl(package):
+    load = package({"g.wgsl": NAGA, "e.wesl": NAGA})
+    for module in (load("g"), load("e")):
+        assert (module.A, module.B, module.C, module.D) == (1, 16, -3, 1e-3)
+        assert module.storage == 1 + 2**-23 and module.Wide.layout.size == 48
+        assert "binding_array<texture_2d<f32>, 4>" in module.SOURCE
+    assert load("e").FEATURES == load("g").FEATURES
+
+
+@pytest.mark.parametrize(
+    "path", sorted((CASES / "tricky").glob("*.wgsl")), ids=lambda p: p.stem
+)
+def test_tricky_files_mean_the_same_as_wesl(here, path):
+    shutil.copy(path, "a.wesl")
+    found, expected = codegen.load("a.wesl"), codegen.load(path)
+    assert {name: cls.dtype for name, cls in found.STRUCTS.items()} == {
+        name: cls.dtype for name, cls in expected.STRUCTS.items()
+    }
+
+
+def test_each_variant_of_a_name_has_its_own_comment_and_hints(package):
+    text = """@if(A) {
+    // One.
+    struct V { @location(0) c: vec4f, // codegen: format=unorm8x4
+    }
+    }
+    @if(!A)
+    // Two.
+    struct Unused { a: f32 }
+    // Three.
+    @if(!A) struct V { @location(0) c: vec4f }"""
+    found = [package({"a.wesl": text}, define=d)("a").V for d in ("A", [])]
+    assert [(v.__doc__, v.layout.size) for v in found] == [("One.", 4), ("Three.", 16)]
+
+
+def test_a_name_of_the_main_module_captures_nothing(package, device):
+    files = {
+        "a.wesl": "fn max() -> u32 { return package::lib::larger(); }",
+        "lib.wesl": "fn larger() -> u32 { return max(1u, 2u); }",
+    }
+    device.create_shader_module(code=package(files)("a").SOURCE)
+
+
+@pytest.mark.parametrize(
+    ("main", "words"),
+    [
+        (
+            "\nfn f() { let a = 1; _ = a + nope; }",
+            "a.wesl:2:29: .*declaration of `nope`",
+        ),
+        ("@if(X) const N = 1;\nfn f() { _ = N; }", "(?s)a.wesl:2:14: .*set its flag"),
+        ("const N = 1; struct S { l: lib::b::L }", "b.wesl:2:26: .*declaration of `N`"),
+        (
+            "\nimport lib::b::Hidden; alias A = Hidden;",
+            "(?s)a.wesl:2:8: .*set its flag",
+        ),
+        ("\nalias A = lib::b::Hiden;", "(?s)a.wesl:2:11: .*did you mean `Hidden`"),
+        (
+            "\nalias A = lib::c::C;",
+            "a.wesl:2:11: error: cannot find the module `lib::c`",
+        ),
+        ("\nimport other::c::C; alias A = C;", "(?s)a.wesl:2:8: .*-I other=DIR"),
+        ("\nconst A = constants::N;", "(?s)a.wesl:2:11: .*-D N=VALUE"),
+        ("import lib::b::L;\nstruct L { a: f32 }", "a.wesl:2:8: .*declared twice"),
+        ("import lib::b::L;\nimport lib::c::L;", "a.wesl:2:8: .*declared twice"),
+        (
+            "const é = 1lf; const B = lib::b::L(;",
+            "a.wesl:1:36: error: unexpected token `;`",
+        ),
+        ("struct S { s: S }", "depends on itself"),
+        ("/* open", "never ends"),
+    ],
+)
+def test_errors_that_the_linker_would_not_place(here, main, words):
+    library = "@if(X) struct Hidden { a: f32 }\nstruct L { a: array<f32, N> }"
+    write_files(here, {"a.wesl": main, "lib/b.wesl": library})
+    with pytest.raises(codegen.ShaderError, match=words):
+        codegen.load("a.wesl", include="lib")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda n: "{" * (255 * n) + "}" * (255 * n),
+        lambda n: "_ = 1" + " + 1" * (5000 * n) + ";",
+        lambda n: "var a: " + "array<" * (16 * n) + "f32" + ", 1>" * (16 * n) + ";",
+    ],
+)
+def test_nesting_that_would_crash_the_linker(here, body):
+    write_files(here, {f"{n}.wesl": f"fn f() {{ {body(n)} }}" for n in (1, 100)})
+    succeeds(cli("1.wesl", "-o", "out"))
+    assert "WESL's limit" in cli("100.wesl", "-o", "out").stderr
+
+
+def test_statements_lead_back_to_their_lines(here):
+    library = """// Line 1.
+fn f(p: ptr<function, vec2u>) {
+    @if(A) { _ = 3; } @else {
+        _ = 4; }
+
+    (*p).x = 6; _ = 6;
+    for (var i = 0; i < 7; i++) {
+        if i == 8 {
+        } // a comment
+        else if i == 10 { _ = 10; }
+    }
+    @if(!A)
+    _ = 13;
+    _ = max(14,
+            14);
+}"""
+    main = "\n\nfn main() { var v = vec2u(3); package::deep::l::f(&v); }"
+    write_files("in", {"main.wesl": main, "deep/l.wesl": library})
+    found = origins("in/main.wesl", inputs="in")
+    told = [
+        (int(number[1]), name, line, exact)
+        for text, name, line, exact in found
+        if (number := re.search(r"\b([3-9]|1\d)\b", text))
+    ]
+    lines = (4, 6, 6, 7, 8, 10, 10, 13, 14)
+    assert told == [(3, "main.wesl", 3, True)] + [
+        (n, "deep/l.wesl", n, n != 14) for n in lines
+    ]
