@@ -55,6 +55,9 @@ class Rule(NamedTuple):
     module: str
     options: ShaderOptions
 
+    def __str__(self) -> str:
+        return ", ".join(pattern.text for pattern in self.files)
+
 
 class Options(NamedTuple):
     inputs: tuple[str, ...] = ()

@@ -59,17 +59,18 @@ class _Builds:
             if report.changes or self._error is not None:
                 print(console.summary(report, options.output, check=False), flush=True)
             self._error = None
-        watched.files.update(self._forget_helpers())
         self._folders = set(map(os.path.realpath, watched.folders))
+        watched.files.update(self._forget_helpers())
         self._files = set(map(os.path.realpath, watched.files))
 
     def _forget_helpers(self) -> set[str]:
         """Unload the user's modules that `preprocess` imported; give their paths."""
         paths = set()
+        tops = (os.getcwd(), *self._folders)
         for name in sys.modules.keys() - self._modules_before:
             path = getattr(sys.modules[name], "__file__", None) or ""
             is_library = path.startswith(_LIBRARIES) or name.startswith("codegen.")
-            if path.endswith(".py") and not is_library:
+            if path.endswith(".py") and path.startswith(tops) and not is_library:
                 del sys.modules[name]
                 paths.add(path)
         return paths

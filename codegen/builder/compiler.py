@@ -33,7 +33,7 @@ def compile_target(
     black: Mapping[str, Any],
 ) -> Compiled:
     """`offered` has the structs that its imports' own modules define."""
-    source = with_values(target.sources.assemble(), target.defines)
+    source = with_values(target.sources.assemble(), target.defines, target.fields)
     model = resolve(source)
     structs = place_structs(model, target, project, offered, black)
     path = project.output_path(target)

@@ -1,23 +1,20 @@
 """What a build is to generate: its targets, each with its options and its sources."""
 
-import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from ..diagnostics import Diagnostic, File, ShaderError, UsageError, quote, suggest
+from ..diagnostics import Diagnostic, File, ShaderError, UsageError
 from ..emit.identifiers import is_fixed, module_name
 from ..options import Defines, Options, Rule
 from ..patterns import Pattern
 from ..wgsl.sources.files import is_python, is_wesl
 from .discovery import Input, Manifests, Watched, find_inputs
-from .reading import Disk, Reader
+from .reading import Disk, FileReader
 from .targets import Target, digest, gather
+from .value_checks import Consumer, require_expressions, require_values_used
 
 if TYPE_CHECKING:
     from ..wgsl.sources.inline import InlineShader
-
-# Only other values are worth loading the parser for.
-_PLAIN_VALUE = r"-?(?:0|[1-9][0-9]*)(?:[iuf]|\.[0-9]+f?)?|true|false|[fiu]32"
 
 
 class _Candidate:
@@ -38,14 +35,6 @@ class _Candidate:
         return any(pattern.matches(self.label, self.name) for pattern in patterns)
 
 
-class _Reading(NamedTuple):
-    """What one target could take a value for."""
-
-    rules: list[Rule]
-    files: list[File]
-    fields: set[str]
-
-
 class Project:
     def __init__(
         self, options: Options, text: str | None = None, watched: Watched | None = None
@@ -58,15 +47,15 @@ class Project:
         self.imported: set[str] = set()
         self.pasted: set[str] = set()
         """Of the imported files, those that go in as text, and need not stand alone."""
-        self._readings: list[_Reading] = []
+        self._consumers: list[Consumer] = []
         self._keys: dict[str, str] = {}
         self._file_keys: dict[File, str] = {}
-        self._require_expressions()
+        require_expressions(options)
         watched = watched or Watched(set(), set())
         manifests = Manifests(watched)
         inputs = find_inputs(options, manifests, watched)
         self._disk = Disk(inputs, manifests, watched)
-        self._disk.reader(options.common)  # to check them, even with no shader
+        self._disk.reader(options.common)  # refuses a wrong folder or function
         candidates = [found for each in inputs for found in self._candidates(each)]
         if text is not None:
             given = File("<string>", "shader.wgsl", text)
@@ -84,19 +73,7 @@ class Project:
                 self._packages.setdefault(module[:n], set()).add(module[n])
         self._require_distinct_modules()
         if self.targets and not self.diagnostics:
-            self._require_values_used()
-
-    def _require_expressions(self) -> None:
-        for each in (self.options.common, *(r.options for r in self.options.rules)):
-            for name, value in each.define.items():
-                if isinstance(value, str) and not re.fullmatch(_PLAIN_VALUE, value):
-                    from ..wgsl.sources.values import is_expression
-
-                    if not is_expression(value):
-                        raise UsageError(
-                            f"the value of {name} is not a single WGSL expression: "
-                            f"{quote(value)}"
-                        )
+            require_values_used(options, self._consumers)
 
     def _candidates(self, found: Input) -> Iterator[_Candidate]:
         if not is_python(found.path):
@@ -108,7 +85,8 @@ class Project:
             for inline in inline_shaders(self._disk.read(found.path, found.name)):
                 yield _Candidate(found, inline)
         except ShaderError as error:
-            self.diagnostics += () if found.is_excluded else error.diagnostics
+            if not found.is_excluded:
+                self.diagnostics += error.diagnostics
 
     def _is_excluded(self, candidate: _Candidate) -> bool:
         patterns = self.options.exclude if candidate.inline else ()
@@ -116,13 +94,12 @@ class Project:
 
     def _apply(self, rule: Rule, matched: list[_Candidate]) -> None:
         """Check that the rule has its shaders, and add its variant if it is one."""
-        files = ", ".join(pattern.text for pattern in rule.files)
         if not matched:
             if self.options.stored_values is None and not self.diagnostics:
-                raise UsageError(f"shaders: `{files}` matches none of the inputs")
+                raise UsageError(f"shaders: `{rule}` matches none of the inputs")
         elif rule.module and matched[1:]:
             raise UsageError(
-                f"shaders: the module {rule.module} needs one shader, but `{files}` "
+                f"shaders: the module {rule.module} needs one shader, but `{rule}` "
                 f"matches both {matched[0].label} and {matched[1].label}"
             )
         elif rule.module:
@@ -144,7 +121,8 @@ class Project:
                 )
         elif inline:
             module = module_name(f"{'/'.join(module)}/{inline.name}.wgsl")
-            self.pasted |= {label} if inline.is_part else set()
+            if inline.is_part:
+                self.pasted.add(label)
         options = self.options.common
         for rule in rules:
             options = options.updated(rule.options)
@@ -160,15 +138,16 @@ class Project:
             self.imported.update(named)
             self.pasted.update(named)
         self.imported.update(file.path for file in sources.imports)
-        # A value that has filled a field of an f-string has done its work.
-        fields = inline.fields if inline else set()
-        defines = {n: value for n, value in options.define.items() if n not in fields}
-        types_only = bool(options.types_only)
-        self.targets[label] = Target(label, module, sources, defines, types_only)
+        fields = inline.fields if inline else frozenset()
+        self.targets[label] = Target(
+            label, module, sources, options.define, fields, bool(options.types_only)
+        )
         files = [root, *sources.imports, *named.values()]
-        self._readings.append(_Reading(rules, files, fields))
+        self._consumers.append(Consumer(rules, files, fields))
 
-    def _root(self, candidate: _Candidate, reader: Reader, defines: Defines) -> File:
+    def _root(
+        self, candidate: _Candidate, reader: FileReader, defines: Defines
+    ) -> File:
         path, name = candidate.input.path, candidate.input.name
         if candidate.given:
             return reader.preprocessed(candidate.given)
@@ -178,7 +157,7 @@ class Project:
         return reader.read(path, name)
 
     def _require_distinct_modules(self) -> None:
-        """Also apart by more than case, since the output may be used on any system."""
+        """Names must differ in more than case, as some file systems ignore that."""
         owners: dict[str, Target] = {}
         for target in self.targets.values():
             name, path = ".".join(target.module), target.sources.root.path
@@ -194,17 +173,6 @@ class Project:
                     f"generated module may define\nfix: rename that or {target.label}"
                 )
                 self.diagnostics.append(Diagnostic(path, 1, 1, message))
-
-    def _require_values_used(self) -> None:
-        options = self.options
-        spare = options.stored_values or ()
-        given = {n: v for n, v in options.common.define.items() if n not in spare}
-        _require_used(given, self._readings, "no input")
-        for rule in options.rules if options.stored_values is None else ():
-            readings = [each for each in self._readings if rule in each.rules]
-            files = ", ".join(pattern.text for pattern in rule.files)
-            if readings:
-                _require_used(rule.options.define, readings, f"nothing in {files}")
 
     def require_shaders(self) -> None:
         if self.targets or self.diagnostics:
@@ -240,23 +208,19 @@ class Project:
     def lenders(self, target: Target) -> list[Target]:
         """The targets whose classes this one may use.
 
-        With options of its own, a file may import others than it does as a part of this
-        target. It then lends nothing, as the two might import each other.
+        With options of their own, two files can import each other. So a target that
+        lends only borrows from one whose imports are all among its own.
         """
-        paths = {file.path for file in target.sources.imports}
-        others = (self.targets.get(file.path) for file in target.sources.imports)
-        return [
-            other
-            for other in others
-            if other and self.can_lend(other)
-            if all(file.path in paths for file in other.sources.imports)
-        ]
+        paths = [file.path for file in target.sources.imports]
+        others = (self.targets[path] for path in paths if path in self.targets)
+        lenders = list(filter(self.can_lend, others))
+        if not self.can_lend(target):
+            return lenders
+        own = set(paths)
+        return [t for t in lenders if all(f.path in own for f in t.sources.imports)]
 
     def key(self, target: Target) -> str:
         """Changes whenever the target's output could."""
-        return digest(*map(self._own_key, (target, *self.lenders(target))))
-
-    def _own_key(self, target: Target) -> str:
         label, sources = target.label, target.sources
         if label not in self._keys:
             role = label in self.imported, label in self.pasted, self.can_lend(target)
@@ -266,6 +230,7 @@ class Project:
                 repr((role, options, self.submodules(target))),
                 sources.recipe(),
                 *map(self._file_key, (sources.root, *sources.imports)),
+                *map(self.key, self.lenders(target)),
             )
         return self._keys[label]
 
@@ -273,22 +238,3 @@ class Project:
         if file not in self._file_keys:
             self._file_keys[file] = digest(file.name, file.text, file.saved)
         return self._file_keys[file]
-
-
-def _require_used(defines: Defines, readings: list[_Reading], subject: str) -> None:
-    values = {name: given for name, given in defines.items() if isinstance(given, str)}
-    if not values:
-        return
-    from ..wgsl.sources.free_names import refers_to
-
-    texts = {file.text for each in readings for file in each.files}
-    fields = {name for each in readings for name in each.fields}
-    for name in values:
-        others = (value for other, value in values.items() if other != name)
-        if name in fields or any(refers_to(text, name) for text in (*texts, *others)):
-            continue
-        words = {word for text in texts for word in re.findall(r"[^\W\d]\w*", text)}
-        fix = suggest(name, sorted((words | fields) - {name}), "remove it")
-        if name in words:
-            fix = "a comment, a member or a name local to a function takes no value"
-        raise UsageError(f"{name} is given a value, but {subject} uses it; {fix}")

@@ -27,7 +27,7 @@ class Disk:
         self._names = {each.path: each.name for each in inputs}
         self._files: dict[tuple[str, int], File | ShaderError] = {}
         self._functions: dict[str, Preprocess] = {}
-        self._readers: dict[tuple[tuple[Include, ...], int], Reader] = {}
+        self._readers: dict[tuple[tuple[Include, ...], int], FileReader] = {}
         self.by_stem: dict[str, list[Input]] = {}
         """The WGSL inputs that an import may find from anywhere."""
         for each in inputs:
@@ -39,13 +39,13 @@ class Disk:
     def _by_real_path(self) -> dict[str, str]:
         return {os.path.realpath(path): path for path in reversed(self._names)}
 
-    def reader(self, options: ShaderOptions) -> Reader:
+    def reader(self, options: ShaderOptions) -> FileReader:
         function = options.preprocess
         if isinstance(function, str):
             function = self._function(function)
         key = options.include, id(function)
         if key not in self._readers:
-            self._readers[key] = Reader(self, options.include, function)
+            self._readers[key] = FileReader(self, options.include, function)
         return self._readers[key]
 
     def _function(self, given: str) -> Preprocess:
@@ -88,7 +88,7 @@ def _preprocessed(file: File, function: Preprocess | None) -> File:
     return preprocessed(file, function)
 
 
-class Reader:
+class FileReader:
     """The files as one choice of `include` and `preprocess` shows them."""
 
     def __init__(

@@ -8,7 +8,7 @@ from ..diagnostics import File, Source
 from ..options import Defines, ShaderOptions, set_names
 from ..wgsl.sources.compose import Composer
 from ..wgsl.sources.files import is_wesl
-from .reading import Reader
+from .reading import FileReader
 
 
 def digest(*parts: str) -> str:
@@ -33,6 +33,8 @@ class Target(NamedTuple):
     module: tuple[str, ...]
     sources: Sources
     defines: Defines
+    fields: frozenset[str]
+    """The defines that have filled a field of its f-string."""
     types_only: bool
 
 
@@ -40,7 +42,7 @@ def gather(
     root: File,
     folder: str,
     options: ShaderOptions,
-    reader: Reader,
+    reader: FileReader,
     named: dict[str, File],
 ) -> Sources:
     """`folder` is the input that `root` was found in.
@@ -62,7 +64,9 @@ def gather(
     return Sources(root, tuple(composer.included.values()), lambda: source, recipe)
 
 
-def _gather_wesl(root: File, folder: str, defines: Defines, reader: Reader) -> Sources:
+def _gather_wesl(
+    root: File, folder: str, defines: Defines, reader: FileReader
+) -> Sources:
     from ..quirks import wesl_py
 
     modules = reader.packages.reach(root, folder)

@@ -92,6 +92,13 @@ def test_variants_of_a_file_that_has_no_module(package):
     assert [load(f"lists.of{n}").L.layout.size for n in (2, 3)] == [8, 12]
 
 
+def test_a_library_with_a_prelude_of_its_own_still_has_the_class(package, here):
+    write_files(here, {"pre.wgsl": "const P = 1;"})
+    own = [{"files": "light.wgsl", "prelude": "pre.wgsl"}]
+    load = package({"pbr.wgsl": PBR, "light.wgsl": LIGHT}, shaders=own)
+    assert load("pbr").Light is load("light").Light
+
+
 def test_files_whose_own_options_make_them_import_each_other(package):
     files = {
         "a.wgsl": "#ifdef A\n#import b\n#endif\nstruct A { x: f32 }",

@@ -26,21 +26,21 @@ _DECLARATION = re.compile(
 _MOST_PARTS = 1000
 
 
-class _Field(NamedTuple):
+class _FormatField(NamedTuple):
     """A `{...}` of an f-string."""
 
     name: str
     """Empty unless it is a plain `{name}`."""
 
 
-class _Literal(NamedTuple):
+class _StringLiteral(NamedTuple):
     span: Span
-    parts: tuple[str | _Field, ...]
+    parts: tuple[str | _FormatField, ...]
 
 
 class InlineShader(NamedTuple):
     name: str
-    literals: tuple[_Literal, ...]
+    literals: tuple[_StringLiteral, ...]
     """More than one if they are joined with `+`."""
     is_part: bool
     """Whether it is joined to another string, and so need not stand alone."""
@@ -48,9 +48,9 @@ class InlineShader(NamedTuple):
     """Why its text cannot be known."""
 
     @property
-    def fields(self) -> set[str]:
+    def fields(self) -> frozenset[str]:
         parts = (part for literal in self.literals for part in literal.parts)
-        return {part.name for part in parts if isinstance(part, _Field)}
+        return frozenset(p.name for p in parts if isinstance(p, _FormatField))
 
     def file(self, python: File, defines: Defines) -> File:
         """The string's text, with positions that lead back into the Python file."""
@@ -84,11 +84,11 @@ class _Strings:
             for node in self._nodes
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
         )
-        self._known: dict[str, list[_Literal]] = {}
+        self._known: dict[str, list[_StringLiteral]] = {}
         """The strings that are assigned only once."""
 
     def shaders(self) -> list[InlineShader]:
-        found: dict[str, list[_Literal]] = {}
+        found: dict[str, list[_StringLiteral]] = {}
         problems: dict[str, Problem] = {}
         for node in self._nodes:
             for target, value in _assignments(node):
@@ -122,9 +122,9 @@ class _Strings:
         fix = "give each shader a name of its own, and join parts with `+`"
         return Problem(self._span(target), cause, fix)
 
-    def _literals(self, value: ast.expr) -> list[_Literal]:
+    def _literals(self, value: ast.expr) -> list[_StringLiteral]:
         """Empty unless `value` is made of strings, their names and `+`."""
-        literals: list[_Literal] = []
+        literals: list[_StringLiteral] = []
         waiting = [value]
         while waiting and len(literals) <= _MOST_PARTS:
             node = waiting.pop()
@@ -134,9 +134,9 @@ class _Strings:
                 literals += self._known[node.id]
             elif isinstance(node, ast.JoinedStr):
                 parts = tuple(map(_part, node.values))
-                literals.append(_Literal(self._span(node), parts))
+                literals.append(_StringLiteral(self._span(node), parts))
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-                literals.append(_Literal(self._span(node), (node.value,)))
+                literals.append(_StringLiteral(self._span(node), (node.value,)))
             else:
                 return []
         return [] if waiting else literals
@@ -179,14 +179,16 @@ def _assignments(node: ast.AST) -> list[tuple[ast.Name, ast.expr]]:
     return [(each, value) for each in targets if value and isinstance(each, ast.Name)]
 
 
-def _part(node: ast.expr) -> str | _Field:
+def _part(node: ast.expr) -> str | _FormatField:
     if not isinstance(node, ast.FormattedValue):
         return str(ast.literal_eval(node))
     is_bare = node.conversion == -1 and node.format_spec is None
-    return _Field(node.value.id if is_bare and isinstance(node.value, ast.Name) else "")
+    return _FormatField(
+        node.value.id if is_bare and isinstance(node.value, ast.Name) else ""
+    )
 
 
-def _is_shader(literals: Iterable[_Literal]) -> bool:
+def _is_shader(literals: Iterable[_StringLiteral]) -> bool:
     parts = (part for literal in literals for part in literal.parts)
     text = "".join(part if isinstance(part, str) else "_" for part in parts)
     try:
@@ -198,7 +200,7 @@ def _is_shader(literals: Iterable[_Literal]) -> bool:
     return bool(_DECLARATION.search(plain))
 
 
-def _fill(literal: _Literal, python: File, defines: Defines) -> str:
+def _fill(literal: _StringLiteral, python: File, defines: Defines) -> str:
     texts = []
     for part in literal.parts:
         if isinstance(part, str):

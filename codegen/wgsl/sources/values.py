@@ -39,10 +39,11 @@ def declaration_of(name: str, given: bool | str) -> File:
     return File(f"-D {name}", f"-D {name}", f"const {name} = {as_wgsl(given)};\n")
 
 
-def with_values(source: Source, defines: Defines) -> Source:
+def with_values(source: Source, defines: Defines, fields: Collection[str]) -> Source:
     """Each value initializes the constant of its name, which is declared if need be.
 
-    A flag only sets a bool constant that the shader declares.
+    A flag only sets a bool constant that the shader declares. A value among `fields`
+    is already in the root's text, and leaves the root's own declaration as it is.
     """
     wanted = _wanted(source.text, defines)
     if not wanted or not (before := _Declarations(source)).is_valid:
@@ -54,7 +55,7 @@ def with_values(source: Source, defines: Defines) -> Source:
         source = source.edited((end, piece) for piece in ending)
     try:
         old = _Declarations(source) if ending[1:] else before
-        constants = dict(old.given_a_value(wanted))
+        constants = dict(old.given_a_value(wanted, fields))
         kept = old.types_of([name for name in constants if name in before.by_name])
         result = source.edited(
             edit
@@ -112,11 +113,15 @@ class _Declarations:
                     texts.append(value)
         return [*files.values()]
 
-    def given_a_value(self, defines: Defines) -> Iterator[tuple[str, str]]:
+    def given_a_value(
+        self, defines: Defines, fields: Collection[str]
+    ) -> Iterator[tuple[str, str]]:
         """Each constant's name in the text, and its new initializer."""
         for name, declaration in self.by_name.items():
             title = self._source.names.get(name, name)
-            given = defines.get(title)
+            given, source = defines.get(title), self._source
+            if title in fields and source.locate(declaration.span[0])[0] is source.root:
+                continue
             if isinstance(given, bool) and _is_switch(declaration):
                 yield name, as_wgsl(given)
             elif isinstance(given, str) and declaration.keyword == "const":

@@ -25,7 +25,7 @@ from ...quirks import wesl_py
 from ..syntax.keywords import KEYWORDS, RESERVED
 from .origins import UNDER_FALSE_IF, Linked, Origin, origins_of, restore
 from .packages import CONSTANTS, Package, Path, WeslModule
-from .paths import Reference
+from .paths import WrittenPath
 
 
 class _Prepared(NamedTuple):
@@ -202,7 +202,7 @@ def _diagnose(
 
 def _not_found(
     module: WeslModule,
-    reference: Reference,
+    reference: WrittenPath,
     missing: str,
     modules: Mapping[str, WeslModule],
     shown: Mapping[Package, str],

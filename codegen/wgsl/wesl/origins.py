@@ -35,6 +35,9 @@ UNDER_FALSE_IF = (
 _HINTS = {"struct": ("packed", "instance"), "var": ("dynamic", "unfilterable")}
 _PART_HINTS = {"struct": ("format",), "fn": ("format", "instance")}
 _WORD = re.compile(WORD)
+_LOCATION = re.compile(r"@\s*location\b")
+_COLON = re.compile(r"\s*:\s*")
+_CONDITION_LINE = re.compile(r"@\w+ *(\(.*\))? *\n\s*")
 _NAME = re.compile(rf"[.@]\s*{WORD}|{WORD}\s*:|({WORD})")
 """Its group is empty for a member, a parameter or an attribute."""
 
@@ -64,7 +67,7 @@ def origins_of(module: WeslModule) -> dict[int, Origin]:
         return ", ".join(f"{hint.name}={hint.value}".rstrip("=") for hint in claimed)
 
     def type_at(name: Span) -> int:
-        colon = re.compile(r"\s*:\s*").match(code, name[1])
+        colon = _COLON.match(code, name[1])
         return colon.end() if colon else 0
 
     for outline in outlines(code):
@@ -79,18 +82,19 @@ def origins_of(module: WeslModule) -> dict[int, Origin]:
             type_at=type_at(name),
         )
         for part in parts:
+            is_input = bool(_LOCATION.search(code, *part.extent))
+            if is_function and not is_input and "@" not in code[slice(*part.extent)]:
+                comments.decline(part.extent, ("instance",))  # it may be a struct
             found[part.extent[0]] = Origin(
                 part.name[0],
                 doc="" if is_function else comments.doc(*part.extent),
-                hints=hints(part.extent, _PART_HINTS[keyword]),
+                hints=hints(part.extent, _PART_HINTS[keyword] if is_input else ()),
                 is_parameter=is_function,
                 type_at=type_at(part.name),
             )
         for tag_at, (start, end) in statements:
             # The linker drops a condition, and puts any statement on one line.
-            if condition := re.compile(r"@\w+ *(\(.*\))? *\n\s*").match(
-                code, start, end
-            ):
+            if condition := _CONDITION_LINE.match(code, start, end):
                 start = condition.end()
             is_one_line = "\n" not in code[start:end].rstrip()
             found[tag_at] = Origin(
@@ -111,7 +115,7 @@ class Linked(NamedTuple):
     """From `package` or a library's name. `SOURCE` has names made from this."""
 
 
-class _Declaration(NamedTuple):
+class _LinkedDeclaration(NamedTuple):
     home: Linked
     outline: Outline
     chunks: list[tuple[Origin, str]]
@@ -126,11 +130,13 @@ def restore(
 ) -> Source:
     """`modules` goes by the numbers in the tags. `values` are yet to be declared."""
     head, tagged = wesl_py.split_at_tags(linked)
-    declarations: list[_Declaration] = []
+    declarations: list[_LinkedDeclaration] = []
     for number, offset, text in tagged:
         origin = modules[number].origins[offset]
         if origin.declaration:
-            declarations.append(_Declaration(modules[number], origin.declaration, []))
+            declarations.append(
+                _LinkedDeclaration(modules[number], origin.declaration, [])
+            )
         declarations[-1].chunks.append((origin, text))
     declarations.sort(
         key=lambda d: (d.home is not main, d.home.shown_path, d.outline.extent)
@@ -160,20 +166,20 @@ def restore(
     return source
 
 
-def _pieces(declaration: _Declaration, renamed: Mapping[str, str]) -> Iterator[Piece]:
+def _pieces(
+    declaration: _LinkedDeclaration, renamed: Mapping[str, str]
+) -> Iterator[Piece]:
     file, indent = declaration.home.module.file, ""
     for index, (origin, text) in enumerate(declaration.chunks, 1):
         text = wesl_py.unmask(_WORD.sub(lambda m: renamed.get(m[0], m[0]), text))
         if index == len(declaration.chunks):
             text = f"{text.rstrip()}\n\n"
-        body = re.sub(r"(?m)^ +\n", "", text).rstrip(" ") if "\n" in text else text
-        following = text[len(text.rstrip(" ")) :] if "\n" in text else ""
+        # A chunk ends with the next one's indentation, which goes with that one.
+        body = text.rstrip(" ") if "\n" in text else text
+        following = text[len(body) :]
+        body = re.sub(r"(?m)^ +\n", "", body)
         if origin.hints:
-            # Attributes have a line of their own, except those of a parameter.
-            is_below = body.startswith("@") and not origin.is_parameter
-            *above, named = body.split("\n", 1) if is_below else [body]
-            line, _, rest = named.partition("\n")
-            body = "\n".join([*above, f"{line} // codegen: {origin.hints}", rest])
+            body = _with_hints(body, origin)
             indent = "\n    " if origin.is_parameter else indent
         lines = origin.doc.splitlines()
         doc = "".join(f"{indent}// {line}".rstrip() + "\n" for line in lines)
@@ -184,9 +190,17 @@ def _pieces(declaration: _Declaration, renamed: Mapping[str, str]) -> Iterator[P
         indent = following
 
 
+def _with_hints(text: str, origin: Origin) -> str:
+    """They go on the name's line. Except in a parameter, attributes stand above it."""
+    is_below = text.startswith("@") and not origin.is_parameter
+    *above, named = text.split("\n", 1) if is_below else [text]
+    line, _, rest = named.partition("\n")
+    return "\n".join([*above, f"{line} // codegen: {origin.hints}", rest])
+
+
 def _builtins_used(
-    declarations: Sequence[_Declaration],
-    named: Mapping[str, _Declaration],
+    declarations: Sequence[_LinkedDeclaration],
+    named: Mapping[str, _LinkedDeclaration],
     main: Linked,
     values: Collection[str],
 ) -> set[str]:
@@ -238,7 +252,7 @@ def _is_predeclared(name: str) -> bool:
     return bool(is_type) or wesl_py.is_builtin(name)
 
 
-def _undeclared(name: str, declaration: _Declaration) -> Diagnostic:
+def _undeclared(name: str, declaration: _LinkedDeclaration) -> Diagnostic:
     module, outline = declaration.home.module, declaration.outline
     use = re.compile(rf"(?<![\w.]){name}\b").search(module.code, *outline.extent)
     code = module.code

@@ -17,7 +17,7 @@ _CONDITIONS = ("@if", "@elif", "@else")
 _Token = re.Match[str]
 
 
-class Part(NamedTuple):
+class PartOutline(NamedTuple):
     """A member or a parameter."""
 
     name: Span
@@ -37,7 +37,7 @@ class Outline(NamedTuple):
     """For a `const_assert`, of the keyword."""
     extent: Span
     is_conditional: bool
-    parts: list[Part]
+    parts: list[PartOutline]
     statements: list[Statement]
 
 
@@ -58,7 +58,7 @@ def outlines(code: str) -> Iterator[Outline]:
         if keyword != "const_assert":
             has_template = texts[at + 1 : at + 2] == ["<"] and ">" in texts[at:]
             at = texts.index(">", at) + 1 if has_template else at + 1
-        parts: list[Part] = []
+        parts: list[PartOutline] = []
         statements: list[Statement] = []
         if keyword == "struct":
             members = [end, *_head(code, position)]
@@ -86,7 +86,7 @@ def _head(code: str, position: int) -> list[_Token]:
     return tokens
 
 
-def _parts(tokens: list[_Token]) -> list[Part]:
+def _parts(tokens: list[_Token]) -> list[PartOutline]:
     """`tokens` starts with the bracket that opens the list."""
     found: list[tuple[int, int]] = []  # each one's first token, and its name
     depth, first, end = 0, 1, 0
@@ -101,7 +101,9 @@ def _parts(tokens: list[_Token]) -> list[Part]:
     parts = []
     for (first, name), (after, _) in zip(found, [*found[1:], (end, 0)], strict=False):
         last = tokens[after - 2] if tokens[after - 1][0] == "," else tokens[after - 1]
-        parts.append(Part(tokens[name].span(), (tokens[first].start(), last.end())))
+        parts.append(
+            PartOutline(tokens[name].span(), (tokens[first].start(), last.end()))
+        )
     return parts
 
 

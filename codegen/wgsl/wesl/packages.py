@@ -17,7 +17,7 @@ from ...quirks import wesl_py
 from ..sources.files import native, portable
 from ..syntax.comments import blank_comments
 from .manifest import Manifest
-from .paths import Reference, references
+from .paths import WrittenPath, references
 
 _SUFFIXES = (".wesl", ".WESL", ".wgsl", ".WGSL")
 
@@ -79,10 +79,10 @@ class WeslModule:
                 known = self.aliases.setdefault(reference.alias, [])
                 known += self.meanings(reference)
 
-    def is_through_alias(self, reference: Reference) -> bool:
+    def is_through_alias(self, reference: WrittenPath) -> bool:
         return not reference.alias and reference.parts[0] in self.aliases
 
-    def meanings(self, reference: Reference) -> list[Path]:
+    def meanings(self, reference: WrittenPath) -> list[Path]:
         """Empty if it starts with an unknown library."""
         head, *rest = parts = reference.parts
         if self.is_through_alias(reference):

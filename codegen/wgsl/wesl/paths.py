@@ -11,7 +11,7 @@ _TOKEN = re.compile(r"\w+|[{},]")
 _INLINE = re.compile(r"\b\w++(?:\s*+::\s*+\w++)++")
 
 
-class Reference(NamedTuple):
+class WrittenPath(NamedTuple):
     parts: tuple[str, ...]
     """As written, with the prefixes of any braces around it."""
     span: Span
@@ -24,9 +24,9 @@ class Reference(NamedTuple):
     is_conditional: bool = False
 
 
-def references(code: str) -> list[Reference]:
+def references(code: str) -> list[WrittenPath]:
     """`code` has its comments blanked."""
-    found: list[Reference] = []
+    found: list[WrittenPath] = []
     position = blocks = 0
     for statement in _IMPORT.finditer(code):
         found += _inline(code, position, statement.start())
@@ -38,15 +38,15 @@ def references(code: str) -> list[Reference]:
     return [*found, *_inline(code, position, len(code))]
 
 
-def _inline(code: str, start: int, end: int) -> Iterator[Reference]:
+def _inline(code: str, start: int, end: int) -> Iterator[WrittenPath]:
     if code.find("::", start, end) >= 0:  # much quicker than the pattern
         for path in _INLINE.finditer(code, start, end):
             parts = tuple(_TOKEN.findall(path[0]))
             head = path.start(), path.start() + len(parts[0])
-            yield Reference(parts, path.span(), head)
+            yield WrittenPath(parts, path.span(), head)
 
 
-def _imported(code: str, span: Span, is_conditional: bool) -> Iterator[Reference]:
+def _imported(code: str, span: Span, is_conditional: bool) -> Iterator[WrittenPath]:
     prefixes: list[list[re.Match[str]]] = [[]]
     words: list[re.Match[str]] = []
     for token in [*_TOKEN.finditer(code, *span), None]:
@@ -58,7 +58,7 @@ def _imported(code: str, span: Span, is_conditional: bool) -> Iterator[Reference
         elif words:
             is_renamed = len(words) > 2 and words[-2][0] == "as"
             path = prefixes[-1] + (words[:-2] if is_renamed else words)
-            yield Reference(
+            yield WrittenPath(
                 tuple(word[0] for word in path),
                 (words[0].start(), words[-1].end()),
                 path[0].span(),

@@ -49,6 +49,12 @@ def test_each_shader_string_is_a_module(here, device):
     assert shader.SOURCE == codegen.load("app.py", define=VALUES).shader.SOURCE
 
 
+def test_a_field_is_also_a_value_for_imported_files(here):
+    text = 's = f"#import lib\\nstruct S {{ a: array<f32, {n}>, b: array<f32, n> }}"'
+    write_files(here, {"app.py": text, "lib.wgsl": "const n = 1;"})
+    assert codegen.load("app.py", define={"n": 3}).s.S.layout.size == 24
+
+
 def test_folders_are_not_searched_for_python(here):
     write_files("in", {"app.py": APP, "a.wgsl": "", "plain.py": "x = 1"})
     assert codegen.generate(["in", "in/plain.py"], "out").shaders == 1

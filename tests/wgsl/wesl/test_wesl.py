@@ -83,8 +83,7 @@ def test_vertex_hints(package):
             @location(0) c: vec4f, // codegen: format=unorm8x4
         }
         @vertex fn vs(
-            v: V,
-            @location(1) a: vec2f, // codegen: format=float16x2
+            v: V, @location(1) a: vec2f, // codegen: format=float16x2
             @location(2) b: f32,
         ) -> @builtin(position) vec4f { return v.c; }"""})("a")
     assert [(b["array_stride"], b["step_mode"]) for b in m.vs.buffers] == [
