@@ -143,12 +143,15 @@ def overload(code: str) -> Problem | None:
 
 
 def masks(code: str) -> Iterator[tuple[Span, str]]:
-    """What it would mishandle, each with a word or an attribute to stand in for it."""
+    """What it would mishandle, each with a name, call or attribute in its place."""
     for match in re.finditer(_MISHANDLED, code):
-        sign = "@" if match[0][0] == "@" else ""
-        hidden = " ".join(match[0].removeprefix("@").split())
-        # The empty brackets end the attribute, whatever follows it.
-        yield match.span(), f"{sign}{_PREFIX}X{hidden.encode().hex()}{sign and '()'}"
+        text = " ".join(match[0].split())
+        word = f"{_PREFIX}X{text.removeprefix('@').encode().hex()}"
+        # Empty brackets end an attribute, and keep a `<` after a number a comparison.
+        if text.startswith("@"):
+            yield match.span(), f"@{word}()"
+        else:
+            yield match.span(), word if text == "binding_array" else f"{word}()"
 
 
 def unmask(text: str) -> str:

@@ -304,6 +304,7 @@ const A = 1.0lf; const B = 0x10lu; const C = -3li; const D = 1e-3lf;
 const storage = 1.00000005960464477539062500001f;
 @fragment @early_depth_test(force)
 fn fs(@builtin(view_index) v: u32, @location(0) @interpolate(flat) i: u32) {
+    _ = vec2(0.5f < storage, storage > 1f);
     var q: ray_query;
     rayQueryInitialize(&q, scene, RayDesc(RAY_FLAG_NONE, 0u, 0., 1., vec3f(), vec3f()));
     let p: ptr<function, ray_query> = &q;
