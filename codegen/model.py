@@ -355,6 +355,8 @@ class Module(NamedTuple):
     entry_points: tuple[EntryPoint, ...]
     features: tuple[str, ...]
     left_out: tuple[LeftOut, ...]
+    redefined_types: tuple[str, ...]
+    """The predeclared types whose names it gives to types of its own."""
 
 
 def innermost(type_: Type) -> Type:

@@ -1,14 +1,14 @@
-"""Draw lit cubes from dynamic slots: `python samples/lit_scene.py out.png`."""
+"""Draw lit cubes and their shadows: `python samples/lit_scene.py out.png`."""
 
 import sys
 
 import numpy as np
 import wgpu
-from generated import gpu, scene
+from generated import gpu, shadows
 from PIL import Image
 
 WIDTH, HEIGHT = 750, 300  # rows of 3,000 bytes, which a copy must pad to 3,072
-BACKGROUND = (0.07, 0.08, 0.11, 1.0)
+SHADOW_SIZE = 2048
 LIGHT = np.array([0.35, 0.6, 0.72])
 AMBIENT = 0.18
 
@@ -32,7 +32,7 @@ def rotation(yaw, pitch):
 
 
 def arrange(columns=7, rows=3):
-    """Model matrices, their rotations and colours for a grid of cubes."""
+    """Model matrices, their rotations and colours for a grid of cubes and a wall."""
     x, y = (grid.ravel() for grid in np.mgrid[:columns, :rows])
     turns = np.array(
         [rotation(0.3 + 0.2 * a, 0.35 + 0.25 * b) for a, b in zip(x, y, strict=True)]
@@ -41,7 +41,13 @@ def arrange(columns=7, rows=3):
     models[:, :3, :3] = 0.27 * turns
     models[:, :3, 3] = np.stack([1.1 * (x - columns // 2), y - rows // 2, 0 * x - 9], 1)
     colors = 0.55 + 0.4 * np.cos((0.75 * x + 0.3 * y)[:, None] + [0, 2.1, 4.2])
-    return models, turns, colors
+    wall = np.diag([6, 3, 0.1, 1.0])
+    wall[2, 3] = -9.7
+    return (
+        np.r_[models, [wall]],
+        np.r_[turns, [np.eye(3)]],
+        np.r_[colors, [(0.3, 0.33, 0.42)]],
+    )
 
 
 def projection(focal=5.4, near=1.0, far=20.0):
@@ -56,39 +62,85 @@ def projection(focal=5.4, near=1.0, far=20.0):
     )
 
 
+def light_projection(reach=6.0):
+    """A box around the scene, seen along the light."""
+    ahead = -LIGHT / np.linalg.norm(LIGHT)
+    right = np.cross(ahead, (0, 1, 0)) / np.hypot(ahead[0], ahead[2])
+    matrix = np.eye(4)
+    matrix[:3, :3] = np.array([right, np.cross(right, ahead), ahead / 2]) / reach
+    matrix[:3, 3] = (0, 0, 0.5) - matrix[:3, :3] @ (0, 0, -9)
+    return matrix
+
+
 def draw(device):
     (positions, normals), (models, turns, colors) = cube(), arrange()
-    corners = scene.Vertex.from_columns(
+    corners = shadows.Vertex.from_columns(
         position=positions, normal=normals, tint=(1, 1, 1, 1)
     )
-    objects = scene.Object.from_columns(
+    objects = shadows.Object.from_columns(
         model=models, normal=turns, color=colors, ambient=AMBIENT
     )
-    vertices = gpu.Buffer(device, corners)
-    frame = scene.Group0(
-        device, camera=scene.Camera(view_proj=projection(), light_dir=LIGHT)
+    mesh = gpu.Buffer(device, corners)
+
+    def texture(width, height, format, usage):
+        usage = f"RENDER_ATTACHMENT|{usage}"
+        return device.create_texture(
+            size=(width, height, 1), format=format, usage=usage
+        )
+
+    shadow_map = texture(SHADOW_SIZE, SHADOW_SIZE, "depth32float", "TEXTURE_BINDING")
+    depth = texture(WIDTH, HEIGHT, "depth32float", "COPY_SRC")
+    target = texture(WIDTH, HEIGHT, "rgba8unorm", "COPY_SRC")
+    # One group serves both passes, though the first draws into its shadow map.
+    frame = shadows.Group0(
+        device,
+        camera=shadows.Camera(view_proj=projection(), light_dir=LIGHT),
+        light_proj=light_projection(),
+        shadow_map=shadow_map,
+        compare=device.create_sampler(compare="less"),
     )
-    each = scene.Group1(device, obj=objects)
-    pipeline = scene.render_pipeline(
-        device, targets=["rgba8unorm"], primitive={"cull_mode": "back"}
+    each = shadows.Group1(device, obj=objects)
+
+    test = {
+        "format": "depth32float",
+        "depth_write_enabled": True,
+        "depth_compare": "less",
+    }
+    # The shadow pass reads only the positions, from the same mesh.
+    casting = shadows.render_pipeline(
+        device,
+        vertex=shadows.from_light,
+        fragment=None,
+        buffers=[shadows.Vertex],
+        depth_stencil=test,
+    )
+    shading = shadows.render_pipeline(
+        device,
+        vertex=shadows.from_camera,
+        fragment=shadows.shade,
+        targets=["rgba8unorm"],
+        depth_stencil=test,
+        primitive={"cull_mode": "back"},
     )
 
-    target = device.create_texture(
-        size=(WIDTH, HEIGHT, 1), format="rgba8unorm", usage="RENDER_ATTACHMENT|COPY_SRC"
-    )
-    clear = {"load_op": "clear", "store_op": "store", "clear_value": BACKGROUND}
-    encoder = device.create_command_encoder()
-    render_pass = encoder.begin_render_pass(
-        color_attachments=[{"view": target.create_view(), **clear}]
-    )
-    render_pass.set_pipeline(pipeline.raw)
-    render_pass.set_vertex_buffer(0, vertices.raw)
-    frame.set(render_pass)
-    for i in range(len(objects)):
-        each.set(render_pass, obj=i)
-        render_pass.draw(len(corners))
-    render_pass.end()
-    device.queue.submit([encoder.finish()])
+    color = {"view": target.create_view(), "load_op": "clear", "store_op": "store"}
+    clear = {
+        "depth_clear_value": 1,
+        "depth_load_op": "clear",
+        "depth_store_op": "store",
+    }
+    with gpu.batch(device) as batch:
+        for pipeline, attachments, z in (casting, [], shadow_map), (
+            shading,
+            [color],
+            depth,
+        ):
+            with batch.render_pass(
+                color_attachments=attachments,
+                depth_stencil_attachment={"view": z.create_view(), **clear},
+            ) as render_pass:
+                for i in range(len(objects)):
+                    pipeline.draw(render_pass, frame, each, obj=i, vertices=[mesh])
     return gpu.read_texture(device, target)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import wgpu
+from generated import gpu
 from generated import particles as sim
 
 
@@ -10,9 +11,10 @@ def simulate(device, xyz, life, params, steps):
     state = sim.State(count=len(xyz), particles=particles)
     group = sim.Group0(device, params=params, state=state)
     advance = sim.advance.pipeline(device, WG=64)
-    for _ in range(steps):
-        group.state.write(alive=0)
-        advance.run(group, threads=len(xyz))
+    with gpu.batch(device):
+        for _ in range(steps):
+            group.state.at.alive = 0
+            advance.run(group, threads=len(xyz))
     return group.state.read()
 
 

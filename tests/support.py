@@ -1,3 +1,4 @@
+import functools
 import os
 import re
 import subprocess
@@ -5,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import wgpu
 
 import codegen
 from codegen.builder.compiler import Compiler
@@ -80,6 +82,22 @@ def compute(device, commands):
     commands(compute_pass)
     compute_pass.end()
     device.queue.submit([encoder.finish()])
+
+
+def since(minor, applies=lambda **arguments: True):
+    """For a test of what came with wgpu-py 0.`minor`. An older release must say so."""
+
+    def decorate(test):
+        @functools.wraps(test)
+        def checked(**arguments):
+            if wgpu.version_info[:2] >= (0, minor) or not applies(**arguments):
+                return test(**arguments)
+            with pytest.raises(ValueError, match=rf"wgpu-py 0\.{minor} or later"):
+                test(**arguments)
+
+        return checked
+
+    return decorate
 
 
 def code_blocks(page):

@@ -51,13 +51,21 @@ def test_simulation(sample, device):
     assert (out.count, out.alive) == (1001, (life > 0.5).sum())
 
 
+@pytest.mark.parametrize("count", [1, 64, 65, 300_001])
+def test_prefix_sum(sample, device, count):
+    numbers = np.random.default_rng(count).integers(1000, size=count)
+    assert np.array_equal(
+        sample("prefix_sum")["prefix_sum"](device, numbers), numbers.cumsum()
+    )
+
+
 def test_lit_scene(sample, aligned_device):
     program = sample("lit_scene")
     image = program["draw"](aligned_device)
     height, width = image.shape[:2]
     assert image.shape == (300, 750, 4) and image.dtype == np.uint8 and width % 64
 
-    # Cast a ray through each pixel at each cube, in the cube's own space.
+    # Cast a ray through each pixel at each cube, and then one to the light.
     y, x = np.mgrid[:height, :width] + 0.5
     lens = program["projection"]()
     rays = np.stack(
@@ -68,21 +76,39 @@ def test_lit_scene(sample, aligned_device):
         ],
         -1,
     )
-    expected = np.broadcast_to(program["BACKGROUND"][:3], rays.shape).copy()
-    for model, turn, color in zip(*program["arrange"](), strict=True):
+    models, turns, colors = program["arrange"]()
+
+    def cast(origins, directions, model):
+        """The distance to a cube, and its normal there, in the cube's own space."""
         inverse = np.linalg.inv(model)
-        origin, direction = inverse[:3, 3], rays @ inverse[:3, :3].T
+        origin = origins @ inverse[:3, :3].T + inverse[:3, 3]
+        direction = directions @ inverse[:3, :3].T
         ends = (np.array([-1, 1]).reshape(2, 1, 1, 1) - origin) / direction
         near, far = ends.min(0), ends.max(0)
         normals = -np.sign(direction) * (near == near.max(-1, keepdims=True))
-        light = np.maximum(normals @ turn.T @ program["LIGHT"], 0) + program["AMBIENT"]
-        hit = near.max(-1) < far.min(-1)
-        expected[hit] = (light[..., None] * color)[hit]
+        hits = (near.max(-1) > 0) & (near.max(-1) < far.min(-1))
+        return np.where(hits, near.max(-1), np.inf), normals
+
+    distance, normal, color = np.full(x.shape, np.inf), 0 * rays, 0 * rays
+    for model, turn, own in zip(models, turns, colors, strict=True):
+        found, normals = cast(0 * rays, rays, model)
+        nearer = found < distance
+        distance[nearer], normal[nearer], color[nearer] = (
+            found[nearer],
+            normals[nearer] @ turn.T,
+            own,
+        )
+    points, light = rays * distance[..., None] + 0.01 * normal, program["LIGHT"]
+    lit = np.all([np.isinf(cast(points, light, model)[0]) for model in models], 0)
+    expected = (
+        color * (lit * np.maximum(normal @ light, 0) + program["AMBIENT"])[..., None]
+    )
+    assert (~lit & (normal @ light > 0)).mean() > 0.1
     wrong = np.abs(image[..., :3] - 255 * expected.clip(0, 1)).max(-1) > 1.5
-    assert wrong.mean() < 0.001  # only edges may differ
+    assert wrong.mean() < 0.005  # only edges may differ
 
 
-def test_lit_scene_saves_a_png(sample, monkeypatch):
+def test_lit_scene_saves_a_png(sample, monkeypatch, adapter):
     monkeypatch.setattr(sys, "argv", ["lit_scene.py", "out.png"])
     sample("lit_scene", run_name="__main__")
     with Image.open("out.png") as image:

@@ -16,15 +16,18 @@ from ...model import (
     OverrideConstant,
     Scalar,
     Stage,
+    Struct,
     Type,
     Variable,
 )
+from ...quirks.naga import layout_disputes
 from ..constants import arithmetic
 from ..syntax.comments import blank_comments
 from ..syntax.hints import Comments
 from ..syntax.parser import parse
 from ..syntax.tree import Declaration, Name
 from ..usage.graph import Usage
+from . import predeclared
 from .attributes import attributes_of, integer_of
 from .entry_points import EntryPoints
 from .features import features_needed
@@ -125,6 +128,7 @@ class _Resolver:
         entry_points = self._each("fn", reader.declare)
         if not self._problems:  # after an error, a hint may merely seem misplaced
             self._problems += self._comments.unclaimed()
+        self._refuse_disputed_header()
         variables = _with_usage(list(declared.for_host.values()), entry_points, usage)
         kept = Selection(scope, self._comments, variables, entry_points)
         return Module(
@@ -139,7 +143,20 @@ class _Resolver:
                 usage, scope, self._extensions, declared, variables, entry_points
             ),
             tuple(kept.left_out.values()),
+            tuple(
+                name
+                for name, declaration in scope.declarations.items()
+                if declaration.keyword in ("struct", "alias")
+                and name in predeclared.NAMES
+            ),
         )
+
+    def _refuse_disputed_header(self) -> None:
+        """A file with no variable or function has its structs only to be in buffers."""
+        if not any(declaration.keyword in ("var", "fn") for declaration in self._all):
+            for meaning in self._scope.meanings.values():
+                if isinstance(meaning, Struct):
+                    self._problems += layout_disputes(meaning)
 
     def _in_dependency_order(self) -> Iterator[Declaration]:
         """Depth first, without recursion: a chain of constants can be any length."""

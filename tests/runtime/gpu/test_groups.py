@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import wgpu
-from support import SAMPLES, compute
+from support import SAMPLES, compute, since
 
 import codegen
 from codegen.runtime import gpu
@@ -31,7 +31,7 @@ def cells(*values):
         ("let a = 1; _ = a;", ""),
         ("let a = a;", "a"),
         ("{ let a = 1; } _ = a;", "a"),
-        ("_ = b; var<function> b: f32; _ = b; var a = 1; { _ = a; }", "b"),
+        ("_ = b; var b: f32; _ = b; var a = 1; { _ = a; }", "b"),
         ("for (var a = 0; a < 2; a++) { _ = a; }", ""),
         ("for (var a = 0; a < 2; a++) { for (;;) { break; } } _ = a;", "a"),
         ("loop { let a = 1; continuing { break if a > 0; } }", ""),
@@ -428,6 +428,7 @@ def test_pipeline_mistakes(device, overrides, extent, words):
         )
 
 
+@since(32)
 def test_immediates(device):
     m = codegen.loads("""struct Push { a: f32, b: vec3f } var<immediate> push: Push;
         @group(0) @binding(0) var<storage, read_write> out: vec3f;
@@ -450,6 +451,7 @@ def test_immediates(device):
         ("var<immediate> i: u32;", "_ = i;", ["immediates"]),
     ],
 )
+@since(32, lambda features, **_: features == ["immediates"])
 def test_features(adapter, bare_device, top, body, features):
     m = codegen.loads(f"{top} @compute @workgroup_size(1) fn go() {{ {body} }}")
     assert features == m.FEATURES

@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 import wgpu
-from support import render
+from support import render, since
 
 import codegen
 from codegen.runtime import gpu
@@ -127,6 +127,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
+@since(31, lambda form, **_: form == "by location")
 def test_the_mesh_chooses_the_layout(device, groups, by_hand, form):
     buffers, values = FORMS[form]
     pipeline = m.render_pipeline(device, buffers=buffers, **POINTS)

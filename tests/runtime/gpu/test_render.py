@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import compute, render
+from support import compute, render, since
 
 import codegen
 from codegen.layout.types import VERTEX_FORMATS
@@ -28,6 +28,7 @@ def pixels(device, pipeline, buffers, *groups, draw=(2,), **named):
 
 
 @pytest.mark.parametrize("format", VERTEX_FORMATS)
+@since(31, lambda format, **_: format.endswith(("8", "16")))
 def test_every_vertex_format(device, format):
     scalar = {"uint": "u32", "sint": "i32"}.get(format[:4], "f32")
     m = codegen.loads(f"""struct V {{
@@ -48,6 +49,7 @@ def test_every_vertex_format(device, format):
     assert "i" not in m.V.layout.offsets
 
 
+@since(31)
 def test_structs_loose_parameters_and_instances(device):
     m = codegen.loads("""enable f16;
         struct V { @location(0) a: f32, @builtin(vertex_index) i: u32, @location(1) b: vec3f }
@@ -102,6 +104,7 @@ def test_one_buffer_serves_a_compute_pass_and_a_draw(device):
     ].tolist() == [0, 0, 7, 6]
 
 
+@since(32)
 def test_stages_from_two_files_with_overrides_and_immediates(device):
     vertex = codegen.loads("""override shift = 0u;
         @group(0) @binding(0) var<uniform> both: f32;
@@ -131,6 +134,7 @@ def test_stages_from_two_files_with_overrides_and_immediates(device):
         vertex.render_pipeline(device, vertex=fragment.main, **POINTS)
 
 
+@since(32)
 def test_two_immediates_cannot_share_a_pipeline(device):
     m = codegen.loads("""var<immediate> z: f32; var<immediate> tint: f32;
         @vertex fn vs() -> @builtin(position) vec4f { return vec4f(z); }

@@ -11,6 +11,13 @@ FORMATS = [
     f
     for f in wgpu.TextureFormat
     if not f.startswith(("depth24", "depth32", "etc2", "eac", "astc"))
+    # Older releases list these, but cannot create them.
+    and not (
+        f.endswith(
+            ("r16unorm", "r16snorm", "g16unorm", "g16snorm", "a16unorm", "a16snorm")
+        )
+        and wgpu.version_info < (0, 32)
+    )
 ]
 
 

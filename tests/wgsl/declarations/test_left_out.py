@@ -23,7 +23,12 @@ DISPUTED = "struct A { @align(16) x: f32 } struct B { y: f32, a: A } struct C { 
 
 @pytest.mark.parametrize(
     "use",
-    ["", "var<private> c: C;", "var<workgroup> b: B;", "const K = B(); fn f(c: C) {}"],
+    [
+        "fn f() {}",
+        "var<private> c: C;",
+        "var<workgroup> b: B;",
+        "const K = B(); fn f(c: C) {}",
+    ],
 )
 def test_two_layouts_fail_no_shader_whose_buffers_lack_the_struct(use):
     model = resolved(DISPUTED + use)
@@ -38,6 +43,7 @@ def test_two_layouts_fail_no_shader_whose_buffers_lack_the_struct(use):
         "@group(0) @binding(0) var<storage> v: array<C>;",
         "@group(0) @binding(0) var<uniform> v: B;",
         "var<immediate> v: B;",
+        "",  # a file of types alone has them for buffers
     ],
 )
 def test_two_layouts_are_refused_in_a_buffer(variable):

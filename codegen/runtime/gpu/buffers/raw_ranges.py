@@ -8,7 +8,7 @@ from typing import Any
 
 from ..device import native
 from ..device.state import DeviceState
-from ..device.trackers import track
+from ..device.trackers import adopt
 
 
 def raw_range(
@@ -37,24 +37,5 @@ def raw_range(
             f"{where}: {size} bytes from offset {offset} do not fit in a buffer of "
             f"{raw.size}"
         )
-    if not hasattr(raw, "wgsl_tracker"):
-        _require_alive(state, raw, where)
-    if track(state, raw).state is not state:
-        raise ValueError(f"{where}: the buffer belongs to another device")
+    adopt(state, raw, where)
     return raw, offset, size
-
-
-def _require_alive(state: DeviceState, raw: Any, where: str) -> None:
-    """Only wgpu knows whether a buffer that is new to us is destroyed, or another's.
-
-    A buffer that cannot be bound is left to the pass that takes it, which reports both.
-    """
-    for usage, buffer_type in ("UNIFORM", "uniform"), ("STORAGE", "read-only-storage"):
-        if raw.usage & native.USAGE[usage] and raw.size >= 4:
-            entry = {"binding": 0, "visibility": 4, "buffer": {"type": buffer_type}}
-            with native.blaming(where):
-                state.device.create_bind_group(
-                    layout=state.bind_group_layout([entry]),
-                    entries=[{"binding": 0, "resource": {"buffer": raw, "size": 4}}],
-                )
-            return

@@ -10,7 +10,7 @@ from ..device import native
 from ..device.hooks import Hooks, by_name
 from ..device.native import Device, RawEncoder, RawRenderPass
 from ..device.state import state_of
-from ..device.trackers import require_usable, track
+from ..device.trackers import adopt
 from .timeline import Timeline
 
 _ENCODER_CALLS = (
@@ -57,9 +57,7 @@ class Batch:
             raise RuntimeError("the batch finishes and submits its encoder itself")
         resources = list(_resources((args, keywords)))
         for resource in resources:
-            tracker = track(timeline.state, resource)
-            require_usable(resource, resource.label or name)
-            tracker.escaped = True
+            adopt(timeline.state, resource, resource.label or name).escaped = True
         if name.startswith("begin_"):
             return timeline.begin_pass(
                 lambda encoder: getattr(encoder, name)(*args, **keywords), resources

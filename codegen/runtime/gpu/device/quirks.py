@@ -2,8 +2,8 @@
 
 Reread this file for each new release. Other files act on these facts:
 
-- `queue.submit` aborts the process if a command uses a destroyed or mapped resource,
-  and wgpu-py cannot be asked whether one is destroyed. See `trackers.py`.
+- `queue.submit` aborts the process if a command uses a destroyed or mapped resource.
+  See `trackers.py`.
 - A render bundle's `finish` aborts on any invalid command. See `commands/bundles.py`.
 - A binding of size 0 and an unknown usage bit abort. Both are refused before the call.
 - A workgroup's size is not checked if an override gives it, and its memory never is.
@@ -15,10 +15,10 @@ Reread this file for each new release. Other files act on these facts:
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from .native import MIB, Device, api
+from .native import MIB, Device, api, blaming
 
 WRITE_COST = 128 << 10
 """Bytes to reckon for each `write_buffer`, whose staging lives until a later submit."""
@@ -40,27 +40,72 @@ _NEWER_FEATURES = (
 """Those that came with wgpu-py 0.32."""
 
 
-def _before_0_32() -> bool:
-    return tuple(api().version_info[:2]) < (0, 32)
+def _before(minor: int) -> bool:
+    return tuple(api().version_info[:2]) < (0, minor)
+
+
+def _too_old(minor: int) -> str:
+    return f"wgpu-py 0.{minor} or later. This is {api().__version__}"
+
+
+def crashes_on_uniform_matrices(device: Device) -> bool:
+    """naga 29 does, on the reads that the generator finds."""
+    return backend(device) == "Vulkan" and not _before(32)
+
+
+def require_redefined_types(where: str, names: Sequence[str]) -> None:
+    """naga 27 would silently use the predeclared type, and so another layout."""
+    if names and _before(32):
+        raise ValueError(
+            f"{where}: a type of the shader's own named {names[0]} needs {_too_old(32)}"
+        )
+
+
+def require_vertex_format(where: str, format: str) -> None:
+    """Older releases abort on one component of 8 or 16 bits."""
+    if format.endswith(("8", "16")) and _before(31):
+        raise ValueError(f"{where}: the vertex format {format} needs {_too_old(31)}")
 
 
 def binds_gaps() -> bool:
     """Whether an unused group number below a used one needs an empty bind group."""
-    return _before_0_32()
+    return _before(32)
 
 
 def missing_features(device: Device, features: Iterable[str]) -> str:
     """What to do about the features that the device lacks; empty if it has all."""
-    missing = [name for name in features if name not in device.features]
+    present = {*device.features}
+    if "shader-int64-atomic-all-ops" in present:
+        present.add("shader-int64-atomic-min-max")
+    missing = [name for name in features if name not in present]
     if not missing:
         return ""
     needs = f"needs the device feature {', '.join(missing)}"
-    if _before_0_32() and any(name in _NEWER_FEATURES for name in missing):
-        return f"{needs}, and so wgpu-py 0.32 or later. This is {api().__version__}"
+    if _before(32) and any(name in _NEWER_FEATURES for name in missing):
+        return f"{needs}, and so {_too_old(32)}"
     return (
         f"{needs}. Ask for it with "
         "adapter.request_device_sync(required_features=module.FEATURES)"
     )
+
+
+def require_alive(write_buffer: Any, resource: Any, where: str) -> None:
+    """wgpu-py cannot be asked whether a resource is destroyed, or another device's.
+
+    A texture then has no view. A write of one byte is never valid, so it changes
+    nothing, but those two causes are the first that it is refused for.
+    """
+    if hasattr(resource, "create_view"):
+        with blaming(where):
+            resource.create_view()
+    elif resource.size:
+        try:
+            write_buffer(resource, 0, b"1")
+        except api().GPUValidationError as error:
+            if re.search(
+                r"has been destroyed$|doesn't match Device", str(error).strip()
+            ):
+                raise ValueError(f"{where}: {str(error).strip()}") from None
 
 
 def pipeline_layout(device: Device, layouts: list[Any], immediate_size: int) -> Any:
@@ -75,7 +120,7 @@ def backend(device: Device) -> str:
 
 
 class Complaint(NamedTuple):
-    """What naga says of a shader. The position is 1-based, in the text it was given."""
+    """What naga says of a shader. The position is 1-based, with tab stops of 4."""
 
     cause: str
     line: int
@@ -99,9 +144,8 @@ def read_complaint(message: str) -> Complaint | None:
     )
     if marked:
         carets = marked.start(3) - message.rindex("│ ", 0, marked.start(3)) - 2
-        if int(marked[1]) != line or notes:
-            line, column = int(marked[1]), carets + 1
+        line, column = int(marked[1]), carets + 1
         width = len(marked[3])
-        label = marked[4].strip()
+        label = marked[4].strip(" ^-")
         notes = [label, *notes] if label and "naga::" not in label else notes
     return Complaint("\n".join([heading[1], *notes]), line, column, width)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import weakref
 from typing import Any, TypeAlias
 
+from .quirks import require_alive
 from .state import DeviceState
 
 Span: TypeAlias = tuple[int, int]
@@ -50,6 +51,17 @@ def track(state: DeviceState, resource: Any) -> Tracker:
     fresh.state = state
     resource.wgsl_tracker, resource.destroy = fresh, destroy
     return fresh
+
+
+def adopt(state: DeviceState, resource: Any, where: str) -> Tracker:
+    """`track`, for a resource that the user made."""
+    if not hasattr(resource, "wgsl_tracker"):
+        require_alive(state.unordered("write_buffer"), resource, where)
+    tracker = track(state, resource)
+    if tracker.state is not state:
+        raise ValueError(f"{where}: it belongs to another device")
+    require_usable(resource, where)
+    return tracker
 
 
 def require_usable(resource: Any, where: str) -> None:

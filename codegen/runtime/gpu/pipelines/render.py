@@ -9,7 +9,7 @@ from ...codecs.ndarrays import describe
 from ...structs.values import StructValue
 from ..binding.group import Group
 from ..commands.user_passes import INDICES, UserPass, user_pass
-from ..device import native
+from ..device import native, quirks
 from ..device.native import Device, Pass, RawRenderPipeline
 from .draws import draw_call
 from .feeds import AnyBuffer, Indirect, index_feed, indirect_feed, vertex_feed
@@ -95,6 +95,9 @@ class RenderPipeline(Pipeline):
             )
         _require_group_classes(groups)
         self._slots = vertex_slots(vertex.name, vertex.inputs, buffers)
+        for slot in self._slots:
+            for attribute in slot.attributes:
+                quirks.require_vertex_format(attribute.member, attribute.format)
         shaders = {entry.shader: entry.name for entry in entries}
         modules = {each: each.compile(device, name) for each, name in shaders.items()}
         overrides = {keyword for shader in modules for keyword in shader.overrides}

@@ -53,7 +53,9 @@ class Shader:
         origins: Sequence[LineOrigin],
         groups: Sequence[type[Group]] = (),
         overrides: Mapping[str, Override] | None = None,
+        redefined_types: Sequence[str] = (),
     ) -> None:
+        self.redefined_types = redefined_types
         self.source, self.features, self.origins = source, features, origins
         self.groups = {group._index: group for group in groups}
         self.overrides = overrides or {}
@@ -137,7 +139,7 @@ class ShaderStage:
     def require_runnable(self, device: Device) -> None:
         if self._left_out:
             raise ValueError(f"{self.name} cannot be used: {self._left_out}")
-        if self._vulkan_fault and quirks.backend(device) == "Vulkan":
+        if self._vulkan_fault and quirks.crashes_on_uniform_matrices(device):
             raise ValueError(
                 f"{self.name} would crash wgpu on Vulkan: {self._vulkan_fault}"
             )
@@ -145,6 +147,7 @@ class ShaderStage:
             missing := quirks.missing_features(device, ["immediates"])
         ):
             raise ValueError(f"{self.name} {missing}")
+        quirks.require_redefined_types(self.name, self.shader.redefined_types)
         for variable in self.uses:
             variable.require_backend(device)
 

@@ -15,7 +15,7 @@ from ..device.native import Device
 from ..device.quirks import WRITE_COST
 from ..device.staging import staging_for
 from ..device.state import MAX_UNSUBMITTED, DeviceState, state_of
-from ..device.trackers import EVERYTHING, require_usable, track
+from ..device.trackers import EVERYTHING, adopt
 from .texels import TextureCopy
 
 _TEXTURE_USAGE = {"COPY_SRC": 1, "COPY_DST": 2}
@@ -29,11 +29,7 @@ def _plan(state: DeviceState, texture: Any, mode: Mode, **region: Any) -> Textur
     usage = "COPY_DST" if mode == Mode.WRITE else "COPY_SRC"
     if not texture.usage & _TEXTURE_USAGE[usage]:
         raise ValueError(f"{copy.where}: it was created without usage {usage}")
-    if not hasattr(texture, "wgsl_tracker"):
-        with native.blaming(copy.where):
-            texture.create_view()  # only wgpu knows if it was destroyed before
-    tracker = track(state, texture)
-    require_usable(texture, copy.where)
+    tracker = adopt(state, texture, copy.where)
     if block := state.batch():
         block.require_before_pass(Use(tracker, EVERYTHING, mode, copy.where))
         block.submit()
