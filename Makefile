@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 # A folder of shaders for the build benchmark; by default, copies of the samples.
 SHADERS ?=
 
-.PHONY: demo test lint bench fuzz
+.PHONY: demo test test-oldest lint bench fuzz
 
 demo: $(VENV)/base
 	$(BIN)/python -m codegen samples/shaders -o samples/generated
@@ -13,6 +13,12 @@ demo: $(VENV)/base
 test: $(VENV)/dev
 	$(BIN)/python .ci/ensure_adapter.py
 	$(BIN)/python -m pytest -n auto
+
+# The GPU tests again, with the oldest wgpu-py that is supported ahead on the path.
+test-oldest: $(VENV)/dev
+	$(BIN)/pip install --quiet --upgrade --no-deps --target $(VENV)/oldest wgpu==0.29.0
+	$(BIN)/python .ci/ensure_adapter.py
+	PYTHONPATH="$(abspath $(VENV)/oldest)" $(BIN)/python -m pytest -n auto -m gpu
 
 lint: $(VENV)/dev
 	$(BIN)/black --check --quiet .

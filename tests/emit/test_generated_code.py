@@ -188,7 +188,9 @@ def test_the_users_black_settings_apply(here):
     (here / "pyproject.toml").unlink()
     assert codegen.generate(SAMPLES, "gen").changes == {
         "particles.py": "stale",
+        "scan.py": "stale",
         "scene.py": "stale",
+        "shadows.py": "stale",
     }
 
 

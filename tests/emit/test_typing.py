@@ -1,11 +1,8 @@
 """mypy and pyright accept the documented calls, and reject exactly the wrong lines."""
 
-import json
-import re
-import sys
-
 import pytest
-from support import ROOT, SAMPLES, code_blocks, python, write_files
+from checkers import mypy_errors, pyright_errors
+from support import ROOT, SAMPLES, code_blocks, write_files
 
 import codegen
 
@@ -118,25 +115,11 @@ def folder(tmp_path_factory):
     return folder
 
 
-def mypy_errors(folder):
-    report = python("-m", "mypy", "--strict", ".", cwd=folder).stdout
-    return re.findall(r"^(.*?):(\d+): error: (.*)", report, re.MULTILINE)
-
-
-def pyright_errors(folder):
-    options = "--outputjson", "--pythonpath", sys.executable
-    files = "user.py", "documented.py", "generated/particles.py", "generated/rig.py"
-    report = json.loads(python("-m", "pyright", *options, *files, cwd=folder).stdout)
-    return [
-        (found["file"], found["range"]["start"]["line"] + 1, found["message"])
-        for found in report["generalDiagnostics"]
-        if found["severity"] == "error"
-    ]
-
-
 @pytest.mark.parametrize("errors_in", [mypy_errors, pyright_errors])
 def test_exactly_the_wrong_lines_are_rejected(folder, errors_in):
-    errors = errors_in(folder)
+    errors = errors_in(
+        folder, "user.py", "documented.py", "generated/particles.py", "generated/rig.py"
+    )
     assert [error for error in errors if not error[0].endswith("user.py")] == []
     lines = PROGRAM.split("\n")
     rejected = {lines[int(number) - 1] for _, number, _ in errors}

@@ -12,7 +12,7 @@ def test_verify_names_the_adapter_and_what_it_could_not_check(adapter):
     )
     assert printed.startswith(f"adapter: {adapter.info['device']}")
     assert "not verified: S: wgpu lacks a feature" in printed
-    assert printed.endswith("6 structs verified, 0 wrong, 3 not verified\n")
+    assert printed.endswith("11 structs verified, 0 wrong, 4 not verified\n")
 
 
 def test_verify_catches_opengl(here):

@@ -44,7 +44,7 @@ _ORDERED = ("struct", "alias", "const", "override")
 def resolve(source: Source) -> Module:
     problems: list[Problem] = []
     try:
-        module = _Resolver(source, problems).module()
+        module = _ModuleResolver(source, problems).module()
         if not problems:
             return module
     except Problem as fatal:
@@ -53,7 +53,7 @@ def resolve(source: Source) -> Module:
     raise ShaderError(map(source.diagnose, problems[: limits.ERRORS]))
 
 
-class _Resolver:
+class _ModuleResolver:
     def __init__(self, source: Source, problems: list[Problem]) -> None:
         self._source, self._problems = source, problems
         if (nul := source.text.find("\0")) >= 0:

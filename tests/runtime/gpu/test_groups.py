@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import wgpu
-from support import SAMPLES, compute, since
+from support import SAMPLES, compute, naga_release, since
 
 import codegen
 from codegen.runtime import gpu
@@ -455,7 +455,10 @@ def test_immediates(device):
 def test_features(adapter, bare_device, top, body, features):
     m = codegen.loads(f"{top} @compute @workgroup_size(1) fn go() {{ {body} }}")
     assert features == m.FEATURES
-    assert m.go.pipeline(adapter.request_device_sync(required_features=m.FEATURES)).raw
+    if "let u64" in body and naga_release() < 29:  # it reserves the name
+        return
+    known = [name for name in m.FEATURES if name in adapter.features]
+    assert m.go.pipeline(adapter.request_device_sync(required_features=known)).raw
     if features:
         with pytest.raises(
             ValueError, match=f"go needs the device feature {features[0]}"

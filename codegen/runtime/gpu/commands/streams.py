@@ -25,7 +25,7 @@ class Stream:
         self.version = 0
 
 
-class _Route:
+class _StreamedUniform:
     """One streamed uniform of a bind group."""
 
     version = -1
@@ -49,27 +49,29 @@ class Redirection:
         self._bind_group, offsets = setting
         self._arena, self.offsets = arena, list(offsets)
         self._moved: dict[int, tuple[Any, int]] = {}
-        self._routes = []
+        self._uniforms = []
         for binding, (tracker, (start, end), *_, position) in self._bind_group.uniforms:
             if stream := streams.get(tracker):
                 shift = offsets[position] if position >= 0 else 0
                 data = stream.data[start + shift : end + shift]
-                self._routes.append(_Route(stream, data, position, binding))
+                self._uniforms.append(_StreamedUniform(stream, data, position, binding))
 
     def refresh(self) -> bool:
         """Give each new value a place. Says whether there was any."""
         changed = False
-        for route in self._routes:
-            if route.version == route.stream.version:
+        for uniform in self._uniforms:
+            if uniform.version == uniform.stream.version:
                 continue
-            route.version, changed = route.stream.version, True
-            chunk, offset = self._arena.place(route.data)
-            if route.position < 0:  # with no dynamic offset, it takes a new bind group
-                self._moved[route.binding], self.raw = (chunk, offset), None
+            uniform.version, changed = uniform.stream.version, True
+            chunk, offset = self._arena.place(uniform.data)
+            if (
+                uniform.position < 0
+            ):  # with no dynamic offset, it takes a new bind group
+                self._moved[uniform.binding], self.raw = (chunk, offset), None
                 continue
-            self.offsets[route.position] = offset
-            if chunk is not route.chunk:
-                route.chunk, self._moved[route.binding], self.raw = (
+            self.offsets[uniform.position] = offset
+            if chunk is not uniform.chunk:
+                uniform.chunk, self._moved[uniform.binding], self.raw = (
                     chunk,
                     (chunk, 0),
                     None,
