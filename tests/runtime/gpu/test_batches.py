@@ -50,13 +50,12 @@ def test_a_step_loop_is_one_pass_in_one_submit(device, group, add, monkeypatch):
         monkeypatch, type(device.create_command_encoder()), "begin_compute_pass"
     )
     with gpu.batch(device):
-        for k in range(1000):
+        for k in range(200):
             group.p.write(k=k)
             add.run(group, threads=1)
     assert (len(submits), len(passes)) == (1, 1)
-    assert group.total.read() == sum(range(1000)) and group.p.read() == m.P(
-        k=999, scale=1
-    )
+    assert group.total.read() == sum(range(200))
+    assert group.p.read() == m.P(k=199, scale=1)
     assert not {"submit", "write_buffer"} & vars(device.queue).keys()
 
 

@@ -10,6 +10,7 @@ from support import compute
 
 import codegen
 from codegen.runtime import gpu
+from codegen.runtime.gpu.commands import timeline
 
 SOURCE = """enable f16;
 struct Params { add: u32, at: u32, h: f16, g: f16, v: vec3u }
@@ -286,8 +287,13 @@ class Program:
         assert group.words.read().tolist() == self.words.tolist()
 
 
-@pytest.mark.parametrize("in_blocks", [False, True])
-def test_random_programs(device, package, in_blocks):
+@pytest.mark.parametrize(
+    ("in_blocks", "often"), [(False, False), (True, False), (True, True)]
+)
+def test_random_programs(device, package, monkeypatch, in_blocks, often):
+    if often:  # a block submits after every few commands
+        monkeypatch.setattr(timeline, "_FIRST_LOAD", 20_000)
+        monkeypatch.setattr(timeline, "MAX_UNSUBMITTED", 40_000)
     load = package({"a.wgsl": SOURCE})
     packages = [
         (

@@ -58,44 +58,45 @@ class Allocation:
 
     def write(self, offset: int, data: Any, items: Span | None = None) -> None:
         """`data` is bytes, or a flat array of them. A frame may call this per draw."""
-        tracker, state = self.tracker, self.state
-        end, shadow = offset + len(data), tracker.shadow
+        tracker, state, size = self.tracker, self.state, len(data)
         timeline = state.batch() if state.blocks else None
-        stream = timeline.streams.get(tracker) if timeline else None
-        if (
-            tracker.destroyed
-            or not self._is_plain
-            or (
-                stream is None
+        if timeline is not None and tracker in timeline.streams:
+            is_simple = not (tracker.destroyed or state.passes)
+            if is_simple:
+                stream = timeline.streams[tracker]
+                stream.data[offset : offset + size] = data
+                stream.written.add((offset, size, ()))
+                stream.version += 1
+                return
+        else:
+            is_simple = (
+                self._is_plain
+                and not (tracker.destroyed or (offset | size) & 3)
+                and 0 < size < RING_THRESHOLD
                 and (
-                    (offset | end) & 3
-                    or not 0 < end - offset < RING_THRESHOLD
-                    or (timeline and not timeline.is_unused(tracker, (offset, end)))
+                    timeline is None
+                    or timeline.is_unused(tracker, (offset, offset + size))
                 )
             )
-        ):
+        if not is_simple:
             rows = np.frombuffer(data, np.uint8)
-            self.write_rows(ByteRegion(offset, end - offset), rows, items)
+            self.write_rows(ByteRegion(offset, size), rows, items)
             return
+        end, shadow = offset + size, tracker.shadow
         if state.passes:
             same = shadow is not None and shadow[offset:end] == memoryview(data)
             self._tell_passes((offset, end), items, same)
-        if stream is not None:
-            stream.data[offset:end] = data
-            stream.written.add((offset, end - offset, ()))
-            stream.version += 1
-            shadow = None if shadow is stream.data else shadow
-        elif timeline:
-            timeline.recorder.write_first(self.raw, offset, data)
-            timeline.pace()
-        else:
-            state.queue.write_buffer(self.raw, offset, data)
-            state.unsubmitted += end - offset + WRITE_COST
-            if state.unsubmitted > MAX_UNSUBMITTED:
-                state.relieve()
         tracker.last_items = items
         if shadow is not None:
             shadow[offset:end] = data
+        if timeline is not None:
+            timeline.recorder.write_first(self.raw, offset, data)
+            timeline.pace()
+            return
+        state.queue.write_buffer(self.raw, offset, data)
+        state.unsubmitted += size + WRITE_COST
+        if state.unsubmitted > MAX_UNSUBMITTED:
+            state.relieve()
 
     def write_rows(self, region: ByteRegion, rows: NDArray, items: Span | None) -> None:
         with self._changing(region, rows, items) as timeline:
@@ -163,14 +164,13 @@ class Allocation:
         if region.unit < 4 and not self.raw.usage & USAGE["STORAGE"]:
             self.require("COPY_SRC")  # to keep the rest of a word
         tracker = self.tracker
+        is_known = self.state.passes and tracker.shadow is not None and rows is not None
+        same = bool(is_known and (region.within(tracker.shadow) == rows).all())
         with self._timeline() as timeline:
             stream = None if rows is None else self._stream(timeline, region)
             if stream is None:
                 timeline.prepare(self._use(region.span, Mode.WRITE))
-            if self.state.passes:
-                known = tracker.shadow is not None and rows is not None
-                same = known and bool((region.within(tracker.shadow) == rows).all())
-                self._tell_passes(region.span, items, same)
+            self._tell_passes(region.span, items, same)
             if stream is not None:
                 region.within(stream.data)[...] = rows
                 stream.written.add(region)
@@ -195,6 +195,7 @@ class Allocation:
             user_pass.note_write(write)
 
     def _stream(self, timeline: Timeline, region: ByteRegion) -> Stream | None:
+        """The stream for a write, if that is its way. Its data is then the shadow."""
         tracker = self.tracker
         if tracker in timeline.streams or not timeline.wants_stream(
             tracker, region.span
@@ -211,6 +212,9 @@ class Allocation:
             if can_copy and (tracker.shader_writes or not readable):
                 return None
             data[:] = self.fetch(0, self.size).data
+        tracker.shadow = (
+            data if self._may_shadow and not tracker.shader_writes else None
+        )
         return timeline.begin_stream(self.raw, data)
 
     def _before_read(self, span: Span) -> Stream | None:

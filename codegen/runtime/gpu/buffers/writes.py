@@ -170,6 +170,9 @@ class Writer:
             known = self._packers.get(attribute)
             if known is None or hasattr(value, "wgsl_buffer"):
                 break
+            if len(members) == 1:
+                self.allocation.write(self.base + known[0], known[1](value))
+                return
             pieces.append((self.base + known[0], known[1](value)))
         else:
             for offset, data in pieces:

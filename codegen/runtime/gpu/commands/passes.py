@@ -107,6 +107,7 @@ class PassState:
     """Whether wgpu has been told of them."""
     checked = -1
     """The device's count of destroyed resources when all that is bound was usable."""
+    redirected: tuple[Redirection, ...] = ()
     bound_variant: Variant | None = None
     bound_immediates: Immediates | None = None
 
@@ -179,6 +180,7 @@ class PassState:
             self.bound_variant, self.bound_immediates = variant, None
         if self.immediates is not self.bound_immediates and variant is not None:
             self._emit_immediates(variant)
+        self.redirected = ()
         for index, setting in self.settings.items():
             if streams:
                 try:
@@ -191,10 +193,17 @@ class PassState:
                             index, redirection.raw, redirection.offsets
                         )
                         bound[index] = redirection
+                    self.redirected += (redirection,)
                     continue
             if bound.get(index) != setting:
                 self.bind(setting)
         self.is_emitted = True
+
+    def refresh(self) -> None:
+        """`emit`, where only the values of uniforms can have changed."""
+        for each in self.redirected:
+            if each.refresh():
+                self.methods.set_bind_group(each.index, each.raw, each.offsets)
 
     def _redirect(self, setting: Setting) -> Redirection | None:
         redirection = None

@@ -48,6 +48,7 @@ class Redirection:
     ) -> None:
         self._bind_group, offsets = setting
         self._arena, self.offsets = arena, list(offsets)
+        self.index = self._bind_group.index
         self._moved: dict[int, tuple[Any, int]] = {}
         self._uniforms = []
         for binding, (tracker, (start, end), *_, position) in self._bind_group.uniforms:

@@ -13,12 +13,16 @@ from typing import Any
 from ..device.state import MAX_UNSUBMITTED, DeviceState, current_task
 from ..device.trackers import EVERYTHING, Span, Tracker, track
 from . import copies
+from .bind_groups import Setting
 from .passes import Feed, PassState, Selectable
 from .recorder import Recorder
 from .regions import ByteRegion
 from .streams import Stream
 from .user_passes import UserPass
 from .uses import Active, Mode, Use
+
+# The first submits come early, so that the GPU works while the rest is recorded.
+_FIRST_LOAD = 256 * copies.COMMAND_COST
 
 
 class Timeline:
@@ -31,6 +35,9 @@ class Timeline:
         self._pass_encoder: Any = None
         self._runs = PassState(state, self)
         self._runs.foreign = set()
+        self._known: dict[object, tuple[Any, Mapping[int, Setting]]] = {}
+        """The variant and settings of each call that is checked and logged."""
+        self._max_load = _FIRST_LOAD
 
     def dispatch(
         self,
@@ -41,33 +48,56 @@ class Timeline:
         indirect: Feed | None,
     ) -> None:
         runs, recorder = self._runs, self.recorder
-        if pipeline is not runs.pipeline or groups != runs.given or named:
-            runs.placed, runs.immediates, runs.given = {}, None, None
-            runs.request(pipeline, groups, named)
-        if not runs.is_chosen:
-            runs.choose()
-        if runs.checked != self.state.destroyed:
-            runs.require_usable(runs.settings.values())
-            self.require_present(runs.settings.values())
-        if indirect is not None:
-            self.require_present([(indirect, ())])
-            recorder.log.pending.add((indirect, ()))
-        if self.open_pass:
-            extra = [(indirect, ())] if indirect else []
-            for bound, offsets in [*runs.settings.values(), *extra]:
-                for use in bound.at(offsets):
-                    self.require_before_pass(use)
-        if recorder.compute_pass is None:
-            runs.attach(recorder.begin_compute_pass())
-        runs.emit()
+        known = self._known.get((pipeline, groups))
+        if (
+            known is None
+            or named
+            or indirect
+            or runs.checked != self.state.destroyed
+            or recorder.compute_pass is None
+        ):
+            self._prepare_dispatch(pipeline, groups, named, indirect)
+            runs.emit()
+        elif known[1] is runs.settings:
+            runs.refresh()
+        else:
+            runs.variant, runs.settings = known
+            runs.emit()
         if indirect is None:
             runs.methods.dispatch_workgroups(*counts)
         else:
             runs.methods.dispatch_workgroups_indirect(indirect.raw, indirect.offset)
-        recorder.log.pending.update(runs.settings.values())
         recorder.load += copies.COMMAND_COST
-        if recorder.load > MAX_UNSUBMITTED or recorder.arena.is_full:
+        if recorder.load > self._max_load or recorder.arena.is_full:
             self.pace()
+
+    def _prepare_dispatch(
+        self,
+        pipeline: Selectable,
+        groups: tuple[Any, ...],
+        named: Mapping[str, Any],
+        indirect: Feed | None,
+    ) -> None:
+        """Check a call. Until something changes, the same call needs no new check."""
+        runs, recorder = self._runs, self.recorder
+        if runs.checked != self.state.destroyed:
+            self._known.clear()
+        runs.placed, runs.immediates, runs.checked = {}, None, -1
+        runs.request(pipeline, groups, named)
+        if not runs.is_chosen:
+            runs.choose()
+        active: list[Active] = [*runs.settings.values()]
+        active += [(indirect, ())] if indirect else []
+        self.require_present(active)
+        for bound, offsets in active if self.open_pass else ():
+            for use in bound.at(offsets):
+                self.require_before_pass(use)
+        runs.require_usable(active)
+        if recorder.compute_pass is None:
+            runs.attach(recorder.begin_compute_pass())
+        recorder.log.pending.update(active)
+        if not (named or self.open_pass) and runs.checked >= 0:
+            self._known[pipeline, groups] = runs.variant, runs.settings
 
     def is_unused(self, tracker: Tracker, span: Span) -> bool:
         """Whether a write to these bytes can come before all that is waiting."""
@@ -135,6 +165,7 @@ class Timeline:
         if self.open_pass:
             raise RuntimeError("the batch has a pass open; end that first")
         self._commit_all()
+        self._known.clear()
         self._pass_encoder = self.state.device.create_command_encoder()
         raw = begin(self._pass_encoder)
         self.open_pass = UserPass(raw, self.state, self)
@@ -171,15 +202,21 @@ class Timeline:
     def submit(self) -> None:
         if not self.open_pass:
             self._commit_all()
+        self._known.clear()
         self.recorder.submit(keep_arena=self.open_pass is not None)
 
     def pace(self) -> None:
         """Between two calls: submit if much is waiting, so that memory is bounded."""
         recorder = self.recorder
         is_full = recorder.arena.is_full and not self.open_pass
-        if is_full or recorder.load > MAX_UNSUBMITTED:
+        if is_full or recorder.load > self._max_load:
+            self._max_load = min(2 * self._max_load, MAX_UNSUBMITTED)
+            # The uniforms that were changing will go on, and we know their values.
+            changing = [each for each in self.streams.values() if each.written]
             self.submit()
             self.state.relieve()
+            for stream in () if self.open_pass else changing:
+                self.begin_stream(stream.raw, stream.data)
 
     def close(self) -> None:
         """Submit everything, even after an exception."""

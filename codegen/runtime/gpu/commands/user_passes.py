@@ -85,6 +85,7 @@ class UserPass(PassState):
         setting = bind_group.setting(indices)
         if self.streams:
             self.batch.require_present([setting])
+            self.is_emitted = False
         else:
             self.bind(setting)
         self.placed[index], self.given = ((group,), indices, True), None
@@ -145,8 +146,10 @@ class UserPass(PassState):
         if settings is not logged:
             self.log.pending.update(settings.values() if logged else self._active())
             self._logged = settings
-        if self.streams or not self.is_emitted:
+        if not self.is_emitted:
             self.emit()
+        elif self.redirected:
+            self.refresh()
         self.commands += 1
 
     def note_write(self, write: Write) -> None:
