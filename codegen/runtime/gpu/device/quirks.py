@@ -108,6 +108,16 @@ def require_alive(write_buffer: Any, resource: Any, where: str) -> None:
                 raise ValueError(f"{where}: {str(error).strip()}") from None
 
 
+def anchor_memory(device: Device) -> list[Any]:
+    """Tiny buffers that keep wgpu's blocks of upload and readback memory allocated.
+
+    It frees a block as soon as that is empty. The next transfer then allocates one
+    again, which takes milliseconds with a hardware driver.
+    """
+    usages = "MAP_WRITE|COPY_SRC", "MAP_READ|COPY_DST"
+    return [device.create_buffer(size=4, usage=usage) for usage in usages]
+
+
 def pipeline_layout(device: Device, layouts: list[Any], immediate_size: int) -> Any:
     """Releases without immediates lack the keyword."""
     immediates = {"immediate_size": immediate_size} if immediate_size else {}

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...codecs.ndarrays import NDArray, round_up
 from .native import MIB, Device, RawBuffer
-from .quirks import POOL_THRESHOLD, RING_THRESHOLD
+from .quirks import POOL_THRESHOLD, RING_THRESHOLD, anchor_memory
 
 _RING_LENGTH = 2
 _RING_CHUNK = 32 * MIB  # each chunk costs a submit and a wait for its mapping
@@ -56,6 +56,7 @@ class Staging:
     def __init__(self, device: Device) -> None:
         self._device = device
         self._ring: deque[RawBuffer] = deque()
+        self._anchors = anchor_memory(device)
         self.readable = Pool(device, "MAP_READ|COPY_DST")
         self.scratch = Pool(device, "STORAGE|COPY_SRC|COPY_DST")
 
