@@ -159,8 +159,14 @@ class LeafCodec(Codec):
     def wrap(self, column: NDArray) -> Any:
         return column if column.ndim else column.item()
 
+    def clean_copy(self, column: NDArray) -> NDArray:
+        """Contiguous, with padding zeroed."""
+        copy = np.empty(column.shape, self.dtype)
+        self.copy(copy, column)
+        return copy
+
     def detach(self, column: NDArray) -> Any:
-        return self.wrap(column.copy())
+        return self.wrap(self.clean_copy(column))
 
     def refuse(self, value: object, where: str, wanted: str) -> TypeError:
         return TypeError(f"{where}: expected {wanted}, got {describe(value)}")

@@ -17,7 +17,8 @@ from typing import Any
 import numpy as np
 
 from .base import Codec
-from .ndarrays import NDArray, opaque
+from .exchanges import Exchanges
+from .ndarrays import NDArray, addresses, opaque
 
 
 class _Reference(weakref.ref[Any]):
@@ -35,7 +36,7 @@ class Elements:
     An element's member that is an array of structs counts as an element, too.
     """
 
-    __slots__ = ("_by_place", "_lock", "_place_size", "_unplaced")
+    __slots__ = ("_by_place", "_exchanges", "_lock", "_place_size", "_unplaced")
 
     def __init__(self, item_size: int) -> None:
         self._lock = threading.Lock()
@@ -43,23 +44,23 @@ class Elements:
         # Finding an address costs more than making an element, so it waits for a store.
         self._unplaced: set[_Reference] = set()
         self._by_place: weakref.WeakValueDictionary[int, set[_Reference]] | None = None
+        self._exchanges: Exchanges | None = None
+
+    @property
+    def exchanges(self) -> Exchanges:
+        if self._exchanges is None:  # most arrays never need it
+            with self._lock:
+                self._exchanges = self._exchanges or Exchanges()
+        return self._exchanges
 
     def add(self, element: Any) -> None:
         self._unplaced.add(_Reference(element, self._unplaced.discard))
 
-    def release(
-        self,
-        codec: Codec,
-        memory: NDArray,
-        key: Any = ...,
-        source: NDArray | None = None,
-    ) -> None:
-        """Call this before `memory[key]`, values of `codec`, is set to `source`."""
+    def release(self, codec: Codec, memory: NDArray, key: Any = ...) -> None:
+        """Call this before storing to `memory[key]`, which holds values of `codec`."""
         if not (self._unplaced or self._by_place):
             return
-        if key is ... and source is not None and _same_place(memory, source):
-            return
-        starts, size = _addresses(codec, memory, key), codec.size or 0
+        starts, size = addresses(memory, key, len(codec.shape)), codec.size or 0
         replaced = defaultdict(list)
         with self._lock:
             for reference in self._near(starts, size):
@@ -97,25 +98,6 @@ class Elements:
         else:
             groups = [group() for group in by_place.valuerefs()]
         return [each for group in groups if group for each in group.copy()]
-
-
-def _same_place(one: NDArray, other: NDArray) -> bool:
-    return (
-        one.shape == other.shape
-        and one.strides == other.strides
-        and one.ctypes.data == other.ctypes.data
-    )
-
-
-def _addresses(codec: Codec, memory: NDArray, key: Any) -> Sequence[int]:
-    """Where each value in `memory[key]` starts, in rising order."""
-    first, lead = memory.ctypes.data, memory.shape[: memory.ndim - len(codec.shape)]
-    if not lead:
-        return [first]
-    indices = np.indices(lead, np.int64, sparse=True)
-    steps = zip(indices, memory.strides, strict=False)
-    addresses = np.asarray(sum((index * stride for index, stride in steps), first))
-    return np.sort(addresses[key], axis=None, kind="stable").data
 
 
 def _move_out(elements: Iterable[tuple[Any, int]], size: int) -> None:

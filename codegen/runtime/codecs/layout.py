@@ -169,14 +169,6 @@ class StructLayout(LeafCodec):
         if self.padded:  # `column` may view bytes that we did not build
             self.clear_padding(target)
 
-    def clean_copy(self, column: NDArray) -> NDArray:
-        copy = np.empty(column.shape, self.dtype)
-        self.copy(copy, column)
-        return copy
-
-    def detach(self, column: NDArray) -> Any:
-        return self.wrap(self.clean_copy(column))
-
     # Values
 
     def zero(self) -> Any:

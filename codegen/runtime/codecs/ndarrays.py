@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextvars
 import functools
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,6 +29,25 @@ def _void(size: int) -> np.dtype[Any]:
 def opaque(records: NDArray) -> NDArray:
     """View each record as one value, which numpy copies whole, not field by field."""
     return records.view(_void(records.itemsize))
+
+
+def same_place(one: NDArray, other: NDArray) -> bool:
+    return one is other or (
+        one.shape == other.shape
+        and one.strides == other.strides
+        and one.ctypes.data == other.ctypes.data
+    )
+
+
+def addresses(memory: NDArray, key: Any, value_ndim: int = 0) -> Sequence[int]:
+    """Where each value in `memory[key]` starts, in rising order."""
+    first, lead = memory.ctypes.data, memory.shape[: memory.ndim - value_ndim]
+    if not lead:
+        return [first]
+    indices = np.indices(lead, np.int64, sparse=True)
+    steps = zip(indices, memory.strides, strict=False)
+    starts = np.asarray(sum((index * stride for index, stride in steps), first))
+    return np.sort(starts[key], axis=None, kind="stable").data
 
 
 def as_bytes(data: Any, offset: int, size: int, where: str) -> NDArray:

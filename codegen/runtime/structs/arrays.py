@@ -21,6 +21,7 @@ import numpy as np
 from ..codecs import records
 from ..codecs.composites import VectorCodec
 from ..codecs.elements import Elements
+from ..codecs.exchanges import assign
 from ..codecs.layout import MemberLayout, StructLayout
 from ..codecs.ndarrays import NDArray, opaque, require_writable
 from ..codecs.scalars import ScalarCodec
@@ -84,6 +85,8 @@ class Field:
         view = self._struct.wrap(memory, owner._elements)
         if memory.ndim and not owner._raw.ndim:  # a part of one item, which it follows
             owner._elements.add(view)
+        elif memory.ndim:
+            owner._elements.exchanges.add(view, owner._raw)
         return view
 
     def __set__(self, owner: Any, value: Any) -> None:
@@ -100,8 +103,9 @@ class Field:
         codec = self._type
         column = codec.check(value, self._where, owner._raw.shape)
         if self._struct:
-            owner._elements.release(codec, memory, source=column)
-        codec.store(memory, column)
+            assign(owner, codec, memory, ..., value, column, self._where)
+        else:
+            codec.store(memory, column)
 
 
 class Column(Field, Generic[_Number]):
@@ -204,11 +208,13 @@ class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
     def __getitem__(self, key: Any, /) -> Any:
         """An index or slice writes through. A mask gives a read-only copy."""
         layout, raw = self.layout, self._raw
-        if type(key) is int or type(key) is slice:
-            return layout.wrap(raw[key, ...], self._elements)
-        picked = self._pick(key)
-        if np.may_share_memory(picked, raw):
-            return layout.wrap(picked, self._elements)
+        is_view = type(key) is int or type(key) is slice
+        picked = raw[key, ...] if is_view else self._pick(key)
+        if is_view or np.may_share_memory(picked, raw):
+            view = layout.wrap(picked, self._elements)
+            if picked.ndim:
+                self._elements.exchanges.add(view, raw)
+            return view
         layout.clear_padding(picked)
         picked.flags.writeable = False
         return layout.wrap(picked)
@@ -228,10 +234,9 @@ class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
         target = raw[key, ...] if is_view else self._pick(key)
         column = layout.check(value, layout.name, target.shape)
         if is_view or np.may_share_memory(target, raw):
-            self._elements.release(layout, target, source=column)
+            assign(self, layout, target, ..., value, column, layout.name)
         elif target.size:
-            self._elements.release(layout, raw, key)
-        opaque(raw)[key] = opaque(layout.clean_copy(column))
+            assign(self, layout, raw, key, value, column, layout.name)
 
     def __eq__(self, other: object) -> bool:
         if not (self.layout.accepts(other) and hasattr(other, "raw")):
