@@ -79,9 +79,10 @@ class Codec:
         """A gathered `column` in the stored dtype, if every number fits."""
         return self.leaf.narrow_leaves(column, where)
 
-    def casts_directly(self, dtype: np.dtype[Any]) -> bool:
-        """Whether numpy's cast does what `narrow` does, or overflows with an error."""
-        return self.leaf.casts_directly(dtype)
+    @cached_property
+    def direct_dtypes(self) -> frozenset[np.dtype[Any]]:
+        """Those for which numpy's cast does what `narrow` does, or raises on overflow."""
+        return frozenset() if self.leaf is self else self.leaf.direct_dtypes
 
     def require_shape(self, shape: Shape, where: str, lead: Shape = ()) -> None:
         """Accept one value, or one for each of `lead` items. Nothing broadcasts."""
@@ -146,9 +147,6 @@ class LeafCodec(Codec):
 
     def gather_leaves(self, value: Any, where: str) -> NDArray:
         raise NotImplementedError
-
-    def casts_directly(self, dtype: np.dtype[Any]) -> bool:
-        return False
 
     def narrow_leaves(self, column: NDArray, where: str) -> NDArray:
         return column

@@ -39,9 +39,10 @@ def fill(count: int, jobs: Sequence[Job]) -> None:
 
 def _fill_whole(jobs: Sequence[Job]) -> None:
     for codec, memory, column, where in jobs:
-        if not codec.casts_directly(column.dtype):
-            column = codec.narrow(column, where)
-        codec.store(memory, column)
+        if column.dtype in codec.direct_dtypes:
+            codec.logical(memory)[...] = column
+        else:
+            codec.store(memory, codec.narrow(column, where))
 
 
 def _fill_stretches(count: int, jobs: Sequence[Job]) -> None:
@@ -50,7 +51,7 @@ def _fill_stretches(count: int, jobs: Sequence[Job]) -> None:
     for codec, memory, column, where in jobs:
         if column.shape == codec.shape:
             column = np.broadcast_to(column, (count, *codec.shape))
-        if codec.casts_directly(column.dtype):
+        if column.dtype in codec.direct_dtypes:
             copies += _long_runs(codec.logical(memory), column)
         else:
             checked.append((codec, memory, column, where))

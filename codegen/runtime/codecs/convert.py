@@ -6,8 +6,10 @@ in its storage order, a mapping by its keys, and bytes as one number each.
 
 from __future__ import annotations
 
-import itertools
+import functools
 import mmap
+import operator
+import struct
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,6 +22,7 @@ _FAITHFUL = {*_NUMBERS, np.ndarray}
 """The classes that need no look. Those of plain buffers, such as PyGLM's, join it."""
 _LISTS = {list, tuple}
 _BYTES = (bytes, bytearray, mmap.mmap)
+_MANY = 64  # numbers; numpy reads fewer as fast as we can
 _MAX_DIMENSIONS = 64  # numpy's limit
 
 
@@ -34,8 +37,8 @@ def faithful(value: Any, where: str, *, bytes_fit: bool = False, depth: int = 0)
         return value
     if depth > _MAX_DIMENSIONS:
         raise ragged(where)
-    if cls in _LISTS and _holds_only_faithful(value):
-        return value
+    if cls in _LISTS and (plain := _plain_lists(value)) is not None:
+        return plain
     if _is_quaternion(cls):
         by_name = [value.x, value.y, value.z, value.w]
         if type(value.w) in _NUMBERS:
@@ -106,18 +109,24 @@ def _has_gaps(value: Any) -> bool:
     return False
 
 
-def _holds_only_faithful(items: Any) -> bool:
-    """Looks at a whole level of nesting at a time, which is fast for long lists."""
-    for depth in range(_MAX_DIMENSIONS):
-        level = items
-        for _ in range(depth):
-            level = itertools.chain.from_iterable(level)
+def _plain_lists(items: Any) -> Any:
+    """`faithful` for lists that need no conversion; None for others.
+
+    It looks at a whole level of nesting at a time, which is fast for long lists. Floats
+    become an array here, in a fraction of the time that numpy takes over nested lists.
+    """
+    level, shape = items, [len(items)]
+    for _ in range(_MAX_DIMENSIONS - 1):
         classes = set(map(type, level))
+        if len(level) > _MANY and classes == {float}:
+            return np.ndarray(shape, np.float64, struct.pack(f"{len(level)}d", *level))
         if classes <= _FAITHFUL:
-            return True
-        if not classes <= _LISTS:
+            return items
+        if not classes <= _LISTS or len(lengths := set(map(len, level))) > 1:
             break
-    return False
+        shape += lengths
+        level = functools.reduce(operator.iadd, level, [])
+    return None
 
 
 def _is_quaternion(cls: Any) -> bool:

@@ -23,6 +23,7 @@ class NormalizedCodec(Codec):
 
     size: int
     leaf: ScalarCodec
+    direct_dtypes = frozenset[np.dtype[Any]]()
 
     def __init__(
         self, format: str, scalar: ScalarCodec, stored: int, count: int
@@ -60,9 +61,6 @@ class NormalizedCodec(Codec):
 
     def gather(self, value: Any, where: str) -> NDArray:
         return f32.gather(faithful(value, where, bytes_fit=self.leaf is u8), where)
-
-    def casts_directly(self, dtype: np.dtype[Any]) -> bool:
-        return False
 
     def narrow(self, column: NDArray, where: str) -> NDArray:
         if column.dtype == self.dtype.base:

@@ -47,26 +47,30 @@ def from_columns(
     layout: StructLayout, columns: Mapping[str, Any], where: str
 ) -> NDArray:
     """`columns` has a column, or one value for all items, by attribute."""
-    given, count = [], None
-    for attribute, value in columns.items():
-        member, at = layout.member(attribute), f"{where}.{attribute}"
-        codec = member.type
-        column = codec.gather(value, at)
-        if column.shape == (0,):
-            column = column.reshape(0, *codec.shape)
-        if count is None and column.ndim == len(codec.shape) + 1:
-            count = len(column)
+    given, count, members = [], None, layout.by_attribute
+    for attribute, column in columns.items():
+        member = members.get(attribute) or layout.member(attribute)
+        codec, at = member.type, f"{where}.{attribute}"
+        if type(column) is not np.ndarray or column.dtype not in codec.direct_dtypes:
+            column = codec.gather(column, at)
+        shape = column.shape
+        if shape == (0,):
+            column = column.reshape(shape := (0, *codec.shape))
+        if count is None and len(shape) == len(codec.shape) + 1:
+            count = shape[0]
         given.append((codec, member.name, column, at))
-    lead = () if count is None else (count,)
-    for codec, _, column, at in given:
-        codec.require_shape(column.shape, at, lead)
     if count is None:
+        for codec, _, column, at in given:
+            codec.require_shape(column.shape, at)
         raise ValueError(
             f"{where}.from_columns: expected a column with a value for each item, got "
             f"only single values. Use {layout.name}.zeros(n) and assign them"
         )
-    records = np.zeros(count, layout.dtype)
-    jobs = [(codec, records[name], column, at) for codec, name, column, at in given]
+    records, jobs, lead = np.zeros(count, layout.dtype), [], (count,)
+    for codec, name, column, at in given:
+        if column.shape != lead + codec.shape:
+            codec.require_shape(column.shape, at, lead)
+        jobs.append((codec, records[name], column, at))
     bulk.fill(count, jobs)
     return records
 

@@ -60,12 +60,15 @@ class ScalarCodec(LeafCodec):
     def gather_leaves(self, value: Any, where: str) -> NDArray:
         if type(value) is np.ndarray and value.dtype in self._taken_as_is:
             return value
+        if type(value) is float and self.is_float:
+            return np.array(value)
         numbers = faithful(value, where, bytes_fit=self.size == 1)
         column = as_array(numbers, where)
         category = column.dtype.kind
         if category in "iub" or (category == "f" and self.is_float):
             return column
-        if category == "O" or (category == "f" and isinstance(numbers, list | tuple)):
+        is_list = isinstance(value, list | tuple) or isinstance(numbers, list)
+        if category == "O" or (category == "f" and is_list):
             # numpy gives up on integers beyond int64, so look at each one.
             objects = np.asarray(numbers, dtype=object)
             each = [self._number(item, where) for item in objects.ravel()]
@@ -93,16 +96,17 @@ class ScalarCodec(LeafCodec):
             raise self._too_large(item, where)
         return number
 
-    def casts_directly(self, dtype: np.dtype[Any]) -> bool:
+    @cached_property
+    def direct_dtypes(self) -> frozenset[np.dtype[Any]]:
         if self.is_float:  # a long integer must round as Python's does, by way of f64
-            return dtype.kind == "f" or dtype.itemsize < 8
-        return dtype is self._dtype or np.can_cast(dtype, self._dtype)
+            return frozenset(d for d in BY_DTYPE if d.kind == "f" or d.itemsize < 8)
+        return frozenset(d for d in BY_DTYPE if np.can_cast(d, self._dtype))
 
     def narrow_leaves(self, column: NDArray, where: str) -> NDArray:
         if column.dtype == self._dtype:
             return column
         if self.is_float:
-            if not self.casts_directly(column.dtype):
+            if column.dtype.kind != "f" and column.dtype not in self.direct_dtypes:
                 column = column.astype(np.float64)
             try:
                 return overflow_raises().run(column.astype, self._dtype)

@@ -33,10 +33,8 @@ _MAX_TERMS = 64  # of one expression; Python's compiler recurses over them
 
 def _components(value: Any, where: str) -> Any:
     """A vector's numbers, or else None, which sends the caller to the codec."""
-    if type(value) is list:
-        return value
-    array = value if type(value) is np.ndarray else np.asarray(faithful(value, where))
-    return array.tolist() if array.ndim == 1 and array.dtype.kind in "iuf" else None
+    array = np.asarray(faithful(value, where))
+    return array.tolist() if array.dtype.kind in "iuf" else None
 
 
 def _new_scratch(codecs: list[Codec]) -> list[Any]:
@@ -82,7 +80,10 @@ class _Packer(Function):
             self._reading += [
                 f"{given} = {value}",
                 f"if {given}.__class__ is not tuple:",
-                f"    {given} = components({given}, {where!r})",
+                f"    if {given}.__class__ is ndarray and {given}.dtype.kind in 'fiu':",
+                f"        {given} = {given}.tolist()",
+                f"    elif {given}.__class__ is not list:",
+                f"        {given} = components({given}, {where!r})",
                 f"{', '.join(parts)} = {given}",
             ]
             self._add_numbers(parts, codec.leaf)

@@ -310,6 +310,17 @@ def test_the_paths_agree_on_each_odd_number(member):
         assert_paths_agree(member, value, "ignore")
 
 
+def test_long_lists_of_floats_are_read_as_short_ones_are():
+    rows = [(i + 0.5, 1.0, 2.0, 3.0) for i in range(100)]
+    assert m.S.from_columns(q=rows).q.tolist() == [list(row) for row in rows]
+    with pytest.raises(ValueError, match="ragged"):
+        m.S.from_columns(q=[*rows, (1.0,) * 3, (1.0,) * 5])
+    with pytest.raises(ValueError, match="magnitude"):
+        m.S.from_columns(q=[*rows, (1e39,) * 4])
+    with pytest.raises(TypeError, match=r"integers.*the float 0\.5"):
+        m.All.from_columns(u=[row[0] for row in rows])
+
+
 def test_packing_neither_warns_nor_sets_a_filter():
     largest, infinity = np.finfo("f4").max, np.float32("inf")
     with warnings.catch_warnings(record=True, action="always") as caught:

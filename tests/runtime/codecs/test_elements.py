@@ -1,5 +1,7 @@
 """An element is live until its item is replaced, and then keeps its old value."""
 
+# ruff: noqa: S102 - each statement runs on arrays and on lists
+
 import copy
 import random
 import sys
