@@ -95,7 +95,7 @@ def _table(*values: object) -> dict[str, object]:
 def _load(project: Project) -> list[ModuleType]:
     # These bring in lark, Jinja and numpy.
     from .builder.compiler import Compiler
-    from .builder.memory import load_compiled
+    from .builder.loading import load_compiled
 
     loaded = load_compiled(project, Compiler(project, {}).compile_all())
     if not loaded:

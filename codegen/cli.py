@@ -148,7 +148,7 @@ def _build(
 
 def _report(project: Project, arguments: argparse.Namespace) -> int:
     from .builder.compiler import Compiler
-    from .builder.memory import load_compiled
+    from .builder.loading import load_compiled
 
     output = project.options.output
     black = black_settings(output) if output else {}

@@ -106,7 +106,7 @@ class Unshareable(NamedTuple):
         return f"{reason} (in {self.member})" if self.member else reason
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Type:
     """A WGSL type, with its layout."""
 
@@ -125,7 +125,7 @@ class Type:
     has_atomic: bool
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Scalar(Type):
     """One of the table in `layout/types.py`."""
 
@@ -137,14 +137,14 @@ class Scalar(Type):
     """Of its literals, such as `u` in `1u`; empty if there is none."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Atomic(Type):
     """It lies as its scalar does."""
 
     scalar: Scalar
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Indexable(Type):
     """A vector, a matrix (of columns) or an array."""
 
@@ -166,7 +166,7 @@ class Array(Indexable):
     pass
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class VertexFormat(Type):
     """A vertex member that is stored in another form than the shader sees."""
 
@@ -182,14 +182,14 @@ class Opaque(Type):
     """A type without a layout: a pointer, a ray query, or one of the subclasses."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class SamplerType(Opaque):
     """`sampler` or `sampler_comparison`."""
 
     comparison: bool
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class TextureType(Opaque):
     """A sampled, depth or multisampled texture."""
 
@@ -198,7 +198,7 @@ class TextureType(Opaque):
     multisampled: bool
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class StorageTextureType(Opaque):
     """A texture that shaders reach without a sampler, in one format."""
 
@@ -207,7 +207,7 @@ class StorageTextureType(Opaque):
     access: Access
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class BindingArray(Opaque):
     """naga's array of resources, at one binding."""
 
@@ -249,7 +249,7 @@ class Member(NamedTuple):
         return f"{align}{size}{self.name}: {self.type.name}"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Struct(Type):
     """A struct of the shader, or one made up for a vertex function's parameters."""
 

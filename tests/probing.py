@@ -1,7 +1,7 @@
 """Load a shader with its model, and let the GPU judge its layouts."""
 
 from codegen.builder.compiler import Compiler
-from codegen.builder.memory import load_compiled
+from codegen.builder.loading import load_compiled
 from codegen.builder.project import Project
 from codegen.model import under_uniforms
 from codegen.options import Options

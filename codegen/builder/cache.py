@@ -3,8 +3,9 @@
 An entry counts only while the files on disk still have its digests. So a missing,
 damaged or outdated cache costs time and nothing else.
 
-After a line that stamps the rest, each line is a target's key, then pairs of a path and
-its digest. Generated paths have no spaces, and this loads faster than `import json`.
+After a line that stamps the rest, each line is the key of a target or of the support
+code, then pairs of a path and its digest. Generated paths have no spaces, and this
+loads faster than `import json`.
 """
 
 import functools
@@ -45,7 +46,7 @@ def read_cache(output: str, settings: str) -> Entries:
 def cache_text(entries: Entries, settings: str) -> str:
     body = "".join(
         " ".join([key, *(word for pair in files.items() for word in pair)]) + "\n"
-        for key, files in entries.items()
+        for key, files in sorted(entries.items())
     )
     return f"{_stamp(body, settings)}\n{body}"
 

@@ -39,16 +39,19 @@ def build(
     black, folder = black_settings(output), OutputFolder(output)
     keys = {target.label: project.key(target) for target in targets}
     cached = read_cache(output, repr(black))
-    entries: Entries = {
-        key: cached[key]
-        for key in keys.values()
-        if key in cached and _holds(folder, cached[key])
-    }
-
     types_only = (
         all(t.types_only for t in targets) if targets else options.common.types_only
     )
-    files = support_files(with_gpu=not types_only)
+    support = "types-support" if types_only else "gpu-support"
+    entries: Entries = {
+        key: cached[key]
+        for key in (*keys.values(), support)
+        if key in cached and _holds(folder, cached[key])
+    }
+    files: dict[str, str] = {}
+    if support not in entries:
+        files = support_files(with_gpu=not types_only)
+        entries[support] = _digests(files)
     diagnostics = list(project.diagnostics)
     stale = [target for target in targets if keys[target.label] not in entries]
     results = (
@@ -59,7 +62,7 @@ def build(
     for done, (target, result) in enumerate(zip(stale, results, strict=True), 1):
         files |= result.files
         diagnostics += result.diagnostics
-        entries[keys[target.label]] = {p: digest(t) for p, t in result.files.items()}
+        entries[keys[target.label]] = _digests(result.files)
         if progress:
             progress(done, len(stale))
     if diagnostics:
@@ -88,6 +91,10 @@ def _compile(
     from .workers import compile_each
 
     return compile_each(Compiler(project, black), stale, may_fork)
+
+
+def _digests(files: Mapping[str, str]) -> dict[str, str]:
+    return {path: digest(text) for path, text in files.items()}
 
 
 def _holds(folder: OutputFolder, digests: dict[str, str]) -> bool:

@@ -30,7 +30,8 @@ def replace_files(
                 for path in remove:  # first, in case only a name's case has changed
                     _remove(root, path)
                 for temporary, target in moves:
-                    os.makedirs(os.path.dirname(target), exist_ok=True)
+                    if remove:  # which may have taken a folder that it left empty
+                        os.makedirs(os.path.dirname(target), exist_ok=True)
                     os.replace(temporary, target)
                 _forget_bytecode([target for _, target in moves])
             finally:  # also what a killed run left
@@ -51,14 +52,15 @@ def _stage(
     root: str, write: Mapping[str, bytes], scratch: str, made: list[str]
 ) -> list[tuple[str, str]]:
     moves = []
+    prefix = os.path.join(scratch, f"{_TEMPORARY}{os.getpid()}-")
+    for folder in dict.fromkeys(os.path.dirname(os.path.join(root, p)) for p in write):
+        _make_folders(folder, made)
+        if not os.access(folder, os.W_OK):
+            raise UsageError(f"cannot write to {folder}: the folder is read-only")
     for number, (path, data) in enumerate(write.items()):
-        temporary = os.path.join(scratch, f"{_TEMPORARY}{os.getpid()}-{number}")
-        target = os.path.join(root, path)
-        _make_folders(os.path.dirname(target), made)
-        if os.path.isdir(target) or not os.access(os.path.dirname(target), os.W_OK):
-            raise UsageError(
-                f"cannot write {target}: it is a folder, or its folder is read-only"
-            )
+        temporary, target = f"{prefix}{number}", os.path.join(root, path)
+        if os.path.isdir(target):
+            raise UsageError(f"cannot write {target}: it is a folder")
         with open(temporary, "wb") as file:
             file.write(data)
         if path.endswith(".py"):

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from ..builder.memory import Loaded
+from ..builder.loading import Loaded
 from ..diagnostics import UsageError, printable
 from ..emit.environment import template
 from ..model import inner_structs

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..builder.memory import Loaded
+from ..builder.loading import Loaded
 from ..diagnostics import printable
 from . import summary
 

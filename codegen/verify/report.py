@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import Any
 
-from ..builder.memory import Loaded
+from ..builder.loading import Loaded
 from ..console import count
 from ..diagnostics import Source, printable
 from ..model import Struct, under_uniforms

@@ -81,7 +81,7 @@ class Codec:
 
     @cached_property
     def direct_dtypes(self) -> frozenset[np.dtype[Any]]:
-        """Those for which numpy's cast does what `narrow` does, or raises on overflow."""
+        """Those that numpy casts as `narrow` would, or else raises for overflow."""
         return frozenset() if self.leaf is self else self.leaf.direct_dtypes
 
     def require_shape(self, shape: Shape, where: str, lead: Shape = ()) -> None:

@@ -8,7 +8,6 @@ from __future__ import annotations
 import functools
 import math
 import operator
-import re
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -97,10 +96,11 @@ def wrap(scalar: Scalar, number: Any) -> Any:
 def _exact(digits: str) -> Any:
     """The number that a float literal spells, without any rounding."""
     from decimal import Decimal
-    from fractions import Fraction
 
     if not digits.startswith("0x"):
         return Decimal(digits)
+    from fractions import Fraction
+
     mantissa, _, exponent = digits[2:].partition("p")
     whole, _, fraction = mantissa.partition(".")
     power = int(Decimal(exponent or 0)) - 4 * len(fraction)
@@ -113,12 +113,11 @@ def literal(text: str) -> ConstValue:
     text = text.lower()
     is_hex = text.startswith("0x")
     # In hex, `f` is a digit unless an exponent came before.
-    pattern = r"l?[iu]$" if is_hex and "p" not in text else r"l?[iuf]$|h$"
-    suffix = re.search(pattern, text[-2:])
-    digits = text[: -len(suffix[0])] if suffix else text
+    digits = text.rstrip("liu" if is_hex and "p" not in text else "liufh")
+    suffix = text[len(digits) :]
     is_float = "." in digits or ("p" if is_hex else "e") in digits
     scalar = ABSTRACT_FLOAT if is_float else ABSTRACT_INT
-    scalar = _BY_SUFFIX[suffix[0]] if suffix else scalar
+    scalar = _BY_SUFFIX[suffix] if suffix else scalar
     try:
         if scalar.category is Category.FLOAT:
             number = float.fromhex(digits) if is_hex else float(digits)

@@ -79,7 +79,7 @@ class _Builder:
         span = operators[0].span[0], operand.span[1]
         return Unary(span, tuple(operator.text for operator in operators), operand)
 
-    def expression(self, children: Any) -> Chain:
+    def chain(self, children: Any) -> Chain:
         span = children[0].span[0], children[-1].span[1]
         operators = tuple(operator.text for operator in children[1::2])
         return Chain(span, tuple(children[::2]), operators)

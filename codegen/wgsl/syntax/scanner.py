@@ -83,9 +83,13 @@ class Scanner:
                 "NAME" if group == 2 and previous.text == "@" else terminal, text, span
             )
             tokens.append(token)
+            if len(tokens) > limits.TOKENS:
+                cause = f"this is longer than the limit of {limits.TOKENS} tokens"
+                raise Problem(tokens[0].span, cause, "move its data into a buffer")
             if text not in _STRUCTURAL:
-                is_function = is_function or text == "fn"
-            elif text in "([":
+                is_function, previous = is_function or text == "fn", token
+                continue
+            if text in "([":
                 depth += 1
             elif text == "<":
                 if previous.type == "NAME" or previous.text == "var":
@@ -115,9 +119,6 @@ class Scanner:
                     f"brackets nest deeper than the limit of {limits.BRACKET_DEPTH}",
                     "give inner parts names with `const` or `alias`",
                 )
-            if len(tokens) > limits.TOKENS:
-                cause = f"this is longer than the limit of {limits.TOKENS} tokens"
-                raise Problem(tokens[0].span, cause, "move its data into a buffer")
             previous = token
         self._position = position
         return tokens
