@@ -206,10 +206,19 @@ def _fill(literal: _StringLiteral, python: File, defines: Defines) -> str:
         if isinstance(part, str):
             texts.append(part)
         elif part.name in defines:
-            texts.append(as_wgsl(defines[part.name]))
+            texts.append(_as_operand(as_wgsl(defines[part.name])))
         else:
             raise _unfilled(part.name, python, literal.span)
     return as_read("".join(texts))
+
+
+def _as_operand(value: str) -> str:
+    """`{n} * 2` must not take `1 + 1` apart. But `{n}u` and a type need bare text."""
+    if re.fullmatch(r"-?[\w.]+", value):
+        return value
+    from .values import has_operators  # brings in the parser
+
+    return f"({value})" if has_operators(value) else value
 
 
 def _unfilled(name: str, python: File, span: Span) -> Problem:

@@ -20,7 +20,7 @@ from ...options import Defines, as_wgsl
 from ..declarations.resolve import resolve
 from ..syntax.comments import blank_comments
 from ..syntax.parser import parse
-from ..syntax.tree import Declaration, Literal
+from ..syntax.tree import Chain, Declaration, Literal
 from .free_names import refers_to
 
 
@@ -32,6 +32,12 @@ def is_expression(text: str) -> bool:
         return not parse(f"const x = {text};").problems
     except Problem:
         return False
+
+
+def has_operators(expression: str) -> bool:
+    """Whether it has a binary operator outside all brackets."""
+    value = parse(f"const x = {expression};").declarations[0].value
+    return isinstance(value, Chain) and bool(value.operators)
 
 
 def declaration_of(name: str, given: bool | str) -> File:

@@ -55,6 +55,13 @@ def test_a_field_is_also_a_value_for_imported_files(here):
     assert codegen.load("app.py", define={"n": 3}).s.S.layout.size == 24
 
 
+def test_a_field_keeps_its_value_whole(here):
+    text = 's = f"const A = {n} * 2; const B = {k}u; struct S {{ a: {t} }}"'
+    write_files(here, {"app.py": text})
+    s = codegen.load("app.py", define={"n": "1 + 2", "k": 4, "t": "vec2<f32>"}).s
+    assert (s.A, s.B, s.S.layout.size) == (6, 4, 8)
+
+
 def test_folders_are_not_searched_for_python(here):
     write_files("in", {"app.py": APP, "a.wgsl": "", "plain.py": "x = 1"})
     assert codegen.generate(["in", "in/plain.py"], "out").shaders == 1
