@@ -33,7 +33,8 @@ class _Reference(weakref.ref[Any]):
 class Elements:
     """The live elements of one block of memory. All views of the block share it.
 
-    An element's member that is an array of structs counts as an element, too.
+    An array of structs that is one value counts as an element, too: an element's
+    member, or a row of a typed array with several dimensions.
     """
 
     __slots__ = ("_by_place", "_exchanges", "_lock", "_place_size", "_unplaced")
@@ -69,7 +70,7 @@ class Elements:
                 # A struct has the address of its first member, but a greater depth.
                 if (
                     element is not None
-                    and start <= reference.address < start + size
+                    and start <= reference.address <= start + size - element._raw.nbytes
                     and element.layout.depth + element._raw.ndim <= codec.depth
                 ):
                     element._peers.discard(reference)
@@ -92,9 +93,9 @@ class Elements:
                 reference.address = address
                 peers.add(reference)
         # Other threads drop elements meanwhile, so loop only over atomic copies.
-        if len(starts) < len(by_place):
-            places = {end // step for at in starts for end in (at, at + size - 1)}
-            groups = [by_place.get(place) for place in places]
+        if len(starts) * size < len(by_place) * step:
+            spans = (range(at // step, (at + size - 1) // step + 1) for at in starts)
+            groups = [by_place.get(place) for place in set().union(*spans)]
         else:
             groups = [group() for group in by_place.valuerefs()]
         return [each for group in groups if group for each in group.copy()]

@@ -75,7 +75,9 @@ class ScalarCodec(LeafCodec):
             return np.array(each, float if self.is_float else object).reshape(
                 objects.shape
             )
-        raise self._no_number(value, where)
+        if not column.size and column.ndim:  # such as an empty Series, which has floats
+            return np.empty(column.shape, self._dtype)
+        raise self._no_number(column if column.ndim else value, where)
 
     def _number(self, item: Any, where: str) -> float:
         """An object that numpy does not know, such as a Fraction, as a number."""

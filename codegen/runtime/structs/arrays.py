@@ -19,7 +19,8 @@ from typing import (
 import numpy as np
 
 from ..codecs import records
-from ..codecs.composites import VectorCodec
+from ..codecs.base import Codec
+from ..codecs.composites import FixedArrayCodec, VectorCodec
 from ..codecs.elements import Elements
 from ..codecs.exchanges import assign
 from ..codecs.layout import MemberLayout, StructLayout
@@ -196,8 +197,7 @@ class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
         return len(self._raw)
 
     def __iter__(self) -> Iterator[_Item]:
-        wrap = self.layout.wrap
-        return (wrap(self._raw[i, ...], self._elements) for i in range(len(self)))
+        return map(self.__getitem__, range(len(self)))
 
     @overload
     def __getitem__(self, key: slice | NDArray | list[Any], /) -> Self: ...  # type: ignore[overload-overlap, unused-ignore]
@@ -212,7 +212,9 @@ class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
         picked = raw[key, ...] if is_view else self._pick(key)
         if is_view or np.may_share_memory(picked, raw):
             view = layout.wrap(picked, self._elements)
-            if picked.ndim:
+            if 0 < picked.ndim < raw.ndim and _picks_rows(raw, key):
+                self._elements.add(view)
+            elif picked.ndim:
                 self._elements.exchanges.add(view, raw)
             return view
         layout.clear_padding(picked)
@@ -233,10 +235,14 @@ class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
         is_view = type(key) is int or type(key) is slice
         target = raw[key, ...] if is_view else self._pick(key)
         column = layout.check(value, layout.name, target.shape)
+        item: Codec = layout
+        if raw.ndim > 1 and _picks_rows(raw, key):
+            for count in raw.shape[:0:-1]:
+                item = FixedArrayCodec(item, count, item.size or 0)
         if is_view or np.may_share_memory(target, raw):
-            assign(self, layout, target, ..., value, column, layout.name)
+            assign(self, item, target, ..., value, column, layout.name)
         elif target.size:
-            assign(self, layout, raw, key, value, column, layout.name)
+            assign(self, item, raw, key, value, column, layout.name)
 
     def __eq__(self, other: object) -> bool:
         if not (self.layout.accepts(other) and hasattr(other, "raw")):
@@ -310,6 +316,12 @@ class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
             raise self.layout.wrong_layout(value, self.layout.name)
         is_struct = hasattr(type(value), "layout")
         return self.layout.gather(value, self.layout.name) if is_struct else value
+
+
+def _picks_rows(raw: NDArray, key: Any) -> bool:
+    """Whether `raw[key]` is made of whole rows, each of which is one block."""
+    is_one_index = not isinstance(key, tuple) and np.ndim(key) <= 1
+    return is_one_index and raw[:1].flags.c_contiguous
 
 
 def _store_through(array: Any, write: Callable[[NDArray], object]) -> None:

@@ -321,6 +321,13 @@ def test_long_lists_of_floats_are_read_as_short_ones_are():
         m.All.from_columns(u=[row[0] for row in rows])
 
 
+def test_a_table_column_is_judged_by_its_numbers():
+    Item = codegen.loads("struct Item { id: u32 }").Item
+    assert len(Item.from_items(pd.DataFrame({"id": []}))) == 0
+    with pytest.raises(TypeError, match=r"Item.id: expected integers.*float64"):
+        Item.from_items(pd.DataFrame({"id": [1.5]}))
+
+
 def test_packing_neither_warns_nor_sets_a_filter():
     largest, infinity = np.finfo("f4").max, np.float32("inf")
     with warnings.catch_warnings(record=True, action="always") as caught:

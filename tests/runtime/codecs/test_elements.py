@@ -68,6 +68,7 @@ class Pair:
                     (a[np.int64(i)].main, item.main),
                     (a.main[i], item.main),
                     (a[i].lights, item.lights),
+                    (a.lights[i], item.lights),
                     (a[i].lights[j], item.lights[j]),
                     (a.lights[i, j], item.lights[j]),
                 ]
@@ -327,6 +328,36 @@ def test_any_other_store_takes_a_view_as_it_is_now(statement):
     exec(statement, ours)
     assert front == ours["a"][:3]
     assert front == (ours["b"][:3] if "b[:3] =" in statement else ours["a"][3:])
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "a[0], a[1] = a[3], a[0]",
+        "rows = list(a)\nfor i in range(20): a[i] = rows[19 - i]",
+        "random.Random(0).shuffle(a)",
+        "first = a[0]; a[:-1] = a[1:]; a[-1] = first",
+        "row = a[0]; item = row[1]; a[0] = a[1]; item.id = 99; a[2] = row",
+        "row = a[0]; a[0][1] = a[1][0]; a[2] = row",
+    ],
+)
+@pytest.mark.parametrize("owns_memory", [False, True])
+def test_rows_are_elements_as_in_a_list_of_lists(statement, owns_memory):
+    array = m.P.zeros(20).lights
+    array.id = np.arange(40).reshape(20, 2)
+    array = array.copy() if owns_memory else array
+    rows = [[copy.copy(light) for light in row] for row in array]
+    for a in array, rows:
+        exec(statement, {"a": a, "random": random})
+    assert array.id.tolist() == [[light.id for light in row] for row in rows]
+
+
+def test_a_store_to_part_of_a_row_leaves_the_row_live():
+    lights = m.P.zeros(2).lights
+    row = lights[0]
+    lights[:, :1][0] = m.Light(id=1)
+    lights[0, 1] = m.Light(id=2)
+    assert row.id.tolist() == [1, 2]
 
 
 def test_threads_lose_no_items():
