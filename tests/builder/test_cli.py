@@ -168,11 +168,13 @@ def test_any_locale(here):
     assert tree("one") == tree("two") and "é.py" in tree("one")
 
 
-def test_wesl_without_its_package(here, monkeypatch):
-    monkeypatch.setitem(sys.modules, "wesl", None)
+def test_wesl_without_its_package(here):
+    """In a process of its own, as the generator remembers where the package is."""
     write_files(here, {"a.wesl": A})
-    with pytest.raises(codegen.ShaderError, match=r"Python 3.12 .* \[wesl\] extra"):
-        codegen.load("a.wesl")
+    script = "import sys, codegen; sys.modules['wesl'] = None; codegen.load('a.wesl')"
+    said = python("-c", script).stderr
+    assert "ShaderError: a.wesl" in said
+    assert "Python 3.12 or later, install wgsl-codegen with its [wesl] extra" in said
 
 
 def on_a_terminal(*arguments, **env):
