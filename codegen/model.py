@@ -320,6 +320,8 @@ class EntryPoint(NamedTuple):
     """The variables that it reaches, directly or through calls."""
     sampled: tuple[str, ...]
     """The textures that it uses together with a sampler."""
+    unfiltering: tuple[str, ...]
+    """The samplers that it only gathers with, if it gathers from an integer texture."""
     needs: tuple[str, ...]
     """The overrides without an initializer that it reaches."""
     workgroup_size: tuple[int | str, ...]

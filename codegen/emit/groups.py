@@ -73,6 +73,8 @@ def group_views(module: Module, keywords: Mapping[str, str]) -> list[GroupView]:
         if isinstance(lost, Variable) and lost.space is not AddressSpace.IMMEDIATE
     ]
     for variable in bound:
+        if any(variable.name in entry.unfiltering for entry in module.entry_points):
+            variable = variable._replace(unfilterable=True)
         binding_type = _binding_type(variable, variable.name in sampled)
         is_buffer = not isinstance(variable.type, Opaque)
         uniform = variable.space is AddressSpace.UNIFORM

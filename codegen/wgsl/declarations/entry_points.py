@@ -10,6 +10,8 @@ from ...layout.types import round_up
 from ...model import (
     AddressSpace,
     EntryPoint,
+    SamplerType,
+    SampleType,
     Stage,
     Struct,
     TextureType,
@@ -67,6 +69,7 @@ class EntryPoints:
             stage,
             uses=tuple(variable.name for variable in uses),
             sampled=tuple(name for name in textures if name in sampled),
+            unfiltering=self._unfiltering(uses, sampled, reached),
             needs=tuple(
                 d.name for d in reached if d.keyword == "override" and d.value is None
             ),
@@ -82,6 +85,20 @@ class EntryPoints:
             inputs=tuple(inputs),
             vulkan_fault=self._vulkan_fault(reached),
         )
+
+    def _unfiltering(
+        self, uses: list[Variable], sampled: set[str], reached: list[Declaration]
+    ) -> tuple[str, ...]:
+        if not any(
+            isinstance(v.type, TextureType)
+            and v.name in sampled
+            and v.type.sample_type in (SampleType.SINT, SampleType.UINT)
+            for v in uses
+        ):
+            return ()
+        samplers = [v.name for v in uses if isinstance(v.type, SamplerType)]
+        filtering = self._usage.passed_to(("textureSample",), samplers, reached)
+        return tuple(name for name in samplers if name not in filtering)
 
     def _has_undeclared(self, function: Declaration) -> bool:
         declared = self._scope.declarations

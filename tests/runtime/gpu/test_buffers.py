@@ -136,7 +136,7 @@ def test_an_odd_f16_spares_what_the_shader_wrote_beside_it(device):
 @pytest.mark.parametrize(
     ("arguments", "keywords", "error", "words"),
     [
-        ([m.Item()], {}, TypeError, "expected State.*pass start="),
+        ([m.Item()], {}, TypeError, "expected State.*or start="),
         ([b"\0" * 80], {}, TypeError, "expected State"),
         ([m.State(count=1, items=items(1))], {}, ValueError, "expected 2 items, got 1"),
         ([items(2)], {"start": 1}, IndexError, "do not fit"),

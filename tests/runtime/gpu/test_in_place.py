@@ -11,6 +11,7 @@ import weakref
 import numpy as np
 import pytest
 import wgpu
+from programs import STEP, STEPS
 
 import codegen
 from codegen.runtime import gpu
@@ -326,3 +327,70 @@ def test_buffers_are_freed_without_the_collector(device):
         assert alive() is None
     finally:
         gc.enable()
+
+
+def test_swapping_two_struct_buffers_through_at(device):
+    m = STEPS
+    a, b = gpu.Buffer(device, m.P(v=1)), gpu.Buffer(device, m.P(v=2))
+    a.at, b.at = b.at, a.at
+    assert (a.read().v, b.read().v) == (2, 1)
+
+
+@pytest.mark.parametrize("action", ["clear", "write"])
+def test_dynamic_variable_stays_inside_its_buffer_binding(device, action):
+    m = codegen.loads(
+        STEP.replace("var<uniform> p: P;", "var<uniform> p: P; // codegen: dynamic")
+    )
+    stride = device.limits["min-uniform-buffer-offset-alignment"]
+    raw = device.create_buffer_with_data(
+        data=np.full(stride, 9, "u4"), usage="UNIFORM|COPY_DST|COPY_SRC"
+    )
+    g = m.Group0(
+        device, p={"buffer": raw, "offset": 0, "size": stride + 8}, out=gpu.zeros(1)
+    )
+    g.p.clear() if action == "clear" else g.p.write(m.P.zeros(2))
+    assert (np.frombuffer(device.queue.read_buffer(raw, stride + 8), "u4") == 9).all()
+
+
+def test_copy_from_a_buffer_of_nested_arrays_is_refused(device):
+    m = codegen.loads(
+        "struct S { x: u32 } @group(0) @binding(0) var<storage> flat: array<S>;"
+        "@group(0) @binding(1) var<storage> nested: array<array<S, 4>>;"
+    )
+    g = m.Group0(device, flat=gpu.zeros(2), nested=gpu.zeros(2))
+    with pytest.raises((TypeError, ValueError)):
+        g.flat.write(g.nested)
+
+
+@pytest.mark.parametrize("form", ["tuple", "mixed_list"])
+def test_structs_taken_through_at_are_values_in_any_sequence(device, form):
+    m = STEPS
+    b = gpu.Buffer(device, m.P.from_columns(v=[0, 1]))
+    b.at[:2] = (b.at[1], b.at[0]) if form == "tuple" else [m.P(v=1), b.at[0]]
+    assert b.read().v.tolist() == [1, 0]
+
+
+def test_at_of_a_buffer_of_numbers_computes_as_its_type_says(device):
+    b = gpu.Buffer(device, np.ones(2, "f4"))
+    assert (b.at * 2).tolist() == [2, 2] and (b.at > 0).all()
+
+
+def test_odd_f16_range_does_not_expose_the_last_item(device):
+    m = codegen.loads(
+        "enable f16; @group(0) @binding(0) var<storage, read_write> a: array<f16>;"
+        "@compute @workgroup_size(16) fn main(@builtin(local_invocation_index) i: u32) { a[i] = 1; }"
+    )
+    whole = m.Group0.a.buffer(device, gpu.zeros(10))
+    with pytest.raises(ValueError, match="9"):
+        m.Group0(device, a=whole[:9])
+
+
+def test_arrays_swap_through_at(device):
+    a, b = (gpu.Buffer(device, STEPS.P.from_columns(v=v)) for v in ([1, 2], [3, 4]))
+    a.at, b.at = b.at, a.at
+    a.at[:1], a.at[1:] = a.at[1:], a.at[:1]
+    part = b.at[1:]
+    part[:] = [STEPS.P(v=7)]
+    part.k = 8
+    assert a.read().v.tolist() == [4, 3]
+    assert list(b.read()) == [STEPS.P(v=1), STEPS.P(k=8, v=7)]

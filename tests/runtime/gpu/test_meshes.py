@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 import wgpu
+from programs import canvas, points
 from support import render, since
 
 import codegen
@@ -182,7 +183,7 @@ def test_an_f64_input_is_refused(device):
         ([meshes.Bytes], [meshes.Wide.zeros(3)], "`x` is at offset 40, not 4"),
         (None, [COLORS], "no structs"),
         ([gpu.attribute("color", stride=12), X], [COLORS, XS], "stride is 16, not 12"),
-        ([gpu.attribute("color"), X], [COLORS.ravel(), XS], "1 components, not 3"),
+        ([gpu.attribute("color"), X], [COLORS.ravel(), XS], "pass stride=12"),
         ([gpu.attribute("color"), X], [COLORS, XS.astype("u4")], "type is not float32"),
         ([gpu.attribute("color"), X], [COLORS, XS[:2]], "3 in buffer 0, 2 in buffer 1"),
         ([gpu.attribute("color"), X], [COLORS], "expected 2 vertex buffers, got 1"),
@@ -495,3 +496,18 @@ def test_on_the_users_own_pass_a_write_between_draws_raises(device, groups, mesh
 
     with pytest.raises(RuntimeError, match="gpu.batch"):
         pixels(device, commands)
+
+
+def test_uint8_array_does_not_feed_an_f32_attribute(device):
+    m = codegen.loads(
+        "@vertex fn vs(@location(0) w: f32) -> @builtin(position) vec4f { return vec4f(w); }"
+        "@fragment fn fs() -> @location(0) u32 { return 1; }"
+    )
+    pipeline, (_, attachments) = points(
+        m, device, buffers=[gpu.attribute("w")]
+    ), canvas(device)
+    rp = device.create_command_encoder().begin_render_pass(
+        color_attachments=attachments
+    )
+    with pytest.raises(TypeError):
+        pipeline.draw(rp, vertices=[gpu.Buffer(device, np.arange(8, dtype="u1"))])

@@ -1,14 +1,18 @@
 """What pipelines accept, held to wgpu's automatic layout, and how they refuse the rest."""
 
+import gc
 import re
+import weakref
 
 import numpy as np
 import pytest
 from automatic import disagreements
+from programs import DOTS, POINTS, points
 from support import (
     SAMPLES,
     compute,
     python,
+    render,
     since,
 )
 
@@ -269,3 +273,82 @@ RISKY = [
 def test_no_call_aborts_the_process(adapter, statement):
     done = python("-c", f"{START}print('ready')\n{statement}")
     assert done.stdout == "ready\n" and done.returncode in (0, 1), done.stderr
+
+
+def test_group_does_not_keep_the_partners_of_dead_pipelines(device):
+    m = codegen.loads(
+        "@group(0) @binding(0) var<storage, read_write> big: array<u32>;"
+        "@group(1) @binding(0) var<uniform> k: u32; override N = 1u;"
+        "@compute @workgroup_size(1) fn main() { big[0] = k + N; }"
+    )
+    lasting, seen = m.Group1(device, k=1), []
+    for n in range(10):
+        data = m.Group0(device, big=gpu.zeros(1 << 20))
+        seen.append(weakref.ref(data.big.raw))
+        m.main.pipeline(device, N=n).run(data, lasting, threads=1)
+    del data
+    gc.collect()
+    assert sum(ref() is not None for ref in seen) <= 1
+
+
+def test_groups_keyword_names_the_dynamic_hint_as_the_cause(device):
+    m = DOTS
+    camera = codegen.loads(
+        POINTS.replace("var<uniform> p: P;", "var<uniform> p: P; // codegen: dynamic")
+    )
+    with pytest.raises(TypeError, match="only one of them is `// codegen: dynamic`"):
+        points(m, device, groups=[camera.Group0])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "fn f() {\n  let y = 1;\n\n  y = 2;\n}",
+        "fn f() {\n  var y = 1;\n\n  var y = 2;\n}",
+        "fn f() {\n  var y = 1;\n  var z = 2.0;\n  let w = y\n    * z;\n}",
+    ],
+    ids=["assign_to_let", "redefinition", "two_line_expression"],
+)
+def test_body_error_names_the_line_of_the_mistake(device, body):
+    m = codegen.loads(body + "\n@compute @workgroup_size(1) fn main() { f(); }")
+    with pytest.raises(ValueError, match=r":4: error"):
+        m.main.pipeline(device)
+
+
+TEXTURED = """
+@group(0) @binding(0) var t: texture_2d<u32>;
+@vertex fn vs() -> @builtin(position) vec4f { return vec4f(0, 0, 0, f32(textureLoad(t, vec2(0), 0).x)); }
+@fragment fn fs() -> @location(0) u32 { return textureLoad(t, vec2(0), 0).x; }
+"""
+
+
+@pytest.mark.parametrize("how", ["groups", "fragment"])
+def test_a_texture_is_shared_with_another_package(device, package, how):
+    a, b = (package({"m.wgsl": TEXTURED})("m") for _ in range(2))
+    options = {"groups": [b.Group0]} if how == "groups" else {"fragment": b.fs}
+    usage = "TEXTURE_BINDING|COPY_DST"
+    image = device.create_texture(size=(1, 1, 1), format="r32uint", usage=usage)
+    gpu.write_texture(device, image, [[1]])
+    pipeline, group = points(a, device, **options), b.Group0(device, t=image)
+    drawn = render(
+        device, lambda rp: pipeline.draw(rp, group, count=1), (1, 1), "r32uint"
+    )
+    assert gpu.read_texture(device, drawn).tolist() == [[1]]
+
+
+@pytest.mark.parametrize(("scalar", "format"), [("u32", "r32uint"), ("i32", "r32sint")])
+def test_gathering_from_an_integer_texture_needs_no_hint(device, scalar, format):
+    sampler = "@group(0) @binding(1) var s: sampler;"
+    m = codegen.loads(
+        OUT
+        + TEXTURE % scalar
+        + sampler
+        + MAIN % "f32(textureGather(0, t, s, vec2f()).x)"
+    )
+    image = device.create_texture(
+        size=(1, 1, 1), format=format, usage="TEXTURE_BINDING|COPY_DST"
+    )
+    gpu.write_texture(device, image, [[7]])
+    group = m.Group0(device, t=image, s=device.create_sampler(), out=0)
+    m.main.pipeline(device).run(group, threads=1)
+    assert group.out.read() == 7

@@ -214,12 +214,11 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
             return round_up(4, self.type.size)
         size, items = held.padded_size, held.items
         assert items
-        if (size - held.offset) // items.stride > held.count:
-            # The shader would see more items. Only padding may pass for them.
-            is_last = buffer._base + size >= buffer._allocation.size
-            if self.measured or (buffer._writer.is_part and not is_last):
-                least = held.struct.min_size if held.struct else 0
-                items.binding_size(held.count, held.items_name, held.offset, least)
+        # Only padding may pass for further items, and only if no shader counts them.
+        seems_longer = (size - held.offset) // items.stride > held.count
+        if seems_longer and (self.measured or not held.is_last):
+            least = held.struct.min_size if held.struct else 0
+            items.binding_size(held.count, held.items_name, held.offset, least)
         return size
 
     def _misaligned(self, device: Device, buffer: Buffer[Any]) -> ValueError:
@@ -269,4 +268,5 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
             count = (usable + slack - contents.offset) // stride
             contents = Contents(contents.codec, self.where, (count,))
         allocation = Allocation(state, raw, self.where, is_new=False)
+        allocation.end = offset + usable
         return Buffer._over(allocation, contents, offset)

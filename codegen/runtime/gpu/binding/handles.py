@@ -51,7 +51,10 @@ class _Image(_Handle):
             raise self._refuse(value, "a GPUTexture or GPUTextureView")
         self._require_accepted(state, view, self._least(state, view.texture))
         mode = Mode.WRITE if self.writable else Mode.READ
-        use = Use(track(state, view.texture), EVERYTHING, mode, self.where, EVERYTHING)
+        # A view does not tell which layer it has, so any write may be to all of it.
+        is_one_layer = self._view["dimension"] == "2d" and view.texture.size[2] > 1
+        items = None if is_one_layer else EVERYTHING
+        use = Use(track(state, view.texture), EVERYTHING, mode, self.where, items)
         return Bound(value, view, view.texture, use)
 
     def _aspect(self, format: str) -> dict[str, str]:

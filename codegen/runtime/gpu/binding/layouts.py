@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from ..commands.bind_groups import BindGroup, Entry, Slots
 from ..device import native
 from ..device.state import DeviceState
-from .handles import Texture
 from .variables import Bound, GroupVariable
 
 STAGES = ("VERTEX", "FRAGMENT", "COMPUTE")
@@ -107,7 +106,7 @@ class GroupLayout:
                     names = wanted.name, name
                     slots.append(Slots(position, names, wanted.where, offsets))
                 position += 1
-            if isinstance(wanted, Texture) and each.filters:
+            if each.filters:
                 wanted.require_filterable(state, watched)
             entries.append(Entry(wanted.binding, resource, watched, use))
         return BindGroup(state, self.index, self.raw(state), entries, slots)

@@ -57,6 +57,13 @@ class GroupVariable:
         """The entry for `create_bind_group_layout`."""
         return {"binding": self.binding, "visibility": self.stages, **self.entry}
 
+    def entry_for_loading(self) -> dict[str, Any]:
+        """The entry for a stage that uses it with no sampler."""
+        return self.entry
+
+    def require_filterable(self, state: DeviceState, texture: Any) -> None:
+        """Raise if the device cannot filter the resource."""
+
     def bind(self, state: DeviceState, value: Any) -> Bound:
         raise NotImplementedError
 

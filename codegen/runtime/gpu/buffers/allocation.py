@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -34,13 +34,15 @@ class Allocation:
     def __init__(self, state: DeviceState, raw: Any, where: str, is_new: bool) -> None:
         self.state, self.raw, self.where = state, raw, where
         self.size: int = raw.size // 4 * 4
+        self.end = self.size
+        """No write of padding goes beyond this, as the user may have given a range."""
         self.tracker = track(state, raw)
         is_storage = raw.usage & USAGE["STORAGE"]
         self._may_shadow = self.size <= (
             _MAX_SHADOW if is_storage else _MAX_UNIFORM_SHADOW
         )
         if not is_new:
-            self.tracker.escaped = True
+            self.tracker.escape()
         elif self._may_shadow:
             self.tracker.shadow = memoryview(bytearray(self.size))
         self.staging = staging_for(state.device)
@@ -56,12 +58,20 @@ class Allocation:
                 f"{where or self.where}: the buffer was created without usage {usage}"
             )
 
+    def require_writable(self, spans: Iterable[Span]) -> None:
+        """Before a write in several parts, so that a pass does not refuse only some."""
+        block = self.state.batch() if self.state.blocks else None
+        if block and block.open_pass and self.tracker not in block.streams:
+            for span in spans:
+                if not block.wants_stream(self.tracker, span):
+                    block.require_before_pass(self._use(span, Mode.WRITE))
+
     def write(self, offset: int, data: Any, items: Span | None = None) -> None:
         """`data` is bytes, or a flat array of them. A frame may call this per draw."""
         tracker, state, size = self.tracker, self.state, len(data)
         timeline = state.batch() if state.blocks else None
         if timeline is not None and tracker in timeline.streams:
-            is_simple = not (tracker.destroyed or state.passes)
+            is_simple = not (tracker.destroyed or state.passes or (offset | size) & 3)
             if is_simple:
                 stream = timeline.streams[tracker]
                 stream.data[offset : offset + size] = data
@@ -84,11 +94,16 @@ class Allocation:
             return
         end, shadow = offset + size, tracker.shadow
         if state.passes:
-            same = shadow is not None and shadow[offset:end] == memoryview(data)
+            if shadow is None:
+                same = self._is_found(ByteRegion(offset, size), data, items)
+            else:
+                same = shadow[offset:end] == memoryview(data)
             self._tell_passes((offset, end), items, same)
         tracker.last_items = items
         if shadow is not None:
             shadow[offset:end] = data
+            if len(state.blocks) > (timeline is not None):
+                tracker.shadow = None  # see `_can_know`
         if timeline is not None:
             timeline.recorder.write_first(self.raw, offset, data)
             timeline.pace()
@@ -164,8 +179,12 @@ class Allocation:
         if region.unit < 4 and not self.raw.usage & USAGE["STORAGE"]:
             self.require("COPY_SRC")  # to keep the rest of a word
         tracker = self.tracker
-        is_known = self.state.passes and tracker.shadow is not None and rows is not None
-        same = bool(is_known and (region.within(tracker.shadow) == rows).all())
+        same = False
+        if self.state.passes and rows is not None:
+            if tracker.shadow is None:
+                same = self._is_found(region, rows, items)
+            else:
+                same = bool((region.within(tracker.shadow) == rows).all())
         with self._timeline() as timeline:
             stream = None if rows is None else self._stream(timeline, region)
             if stream is None:
@@ -177,17 +196,31 @@ class Allocation:
                 stream.version += 1
             yield None if stream else timeline
         tracker.last_items = items
-        if rows is None:
+        if rows is None or not self._can_know(timeline):
             tracker.shadow = None
-        elif tracker.shadow is not None:
+        elif tracker.shadow is not None or region.nbytes == self.size:
+            tracker.shadow = tracker.shadow or memoryview(bytearray(self.size))
             region.within(tracker.shadow)[...] = rows
-        elif (
-            region.nbytes == self.size
-            and self._may_shadow
-            and not tracker.shader_writes
+
+    def _can_know(self, timeline: Timeline) -> bool:
+        """Whether a shadow would stay true. Another block may have a write waiting."""
+        return (
+            self._may_shadow
+            and not (self.tracker.shader_writes or self.tracker.escaped)
+            and all(block is timeline for block in self.state.blocks)
+        )
+
+    def _is_found(self, region: ByteRegion, data: Any, items: Span | None) -> bool:
+        """Whether the buffer has these bytes. It reads only to avoid a refusal."""
+        if (
+            items
+            or self.tracker.shader_writes
+            or not self.raw.usage & USAGE["COPY_SRC"]
         ):
-            tracker.shadow = memoryview(bytearray(self.size))
-            region.within(tracker.shadow)[...] = rows
+            return False
+        logs = (each.log for each in self.state.open_passes())
+        is_used = any(log.of(self.tracker, region.span) for log in logs)
+        return is_used and self.read_rows(region).tobytes() == bytes(data)
 
     def _tell_passes(self, span: Span, items: Span | None, same: bool) -> None:
         write = Write(self.tracker, items or span, items is not None, not same)
@@ -202,7 +235,7 @@ class Allocation:
         ):
             return timeline.streams.get(tracker)
         can_copy = timeline.open_pass is None
-        if tracker.shadow is not None and not tracker.escaped:
+        if tracker.shadow is not None:
             return timeline.begin_stream(self.raw, tracker.shadow)
         if can_copy and self.size > _MAX_STREAM:
             return None
@@ -211,10 +244,11 @@ class Allocation:
             readable = self.raw.usage & USAGE["COPY_SRC"]
             if can_copy and (tracker.shader_writes or not readable):
                 return None
+            self.require(
+                "COPY_SRC", f"{self.where} cannot change in part within a pass"
+            )
             data[:] = self.fetch(0, self.size).data
-        tracker.shadow = (
-            data if self._may_shadow and not tracker.shader_writes else None
-        )
+        tracker.shadow = data if self._can_know(timeline) else None
         return timeline.begin_stream(self.raw, data)
 
     def _before_read(self, span: Span) -> Stream | None:

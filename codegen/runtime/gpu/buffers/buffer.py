@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Coroutine, Sequence
+import weakref
+from collections.abc import Callable, Coroutine, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, overload
 
 import numpy as np
@@ -22,7 +23,7 @@ from .allocation import Allocation
 from .contents import Contents, as_shape, infer_codec
 from .encoding import decode, encode, receiver
 from .locations import settled
-from .places import Place, WholeStruct
+from .places import Place, WholeStruct, replace_contents
 
 if TYPE_CHECKING:
     from ...structs.annotations import ItemsLike, NumbersLike, Real
@@ -115,7 +116,7 @@ class Buffer(Uncached, Generic[_T]):
     @property
     def raw(self) -> RawBuffer:
         """The GPUBuffer. That of a range is the whole one: see `offset`."""
-        self._allocation.tracker.escaped = True
+        self._allocation.tracker.escape()
         raw: RawBuffer = self._allocation.raw
         return raw
 
@@ -163,6 +164,7 @@ class Buffer(Uncached, Generic[_T]):
         part.origin = (
             contents.origin if self._writer.is_part else self._base + contents.offset
         )
+        part.is_last = contents.is_last and chosen.stop == contents.count
         base = self._base + contents.offset + chosen.start * items.stride
         is_part = (
             self._writer.is_part or len(chosen) < contents.count or contents.struct
@@ -187,7 +189,8 @@ class Buffer(Uncached, Generic[_T]):
 
     @at.setter
     def at(self, value: _T) -> None:
-        self._writer.write(value)
+        handed_out, self._at = _weakly(self._at), None
+        replace_contents(self._writer, handed_out(), value)
 
     @overload
     def write(
@@ -275,6 +278,10 @@ class Buffer(Uncached, Generic[_T]):
             return value
 
         return finish()
+
+
+def _weakly(place: Any) -> Callable[[], Any]:
+    return (lambda: None) if place is None else weakref.ref(place)
 
 
 def _allocate(device: Device, contents: Contents, usage: int) -> Allocation:

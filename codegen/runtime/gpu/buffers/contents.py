@@ -68,7 +68,7 @@ def infer_codec(value: Any, where: str) -> Codec:
                 return codec
     raise TypeError(
         f"cannot tell the WGSL type of {describe(value)}. Pass a struct, a typed array "
-        "or a float32, int32 or uint32 array, or let the variable decide: "
+        "or an array of 8, 16 or 32-bit numbers, or let the variable decide: "
         "Group0.name.buffer(device, value)"
     )
 
@@ -106,6 +106,8 @@ class Contents:
             self.items = codec
         self.origin = self.offset
         """Where item 0 of the whole buffer lies, if these are a range of its items."""
+        self.is_last = True
+        """Whether no item of the whole buffer comes after these."""
         self.shape = shape
         self.count = math.prod(shape) if self.items else 0
 

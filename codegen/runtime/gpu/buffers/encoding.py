@@ -33,8 +33,10 @@ def encode(codec: Codec, value: Any, where: str) -> Encoded:
     if struct is not None:
         if is_struct(items.leaf) and items.leaf.accepts(value):  # type: ignore[attr-defined]
             raise TypeError(
-                f"{where}: expected {struct.name}, got items of {struct.tail_name}. To "
-                "write items alone, pass start="
+                f"{where}: expected {struct.name}, got items of "
+                f"{struct.tail_name}. Pass "
+                f"a {struct.name} that holds them, or start= to write "
+                "items alone"
             )
         if not struct.accepts(value):
             raise struct.wrong_layout(value, where)

@@ -22,7 +22,9 @@ def settled(value: Any) -> Any:
     """A place as the value that it has now; anything else as it is."""
     if hasattr(type(value), "__value__"):
         return value.__value__()
-    if isinstance(value, list) and value and hasattr(type(value[0]), "__value__"):
+    if type(value) in (list, tuple) and any(
+        hasattr(cls, "__value__") for cls in {*map(type, value)}
+    ):
         return list(map(settled, value))
     return value
 
@@ -180,10 +182,8 @@ class Location(NamedTuple):
             if theirs.codec.signature == self.codec.signature:
                 if theirs.region.shape == shape:
                     return buffer._allocation, theirs.region
-                if held.count == math.prod(shape) and 1 in (
-                    len(shape),
-                    len(theirs.axes),
-                ):
+                counts = held.count, math.prod(theirs.region.shape), math.prod(shape)
+                if len({*counts}) == 1 and 1 in (len(shape), len(theirs.axes)):
                     axes = ByteRegion.dense(0, held.items.stride, shape).axes
                     return buffer._allocation, theirs.region._replace(axes=axes)
         count = " x ".join(map(str, shape)) or "one"

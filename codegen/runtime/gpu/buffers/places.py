@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...structs.frozen import freeze
+from .allocation import Allocation
 from .contents import is_struct
 from .locations import Location, settled
 from .writes import Writer
@@ -22,26 +23,52 @@ def reach(location: Location, depth: int) -> Any:
     """Structs stay in place. Numbers are downloaded, and read-only."""
     if not is_struct(location.codec):
         return freeze(location.download())
-    place = Place(location, depth)
-    if not location.axes:
-        places = location.allocation.places
-        places[id(place)] = weakref.ref(place, functools.partial(places.pop, id(place)))
+    place, places = Place(location, depth), location.allocation.places
+    places[id(place)] = weakref.ref(place, functools.partial(places.pop, id(place)))
     return place
 
 
-def assign(location: Location, depth: int, value: Any) -> None:
-    """A struct that was taken from there keeps its old value, so that swaps work."""
-    upload = location.prepare(value)
-    places = location.allocation.places
-    if places and is_struct(location.codec):
-        starts, size = location.region.starts(), location.codec.size
-        for place in filter(None, [reference() for reference in [*places.values()]]):
-            at = place.__location__.offset
-            is_inside = ((starts <= at) & (at < starts + size)).any()
-            if is_inside and place.__depth__ >= depth and place is not value:
-                vars(place)["__kept__"] = place.__value__()
-                del places[id(place)]
+def _held(allocation: Allocation) -> list[Place]:
+    found = [reference() for reference in [*allocation.places.values()]]
+    return [place for place in found if place is not None]
+
+
+def _replace(places: list[Place], value: Any, upload: Callable[[], None]) -> None:
+    """What was taken from there keeps its old value, so that swaps work."""
+    old = [(place, place.__value__()) for place in places if place is not value]
     upload()
+    for place, kept in old:
+        vars(place)["__kept__"] = kept
+        place.__location__.allocation.places.pop(id(place), None)
+
+
+def assign(through: Place, location: Location, depth: int, value: Any) -> None:
+    upload = location.prepare(value)
+    if not (location.allocation.places and is_struct(location.codec)):
+        upload()
+        return
+    starts, size = location.region.starts, location.codec.size
+
+    def is_replaced(place: Place) -> bool:
+        if place.__location__.axes:
+            return place.__location__ == location and place is not through
+        at, items = place.__location__.offset, starts()
+        return place.__depth__ >= depth and ((items <= at) & (at < items + size)).any()
+
+    _replace([*filter(is_replaced, _held(location.allocation))], value, upload)
+
+
+def replace_contents(writer: Writer, whole: Place | None, value: Any) -> None:
+    """`whole` is the buffer's former `at`, if the user still holds that."""
+    inside = range(writer.base, writer.base + writer.contents.size)
+    places = [
+        place
+        for place in _held(writer.allocation)
+        if place.__location__.offset in inside
+        and not (place.__location__.axes and writer.is_part)
+    ]
+    places += [] if whole is None else [whole]
+    _replace(places, value, lambda: writer.write(value))
 
 
 class Place:
@@ -60,7 +87,13 @@ class Place:
 
     def __value__(self) -> Any:
         kept = self.__kept__
-        return self.__location__.download() if kept is None else copy.copy(kept)
+        return self.__fetch__() if kept is None else copy.copy(kept)
+
+    def __fetch__(self) -> Any:
+        return self.__location__.download()
+
+    def __gone__(self) -> str:
+        return f"{self.__location__.where}: this has been replaced in its buffer"
 
     def __download__(self) -> Any:
         """Read-only, as a change to it would not reach the buffer."""
@@ -94,22 +127,26 @@ class Place:
 
     def __setattr__(self, name: str, value: Any) -> None:
         if self.__kept__ is not None:
-            raise AttributeError(
-                f"{self.__location__.where}: this item has been replaced in its buffer"
-            )
+            raise AttributeError(self.__gone__())
         allocation, codec, offset, _, axes, _, grid = self.__location__
         known = None if axes else codec.member_packers.get(name)
         if known is None or hasattr(value, "wgsl_buffer"):
-            assign(self.__member__(name), self.__depth__ + 1, value)
+            member = self.__member__(name)
+            vars(self).pop(name, None)  # or it would count as held
+            assign(self, member, self.__depth__ + 1, value)
         else:
             items = grid and grid.around((offset, offset + 1))
             allocation.write(offset + known[0], known[1](value), items)
 
     def __getitem__(self, key: Any) -> Any:
+        if self.__kept__ is not None:
+            return self.__download__()[key]
         return reach(self.__location__.select(key), self.__depth__)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        assign(self.__location__.select(key), self.__depth__, value)
+        if self.__kept__ is not None:
+            raise TypeError(self.__gone__())
+        assign(self, self.__location__.select(key), self.__depth__, value)
 
     def __len__(self) -> int:
         if not self.__location__.axes:
@@ -128,18 +165,40 @@ class Place:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.array(self.__download__(), dtype, copy=copy or None)
 
-    def __eq__(self, other: object) -> Any:
-        return self.__download__() == settled(other)
-
-    def __ne__(self, other: object) -> Any:
-        return self.__download__() != settled(other)
-
     def __repr__(self) -> str:
         return repr(self.__download__())
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """Copies and pickles are plain values."""
         return self.__value__().__reduce_ex__(protocol)
+
+
+def _on_the_value(name: str) -> Callable[..., Any]:
+    def method(self: Place, *others: Any) -> Any:
+        found = getattr(self.__download__(), name, None)
+        return found(*map(settled, others)) if found else NotImplemented
+
+    return method
+
+
+_BINARY = [
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "matmul",
+    "and",
+    "or",
+    "xor",
+    "lshift",
+    "rshift",
+]
+_OTHERS = ["eq", "ne", "lt", "le", "gt", "ge", "neg", "pos", "abs", "invert"]
+for _name in (*_BINARY, *(f"r{name}" for name in _BINARY), *_OTHERS):
+    setattr(Place, f"__{_name}__", _on_the_value(f"__{_name}__"))
 
 
 class WholeStruct(Place):
@@ -152,7 +211,7 @@ class WholeStruct(Place):
         super().__init__(writer.whole, 0)
         vars(self).update(__writer__=writer, __read__=read)
 
-    def __value__(self) -> Any:
+    def __fetch__(self) -> Any:
         return self.__read__()
 
     def __locate__(self, attribute: str) -> Location:

@@ -92,14 +92,16 @@ class Writer:
         else:
             odd = -len(header) % 4
             if header:
+                end = self.base + len(header) + len(items)
+                self.allocation.require_writable([(self.base, end)])
                 self.allocation.write(self.base, header + items[:odd].tobytes())
             self._write_to_the_end(self.base + len(header) + odd, items[odd:])
 
     def _write_to_the_end(self, offset: int, data: Any) -> None:
         """After the last value comes padding, which may be left out or added."""
         end = offset + len(data)
-        if end > self.allocation.size:
-            data = data[: self.allocation.size - offset]
+        if end > self.allocation.end:
+            data = data[: self.allocation.end - offset]
         elif end % 4 and type(data) is bytes and not self.is_part:
             data += bytes(-end % 4)
         self.allocation.write(offset, data, self._span)
@@ -123,7 +125,7 @@ class Writer:
 
     def clear(self) -> None:
         size = self.contents.size if self.is_part else self.contents.padded_size
-        size = min(size, self.allocation.size - self.base)
+        size = min(size, self.allocation.end - self.base)
         self.allocation.clear(self.base, size, self._span)
 
     def _first_byte(self, start: int, count: int) -> int:
@@ -161,7 +163,7 @@ class Writer:
         offset = self._first_byte(start, len(column))
         data = items.encode(column, where)
         span = offset, offset + len(data)
-        self.allocation.write(offset, data[: self.allocation.size - offset], span)
+        self.allocation.write(offset, data[: self.allocation.end - offset], span)
 
     def write_members(self, members: Mapping[str, Any]) -> None:
         """All are checked before any is uploaded."""
@@ -175,6 +177,7 @@ class Writer:
                 return
             pieces.append((self.base + known[0], known[1](value)))
         else:
+            self.allocation.require_writable((at, at + len(d)) for at, d in pieces)
             for offset, data in pieces:
                 self.allocation.write(offset, data)
             return
@@ -182,7 +185,9 @@ class Writer:
             located = [(self.member(name), value) for name, value in members.items()]
         else:
             located = self._columns(dict(members))
-        for upload in [location.prepare(value) for location, value in located]:
+        uploads = [location.prepare(value) for location, value in located]
+        self.allocation.require_writable(each.region.span for each, _ in located)
+        for upload in uploads:
             upload()
 
     def _columns(self, members: dict[str, Any]) -> list[tuple[Location, Any]]:

@@ -57,7 +57,7 @@ class Batch:
             raise RuntimeError("the batch finishes and submits its encoder itself")
         resources = list(_resources((args, keywords)))
         for resource in resources:
-            adopt(timeline.state, resource, resource.label or name).escaped = True
+            adopt(timeline.state, resource, resource.label or name).escape()
         if name.startswith("begin_"):
             return timeline.begin_pass(
                 lambda encoder: getattr(encoder, name)(*args, **keywords), resources
@@ -92,12 +92,12 @@ def batch(device: Device) -> Iterator[Batch]:
         return
     timeline = Timeline(state)
     token = state.block.set(timeline)
-    state.open_block()
+    state.open_block(timeline)
     try:
         yield Batch(timeline)
     finally:
         try:
             timeline.close()
         finally:
-            state.close_block()
+            state.close_block(timeline)
             state.block.reset(token)

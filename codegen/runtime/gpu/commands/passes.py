@@ -188,6 +188,8 @@ class PassState:
                 except KeyError:
                     redirection = self._redirect(setting)
                 if redirection is not None:
+                    if setting[0].checked != self.state.destroyed:
+                        setting[0].require_usable(self.state.destroyed)
                     if redirection.refresh() or bound.get(index) is not redirection:
                         self.methods.set_bind_group(
                             index, redirection.raw, redirection.offsets

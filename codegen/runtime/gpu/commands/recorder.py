@@ -47,9 +47,11 @@ class Recorder:
 
     def append(self, users_encoder: Any) -> None:
         """Put another encoder's commands after all so far."""
-        self._finish_encoder()
-        self._has_users_commands = True
-        self._finished.append(users_encoder.finish())
+        try:
+            self._finish_encoder()
+        finally:
+            self._has_users_commands = True
+            self._finished.append(users_encoder.finish())
 
     def _end_compute_pass(self) -> None:
         if self.compute_pass is not None:

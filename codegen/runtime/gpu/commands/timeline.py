@@ -197,6 +197,21 @@ class Timeline:
         self.commit(use.tracker, use.where)
         self.require_before_pass(use)
 
+    def before_queue_write(self, resource: Any, span: Span = EVERYTHING) -> None:
+        """The user is about to write through `device.queue`."""
+        tracker, open_pass = getattr(resource, "wgsl_tracker", None), self.open_pass
+        if (
+            tracker
+            and open_pass
+            and (tracker in self.streams or open_pass.log.of(tracker, span))
+        ):
+            raise RuntimeError(
+                f"device.queue cannot write {resource.label or 'this'} here, as the "
+                "open pass has used it. Within a pass, only a uniform can change, and "
+                "only by its own write()"
+            )
+        self.submit()
+
     # Submitting
 
     def submit(self) -> None:

@@ -13,10 +13,12 @@ from ..device.hooks import Hooks, by_name
 from ..device.state import DeviceState
 from .overwrites import Overwrites, Write
 from .passes import Feed, PassState, Selectable
-from .uses import Active, Mode, Use, UseList, UseLog, fixed
+from .raw_uses import buffer_uses, bundle_uses
+from .uses import Active, UseList, UseLog, fixed
 
 INDICES = "indices"
 _ONE_COMMAND = "one command"
+_ALL_SLOTS = 64
 
 
 def user_pass(encoder: Any, state: DeviceState) -> UserPass:
@@ -45,6 +47,8 @@ class UserPass(PassState):
     _logged: object = None
     """The settings of the latest command, if nothing else has changed since."""
     _overwrites: Overwrites | None = None
+    _reads = _ALL_SLOTS, True
+    """How many vertex slots the next command reads, and whether it reads indices."""
 
     def __init__(self, encoder: Any, state: DeviceState, batch: Any) -> None:
         super().__init__(state, batch)
@@ -58,6 +62,8 @@ class UserPass(PassState):
         )
         self.attach(self._hooks.methods)
         encoder.wgsl_pass = self
+        if hasattr(encoder, "wgsl_rehearsal"):
+            encoder.wgsl_rehearsal.is_watched = True
         if batch:
             self.foreign = set()
         else:
@@ -86,8 +92,8 @@ class UserPass(PassState):
         if self.streams:
             self.batch.require_present([setting])
             self.is_emitted = False
-        else:
-            self.bind(setting)
+        elif self.is_chosen or not self.batch:
+            self.bind(setting)  # a batch's pass can wait to see what a pipeline uses
         self.placed[index], self.given = ((group,), indices, True), None
         if self.is_chosen:
             self.settings = {**self.settings, index: setting}
@@ -119,11 +125,21 @@ class UserPass(PassState):
             bound.note_recorded()
         self._others[key], self._logged = (bound, offsets), None
 
+    def will_read(self, slots: int, indices: bool) -> None:
+        """A buffer may still be set from an earlier draw, and unused by the next."""
+        if (slots, indices) != self._reads:
+            self._reads = slots, indices
+            self.draw, self._logged, self.checked = None, None, -1
+
+    def _is_seen(self, key: Any) -> bool:
+        if type(key) is not tuple:
+            return key not in self.settings  # a group of ours replaces the user's
+        slots, indices = self._reads
+        return indices if key[1] == INDICES else bool(key[1] < slots)
+
     def _active(self) -> list[Active]:
-        """All that the next command sees. A group of ours replaces the user's."""
-        others = (
-            each for key, each in self._others.items() if key not in self.settings
-        )
+        """All that the next command sees."""
+        others = (each for key, each in self._others.items() if self._is_seen(key))
         return [*self.settings.values(), *others]
 
     def before_command(self, once: UseList | None = None) -> None:
@@ -163,10 +179,12 @@ class UserPass(PassState):
     # The user's calls
 
     def _on_draw(self, *args: Any, **keywords: Any) -> None:
+        self.will_read(_ALL_SLOTS, False)
         self.before_command()
         self.methods.draw(*args, **keywords)
 
     def _on_draw_indexed(self, *args: Any, **keywords: Any) -> None:
+        self.will_read(_ALL_SLOTS, True)
         self.before_command()
         self.methods.draw_indexed(*args, **keywords)
 
@@ -177,8 +195,12 @@ class UserPass(PassState):
     def _on_indirect(
         self, name: str, indirect_buffer: Any, indirect_offset: int
     ) -> None:
-        size = 12 if self.computes else 20
-        self.before_command(_raw_use(indirect_buffer, indirect_offset, size))
+        is_indexed = name == "draw_indexed_indirect"
+        size = 12 if self.computes else 20 if is_indexed else 16
+        self.will_read(_ALL_SLOTS, is_indexed)
+        self.before_command(
+            buffer_uses(self.batch, indirect_buffer, indirect_offset, size)
+        )
         getattr(self.methods, name)(indirect_buffer, indirect_offset)
 
     def _on_set_pipeline(self, pipeline: Any) -> None:
@@ -228,7 +250,7 @@ class UserPass(PassState):
         self, slot: int, buffer: Any, offset: int = 0, size: Any = None
     ) -> None:
         self.methods.set_vertex_buffer(slot, buffer, offset, size)
-        self._replace_feed(slot, _raw_use(buffer, offset, size))
+        self._replace_feed(slot, buffer_uses(self.batch, buffer, offset, size))
 
     def _on_set_index_buffer(
         self,
@@ -238,7 +260,7 @@ class UserPass(PassState):
         size: Any = None,
     ) -> None:
         self.methods.set_index_buffer(buffer, index_format, offset, size)
-        self._replace_feed(INDICES, _raw_use(buffer, offset, size))
+        self._replace_feed(INDICES, buffer_uses(self.batch, buffer, offset, size))
 
     def _replace_feed(self, slot: int | str, uses: UseList) -> None:
         self.bound["buffer", slot] = self.draw = None
@@ -247,7 +269,7 @@ class UserPass(PassState):
     def _on_execute_bundles(self, bundles: Iterable[Any]) -> None:
         """WebGPU unsets everything after this. We still remember the groups."""
         bundles = list(bundles)
-        recorded = [(b.wgsl_uses, ()) for b in bundles if hasattr(b, "wgsl_uses")]
+        recorded = [(uses, ()) for b in bundles for uses in bundle_uses(self.batch, b)]
         self.require_usable(recorded)
         if self.streams:
             self.batch.require_present(recorded)
@@ -269,10 +291,8 @@ class UserPass(PassState):
                 self.batch.end_pass()
 
     def _on_finish(self, **keywords: Any) -> Any:
-        if rehearsal := getattr(self._encoder, "wgsl_rehearsal", None):
-            rehearsal.require_valid()
-        self._close()
         bundle = self.methods.finish(**keywords)
+        self._close()
         bundle.wgsl_uses = fixed(use._replace(position=-1) for use in self.log)
         return bundle
 
@@ -305,15 +325,3 @@ _RENDER_HANDLERS: dict[str, Callable[..., Any]] = {
     "draw_indexed": UserPass._on_draw_indexed,
     **by_name(UserPass._on_indirect, "draw_indirect", "draw_indexed_indirect"),
 }
-
-
-def _raw_use(raw: Any, offset: int, size: int | None) -> UseList:
-    """Of a GPUBuffer that the user passes to wgpu, which may be one of ours."""
-    tracker = getattr(raw, "wgsl_tracker", None)
-    if tracker is None:
-        return UseList([])
-    span, where = (
-        offset,
-        offset + (size or raw.size - offset),
-    ), raw.label or "a buffer"
-    return UseList([Use(tracker, span, Mode.READ, where, span)], [(raw, where)])

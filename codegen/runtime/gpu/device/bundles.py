@@ -39,13 +39,30 @@ class Rehearsal:
     def __init__(self, device: Any, encoder: Any, descriptor: dict[str, Any]) -> None:
         self._device, self._descriptor = device, descriptor
         self._commands: list[tuple[str, Any, Any]] = []
-        self._hooks = Hooks(encoder, by_name(Rehearsal._note, *_COMMANDS), self)
+        self.is_watched = False
+        """Whether a call of ours has been made on it, so that its uses are logged."""
+        self._unwatched: dict[int, Any] = {}
+        handlers = {**by_name(Rehearsal._note, *_COMMANDS), "finish": Rehearsal._finish}
+        self._hooks = Hooks(encoder, handlers, self)
 
     def _note(self, name: str, /, *args: Any, **keywords: Any) -> None:
         getattr(self._hooks.methods, name)(*args, **keywords)
         # The caller may use a list of offsets again.
         kept = [list(each) if isinstance(each, list) else each for each in args]
         self._commands.append((name, kept, keywords))
+        if not self.is_watched:
+            self._unwatched.update((id(a), a) for a in (*args, *keywords.values()))
+
+    def _finish(self, **keywords: Any) -> Any:
+        """The bundle keeps what its earlier commands named, for a pass to look at."""
+        if self.is_watched:
+            self._require_valid()
+        self._commands.clear()
+        bundle = self._hooks.methods.finish(**keywords)
+        bundle.wgsl_arguments = [
+            a for a in self._unwatched.values() if hasattr(a, "label")
+        ]
+        return bundle
 
     def _view(self, format: str) -> Any:
         return self._device.create_texture(
@@ -68,7 +85,7 @@ class Rehearsal:
                 attachment[f"{aspect}_store_op"] = "store"
         return attachment
 
-    def require_valid(self) -> None:
+    def _require_valid(self) -> None:
         with blaming("this render bundle is invalid"):
             encoder = self._device.create_command_encoder()
             render_pass = encoder.begin_render_pass(
@@ -83,4 +100,3 @@ class Rehearsal:
                 getattr(render_pass, name)(*args, **keywords)
             render_pass.end()
             encoder.finish()
-        self._commands.clear()

@@ -4,7 +4,7 @@ Reread this file for each new release. Other files act on these facts:
 
 - `queue.submit` aborts the process if a command uses a destroyed or mapped resource.
   See `trackers.py`.
-- A render bundle's `finish` aborts on any invalid command. See `commands/bundles.py`.
+- A render bundle's `finish` aborts on any invalid command. See `bundles.py`.
 - A binding of size 0 and an unknown usage bit abort. Both are refused before the call.
 - A workgroup's size is not checked if an override gives it, and its memory never is.
 - A new buffer is zeroed on first use, but not the part behind a dynamic offset.
@@ -141,21 +141,26 @@ class Complaint(NamedTuple):
 def read_complaint(message: str) -> Complaint | None:
     """naga gives only text: a heading, then an excerpt with marks under the culprit.
 
-    For a validation error the heading has the position of the whole function, so the
-    first line that has carets under it is the better one.
+    The heading has the first mark, which is a whole function or an earlier
+    declaration. The last one is the mistake.
     """
     heading = re.search(r"error: (.*)\n\s*┌─ .*:(\d+):(\d+)\n", message)
     if heading is None:
         return None
+    line, column, width, label = int(heading[2]), int(heading[3]), 1, ""
+    rows = re.findall(r"^ *(\d*) │ (.*)", message, re.MULTILINE)
+    # Brackets around marks of several lines stand in a margin before the source.
+    brackets = (re.match(r"[│ ]*╭", text) for _, text in rows)
+    margin = max((found.end() + 1 for found in brackets if found), default=0)
+    number = line
+    for digits, text in rows:
+        number = int(digits or number)
+        if digits and "╭" in text[:margin]:
+            column = len(text) - len(text[margin:].lstrip()) - margin + 1
+            line, width, label = number, 1, ""
+        elif not digits and (marked := re.match(r"[│╭─ ]*(\^+)(.*)", text)):
+            line, column = number, marked.start(1) - margin + 1
+            width, label = len(marked[1]), marked[2].strip(" ^-")
     notes = re.findall(r"^\s*= (.*)", message, re.MULTILINE)
-    line, column, width = int(heading[2]), int(heading[3]), 1
-    marked = re.search(
-        r"^ *(\d+) │ ([│╭] )?.*\n +│ (?(2)│ ) *(\^+)(.*)", message, re.MULTILINE
-    )
-    if marked:
-        carets = marked.start(3) - message.rindex("│ ", 0, marked.start(3)) - 2
-        line, column = int(marked[1]), carets + 1
-        width = len(marked[3])
-        label = marked[4].strip(" ^-")
-        notes = [label, *notes] if label and "naga::" not in label else notes
+    notes = [label, *notes] if label and "naga::" not in label else notes
     return Complaint("\n".join([heading[1], *notes]), line, column, width)

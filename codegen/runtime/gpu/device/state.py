@@ -12,7 +12,7 @@ import weakref
 from typing import Any
 
 from .bundles import rehearse_bundles
-from .hooks import Hooks, by_name
+from .hooks import Hooks
 from .native import MIB, Device
 
 MAX_UNSUBMITTED = 32 * MIB
@@ -36,8 +36,8 @@ class DeviceState:
         self._layouts: dict[str, Any] = {}
         self.kernels: dict[object, Any] = {}
         self.idle_chunks: list[Any] = []
-        self.blocks = 0
-        """How many `gpu.batch` blocks are open, in all threads."""
+        self.blocks: tuple[Any, ...] = ()
+        """The timelines of the open `gpu.batch` blocks, in all threads."""
         self.block: contextvars.ContextVar[Any]
         self.block = contextvars.ContextVar("batch", default=None)
         self.unsubmitted = 0
@@ -59,32 +59,60 @@ class DeviceState:
         return [each for ref in list(self.passes.values()) if (each := ref())]
 
     def batch(self) -> Any:
-        """The open batch of this thread or task, if there is one."""
-        batch = self.block.get()
-        if batch is None or batch.thread != threading.get_ident():
-            return None
-        if batch.task is None or batch.task is current_task():
-            return batch
-        batch.submit()  # a task that began inside the block comes after its work
-        return None
+        """The open batch of this thread or task, if there is one.
 
-    def open_block(self) -> None:
+        What the thread's other tasks have waiting came earlier, so it is submitted.
+        """
+        batch, thread = self.block.get(), threading.get_ident()
+        if batch is not None and (
+            batch.thread != thread
+            or not (batch.task is None or batch.task is current_task())
+        ):
+            batch = None
+        if batch is None or len(self.blocks) > 1:
+            for other in self.blocks:
+                if other is not batch and other.thread == thread:
+                    other.submit()
+        return batch
+
+    def open_block(self, timeline: Any) -> None:
         """While a block is open, the user's own queue calls keep their order too."""
         with self._lock:
-            self.blocks += 1
+            self.blocks += (timeline,)
             self._hooks = self._hooks or Hooks(self.queue, _QUEUE_HANDLERS, self)
 
-    def close_block(self) -> None:
+    def close_block(self, timeline: Any) -> None:
         with self._lock:
-            self.blocks -= 1
+            self.blocks = tuple(each for each in self.blocks if each is not timeline)
             if self._hooks and not self.blocks:
                 self._hooks.remove()
                 self._hooks = None
 
-    def _in_order(self, name: str, /, *args: Any, **keywords: Any) -> Any:
+    def submit_block(self) -> None:
         if batch := self.batch():
             batch.submit()
-        return self.unordered(name)(*args, **keywords)
+
+    def _on_submit(self, command_buffers: Any) -> None:
+        self.submit_block()
+        self.unordered("submit")(command_buffers)
+
+    def _on_write_buffer(
+        self,
+        buffer: Any,
+        buffer_offset: int,
+        data: Any,
+        data_offset: int = 0,
+        size: int | None = None,
+    ) -> None:
+        if batch := self.batch():
+            end = buffer_offset + (size or memoryview(data).nbytes - data_offset)
+            batch.before_queue_write(buffer, (buffer_offset, end))
+        self.unordered("write_buffer")(buffer, buffer_offset, data, data_offset, size)
+
+    def _on_write_texture(self, destination: Any, *args: Any, **keywords: Any) -> None:
+        if batch := self.batch():
+            batch.before_queue_write(destination["texture"])
+        self.unordered("write_texture")(destination, *args, **keywords)
 
     def unordered(self, name: str) -> Any:
         """A method of the queue that submits no batch first."""
@@ -108,9 +136,11 @@ class DeviceState:
             earlier.map_sync("READ")
 
 
-_QUEUE_HANDLERS = by_name(
-    DeviceState._in_order, "submit", "write_buffer", "write_texture"
-)
+_QUEUE_HANDLERS: dict[str, Any] = {
+    "submit": DeviceState._on_submit,
+    "write_buffer": DeviceState._on_write_buffer,
+    "write_texture": DeviceState._on_write_texture,
+}
 
 
 def state_of(device: Any) -> DeviceState:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import weakref
 from typing import Any, TypeAlias
 
+from .native import MAPPABLE
 from .quirks import require_alive
 from .state import DeviceState
 
@@ -30,6 +31,9 @@ class Tracker:
     last_items: Span | None = None
     """The items of the latest write, if that was to only some of an array's."""
 
+    def escape(self) -> None:
+        self.escaped, self.shadow = True, None
+
 
 def track(state: DeviceState, resource: Any) -> Tracker:
     """The tracker of a live buffer or texture. It hooks the resource's `destroy`.
@@ -48,6 +52,13 @@ def track(state: DeviceState, resource: Any) -> Tracker:
         if (target := reference()) and not (fresh.recorded or state.blocks):
             type(target).destroy(target)
 
+    def map_async(*args: Any, **keywords: Any) -> Any:
+        state.submit_block()  # submitting a command on a mapped buffer aborts, too
+        target: Any = reference()
+        return type(target).map_async(target, *args, **keywords)
+
+    if hasattr(resource, "map_async") and resource.usage & MAPPABLE:
+        resource.map_async = map_async  # `map_sync` calls it
     fresh.state = state
     resource.wgsl_tracker, resource.destroy = fresh, destroy
     return fresh

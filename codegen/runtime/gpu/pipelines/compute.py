@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from .feeds import Indirect, indirect_feed
 from .pipeline import Pipeline
 from .shader import Shader, ShaderStage
 
-Extent: TypeAlias = int | Sequence[int]
+Extent: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 """A count in one, two or three dimensions."""
 
 _EVALUATOR = """

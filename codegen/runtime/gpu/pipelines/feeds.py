@@ -32,7 +32,7 @@ def _extent(
         allocation, held = value._allocation, value._contents
         skipped = 0 if usage == "INDIRECT" else held.offset
         start = value._base + skipped
-        found = allocation.raw, start, min(held.size - skipped, allocation.size - start)
+        found = allocation.raw, start, min(held.size - skipped, allocation.end - start)
     elif usage == "INDIRECT" and hasattr(type(value), "__value__"):
         location = value.__location__
         start, end = location.region.span

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ..binding.group import Group
-from ..binding.handles import Texture
 from ..binding.layouts import (
     GroupLayout,
     LayoutEntry,
@@ -21,10 +20,14 @@ from .shader import ShaderStage
 
 def _type_of(variable: GroupVariable) -> object:
     """What must be equal where two shaders of one pipeline share a binding."""
-    if isinstance(variable, Texture):
-        return variable.entry_for_loading()
     codec = getattr(variable, "type", None)
-    return variable.entry, codec and codec.signature
+    return variable.entry_for_loading(), codec and codec.signature
+
+
+def _difference(first: GroupVariable, second: GroupVariable) -> str:
+    if first.dynamic != second.dynamic:
+        return "only one of them is `// codegen: dynamic`"
+    return "their types differ"
 
 
 def _merge(entries: Iterable[LayoutEntry]) -> dict[int, list[LayoutEntry]]:
@@ -39,7 +42,8 @@ def _merge(entries: Iterable[LayoutEntry]) -> dict[int, list[LayoutEntry]]:
         ):
             raise TypeError(
                 f"{other.variable.name} and {variable.name} share @group({key[0]}) "
-                f"@binding({key[1]}) in one pipeline, but their types differ"
+                f"@binding({key[1]}) in one pipeline, but "
+                + _difference(other.variable, variable)
             )
         # The one that asks more of a resource stands for both.
         asks_more = entry.filters or getattr(variable, "measured", False)
@@ -59,7 +63,7 @@ def _used(entry_points: Sequence[ShaderStage]) -> list[LayoutEntry]:
             frozenset([entry_point.stage]),
             (
                 variable.entry_for_loading()
-                if isinstance(variable, Texture) and variable not in entry_point.samples
+                if variable not in entry_point.samples
                 else variable.entry
             ),
         )
@@ -124,7 +128,7 @@ def pinned_layout(entry_points: Sequence[ShaderStage], cls: type[Group]) -> Grou
         if _type_of(offered) != _type_of(wanted):
             raise TypeError(
                 f"groups=: {cls.__module__}.{offered.where} cannot stand for "
-                f"{wanted.name}, as their types differ"
+                f"{wanted.name}, as {_difference(offered, wanted)}"
             )
         known = entries.get(wanted.binding)
         is_known = known and known.variable is offered

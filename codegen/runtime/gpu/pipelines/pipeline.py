@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import weakref
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from ...codecs.ndarrays import describe, round_up
@@ -27,6 +28,12 @@ def _immediate_of(entry_points: Sequence[ShaderStage]) -> Immediate | None:
             "their bytes in one pipeline. Join them in one struct that both stages use"
         )
     return next(iter(found.values()), None)
+
+
+def _forget(token: object, groups: Iterable[Group]) -> None:
+    """A choice keeps the call's other groups alive, so it goes with its pipeline."""
+    for group in groups:
+        group._choices.pop(token, None)
 
 
 class PipelineVariant:
@@ -104,7 +111,7 @@ class Pipeline:
         self.device = device
         self._state, self._create = state_of(device), create
         self._entry_points = entry_points
-        self._where = " and ".join(each.name for each in entry_points)
+        self._where = " and ".join(dict.fromkeys(each.name for each in entry_points))
         self._pinned = {cls._index: pinned_layout(entry_points, cls) for cls in pinned}
         self._layouts = exact_layouts(device, entry_points, self._pinned)
         self._immediate = immediate = _immediate_of(entry_points)
@@ -123,6 +130,8 @@ class Pipeline:
         self._aliases = {f"{name}_": name for name in names if name in keywords}
         self._token = object()
         """Stands for this pipeline in groups, without keeping it alive."""
+        self._known_to: weakref.WeakSet[Group] = weakref.WeakSet()
+        weakref.finalize(self, _forget, self._token, self._known_to)
         self._variants: dict[frozenset[int], PipelineVariant] = {}
         self.exact = self._variant(frozenset())
 
@@ -171,6 +180,7 @@ class Pipeline:
             choice = self._choice(groups, named)
             if groups:
                 groups[-1]._choices[self._token] = groups[:-1], {*named}, choice
+                self._known_to.add(groups[-1])
         elif named and choice:
             settings, direct = choice
             return {i: each.setting(named) for i, (each, _) in settings.items()}, direct

@@ -51,9 +51,9 @@ class Fragment(ShaderStage):
 
 
 def _target(target: Any) -> Any:
-    if target is not None and not isinstance(target, str):
+    if isinstance(target, Mapping):
         return target
-    if target not in native.api().TextureFormat:
+    if not isinstance(target, str) or target not in native.api().TextureFormat:
         raise ValueError(f"targets=: expected a texture format, got {target!r}")
     return {"format": target}
 
@@ -179,34 +179,36 @@ class RenderPipeline(Pipeline):
         recording = user_pass(render_pass, self._state)
         if type(vertices) is not list and type(vertices) is not tuple:
             raise TypeError(f"{self._where}: vertices= takes a list of buffers")
-        request = (self, indices, index_format, count, instances, indirect, *vertices)
+        request = (self, indices, index_format, count, instances, *vertices)
         known = recording.draw
-        if known is None or known[0] != request:
-            known = self._plan(self._recording(render_pass), *request)
-        _, method, arguments, once = known
+        # Structs that were reached through `at` would compare by value.
+        if known is None or known[0] != request or known[1] is not indirect:
+            known = self._plan(self._recording(render_pass), request, indirect)
+        _, _, method, arguments, once = known
         if self is not recording.pipeline or groups != recording.given or named:
             recording.request(self, groups, named)
         if method is not None:
             recording.before_command(once)
             method(*arguments)
 
-    def _plan(self, recording: UserPass, *request: Any) -> tuple[Any, ...]:
+    def _plan(self, recording: UserPass, request: Any, given: Any) -> tuple[Any, ...]:
         """Check and set the buffers. The result holds until one is set again."""
-        _, indices, index_format, count, instances, indirect, *vertices = request
-        state, where = self._state, self._where
+        _, indices, index_format, count, instances, *vertices = request
+        state, where, indirect = self._state, self._where, None
         feeds = self._vertex_feeds(vertices)
         if indices is not None:
             indices = index_feed(state, indices, index_format, where)
-        if indirect is not None:
-            indirect = indirect_feed(state, indirect, 5 if indices else 4, where)
+        if given is not None:
+            indirect = indirect_feed(state, given, 5 if indices else 4, where)
         name, arguments = draw_call(feeds, indices, count, instances, indirect, where)
         if name:
+            recording.will_read(len(feeds), indices is not None)
             for slot, feed in feeds:
                 recording.feed(slot.number, feed)
             if indices is not None:
                 recording.feed(INDICES, indices)
         method = getattr(recording.methods, name) if name else None
-        plan = request, method, arguments, indirect
-        is_lasting = not any(isinstance(each, Mapping) for each in request)
+        plan = request, given, method, arguments, indirect
+        is_lasting = not any(isinstance(each, Mapping) for each in (*request, given))
         recording.draw = plan if is_lasting else None  # a dict may change
         return plan

@@ -55,8 +55,8 @@ class VertexAttribute(NamedTuple):
 
 
 class VertexSlot:
-    """`struct` is the layout of the items, if the user named one. `loose` says that
-    the user stated the stride, so that a flat array of numbers may hold the items."""
+    """`struct` is the layout of the items, if the user named one. `stated` says that
+    the user gave the stride, so that a flat array or plain bytes may hold the items."""
 
     number = 0
 
@@ -66,18 +66,20 @@ class VertexSlot:
         step_mode: str,
         attributes: Sequence[VertexAttribute],
         struct: Any = None,
-        loose: bool = False,
+        stated: bool = False,
         descriptor: Any = None,
     ) -> None:
-        self.stride, self.step_mode, self.attributes = stride, step_mode, attributes
+        self.stride, self.attributes = stride, attributes
         self.is_instanced = step_mode == "instance"
-        self._struct, self._loose = struct, loose
+        self._struct, self._stated = struct, stated
         self._is_users = descriptor is not None
         self._formats = [Format.parse(a.format, a.member) for a in attributes]
         ends = (
             a.offset + f.size for a, f in zip(attributes, self._formats, strict=True)
         )
         self._end = max(ends, default=stride)
+        self._loose = stated or (struct is None and stride == self._end)
+        """Whether a flat array of numbers may hold the items."""
         self.descriptor = descriptor or {
             "array_stride": stride,
             "step_mode": step_mode,
@@ -86,7 +88,7 @@ class VertexSlot:
                 for a in attributes
             ],
         }
-        facts = stride, attributes, struct and struct.signature, loose, self._is_users
+        facts = stride, attributes, struct and struct.signature, stated, self._is_users
         self.key = sys.intern(repr(facts))
 
     def count(self, size: int) -> int:
@@ -135,11 +137,13 @@ class VertexSlot:
         if is_struct(item):
             return "for structs, put their class in buffers= of the pipeline"
         (attribute,), (format,) = self.attributes, self._formats
-        if self._loose and not item.shape and item.dtype == np.uint8:
+        if self._stated and not item.shape and item.dtype == np.uint8:
             return ""  # plain bytes
         if item.leaf.dtype != format.dtype or len(item.shape) > 1:
             return f"their type is not {format.dtype}"
-        if components_of(item) < attribute.needed and (item.shape or not self._loose):
+        if not (item.shape or self._loose):
+            return f"for a flat array, pass stride={format.size} to gpu.attribute()"
+        if item.shape and components_of(item) < attribute.needed:
             return f"they have {components_of(item)} components, not {attribute.needed}"
         return ""
 

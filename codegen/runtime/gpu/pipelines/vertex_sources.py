@@ -131,8 +131,9 @@ def _attribute_slot(source: AttributeSource, wanted: Any) -> VertexSlot:
             f"{found.format}, "
             f"not {stride}"
         )
-    loose = source.stride is not None or stride == format.size
-    return VertexSlot(stride, source.step_mode, [found], loose=loose)
+    return VertexSlot(
+        stride, source.step_mode, [found], stated=source.stride is not None
+    )
 
 
 def _users_slot(descriptor: Mapping[str, Any]) -> VertexSlot:
@@ -144,7 +145,7 @@ def _users_slot(descriptor: Mapping[str, Any]) -> VertexSlot:
     ]
     step_mode = descriptor.get("step_mode") or "vertex"
     stride = descriptor["array_stride"]
-    return VertexSlot(stride, step_mode, attributes, loose=True, descriptor=descriptor)
+    return VertexSlot(stride, step_mode, attributes, stated=True, descriptor=descriptor)
 
 
 class _Matching:

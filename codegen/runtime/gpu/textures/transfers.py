@@ -108,7 +108,6 @@ def write_texture(
     copy = _plan(state, texture, Mode.WRITE, mip_level=mip_level, layer=layer)
     if texture.format == "depth32float":
         raise ValueError(f"{copy.where}: WebGPU can only render to depth32float")
-    is_whole = origin is None and layer is None and texture.mip_level_count == 1
     if origin is not None:
         texels = copy.block.scalar.gather(texels, copy.where)
         size = copy.size_of(texels.shape, has_z=len(origin) > 2)
@@ -118,7 +117,7 @@ def write_texture(
     data = np.ascontiguousarray(copy.check(texels))
     if not data.size:
         return
-    _tell_passes(state, texture, copy, is_whole)
+    _tell_passes(state, texture, copy)
     if detour := _whole_images(texture, copy):
         _plan(state, texture, Mode.READ)
         whole, region = detour
@@ -133,12 +132,12 @@ def write_texture(
         state.relieve()
 
 
-def _tell_passes(
-    state: DeviceState, texture: Any, copy: TextureCopy, is_whole: bool
-) -> None:
+def _tell_passes(state: DeviceState, texture: Any, copy: TextureCopy) -> None:
     """A region counts as one item of the texture, known by its level and origin."""
     x, y, z = copy.texture_info["origin"]
-    item = copy.texture_info["mip_level"] << 48 | z << 32 | y << 16 | x
+    level = copy.texture_info["mip_level"]
+    is_whole = copy.size == TextureCopy(texture, mip_level=level).size
+    item = level << 48 | z << 32 | y << 16 | x
     span = EVERYTHING if is_whole else (item, item + 1)
     for user_pass in state.open_passes():
         user_pass.note_write(Write(texture.wgsl_tracker, span, not is_whole))
