@@ -8,7 +8,7 @@ from support import ROOT, SAMPLES, code_blocks, python, succeeds
 
 import codegen
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 WITH_EXAMPLES = [
     page
     for page in PAGES
@@ -34,3 +34,12 @@ def test_examples(here, device, page):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_shows_real_output(here):
+    page = ROOT / "README.md"
+    (source,) = re.findall(r"`(struct Light .*)`", page.read_text("utf-8"))
+    (shown,) = [code for language, code in code_blocks(page) if language == "py"]
+    (here / "light.wgsl").write_text(source)
+    codegen.generate("light.wgsl", "generated")
+    assert shown in (here / "generated" / "light.py").read_text("utf-8")
