@@ -31,10 +31,10 @@ def keywords(module: Module, titles: Mapping[str, str]) -> dict[str, str]:
     variables = [variable.name for variable in (*module.variables, *lost)]
     overrides = [override.name for override in module.overrides]
     found: dict[str, str] = {}
-    for names, taken in (variables, reserved.on_groups), (
-        overrides,
-        reserved.on_pipelines,
-    ):
+    for names, taken in [
+        (variables, reserved.on_groups),
+        (overrides, reserved.on_pipelines),
+    ]:
         if names:
             chosen = python_names((titles[name] for name in names), taken())
             found |= {name: chosen[titles[name]] for name in names}

@@ -19,7 +19,7 @@ from .ndarrays import NDArray, describe
 
 _NUMBERS = {bool, int, float, *(np.dtype(code).type for code in "?bBhHiIlLqQefd")}
 _FAITHFUL = {*_NUMBERS, np.ndarray}
-"""The classes that need no look. Those of plain buffers, such as PyGLM's, join it."""
+"""The classes that numpy reads rightly. Plain buffers, such as PyGLM's, are added."""
 _LISTS = {list, tuple}
 _BYTES = (bytes, bytearray, mmap.mmap)
 _MANY = 64  # numbers; numpy reads fewer as fast as we can

@@ -67,7 +67,7 @@ class Elements:
             for reference in self._near(starts, size):
                 element = reference()
                 start = starts[bisect.bisect(starts, reference.address) - 1]
-                # A struct has the address of its first member, but a greater depth.
+                # Depth tells a struct from its first member, at the same address.
                 if (
                     element is not None
                     and start <= reference.address <= start + size - element._raw.nbytes
@@ -87,7 +87,7 @@ class Elements:
             self._unplaced.discard(unplaced)
             if (element := unplaced()) is not None:
                 address = element._raw.ctypes.data
-                # The elements alone keep their place's set alive.
+                # Only elements hold the set, so it is freed with the last of them.
                 peers = element._peers = by_place.setdefault(address // step, set())
                 reference = _Reference(element, peers.discard)
                 reference.address = address

@@ -79,7 +79,8 @@ class _Undecided:
                 and _succeeds(fill, layout),
                 lambda layout: _succeeds(fill, layout),
             )
-            # Pickle already holds `value`, which only a class with its slots fits.
+            # Pickle already holds `value`, whose class can only change to one with
+            # the same slots.
             if set(chosen.__slots__) != set(self._first.__slots__):
                 raise ValueError(
                     f"{chosen.__name__}: this old pickle cannot be loaded into "

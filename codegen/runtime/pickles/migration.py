@@ -85,11 +85,11 @@ def _move_members(old: Data, new: Data, where: str) -> None:
                 f"{at}: the pickle has this member, but the struct no longer does, so "
                 "its data would be lost"
             )
-        twin = members[member.name]
-        if not _move(_part(old, member), _part(new, twin), at):
+        new_member = members[member.name]
+        if not _move(_part(old, member), _part(new, new_member), at):
             raise ValueError(
                 f"{at}: the pickle has {member.type.name}, but the member is now "
-                f"{twin.type.name}, so data would be lost"
+                f"{new_member.type.name}, so data would be lost"
             )
 
 
@@ -102,7 +102,7 @@ def _move(old: _Part, new: _Part, where: str) -> bool:
         return _store(seen[..., :count] if now.shape else seen[..., 0], new) and _same(
             seen, _as_the_shader_sees(now, new.memory)
         )
-    if _build(was) != _build(now) or any(np.greater(was.shape, now.shape)):
+    if _indexing(was) != _indexing(now) or any(np.greater(was.shape, now.shape)):
         return False
     region: Any = (..., *map(slice, was.shape))
     if isinstance(was.leaf, StructLayout) and isinstance(now.leaf, StructLayout):
@@ -115,8 +115,11 @@ def _move(old: _Part, new: _Part, where: str) -> bool:
     return _store(widened, new) and _same(widened, now.view(new.memory))
 
 
-def _build(codec: Codec) -> tuple[int, bool, bool]:
-    """What must stay for an index to keep its meaning. A matrix has its rows first."""
+def _indexing(codec: Codec) -> tuple[int, bool, bool]:
+    """Its dimensions, and whether it holds structs or matrices, whose rows come first.
+
+    An index means the same in two types only if these are equal.
+    """
     innermost = codec
     while isinstance(innermost, FixedArrayCodec):
         innermost = innermost.element

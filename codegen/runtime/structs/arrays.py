@@ -34,8 +34,6 @@ _View = TypeVar("_View")
 _Number = TypeVar("_Number", bound=np.generic)
 
 _SHOWN_AT_EACH_END = 3
-VIEW_SLOTS = ("_raw", "_elements", "_peers", "__weakref__")
-"""Of a typed array and of an element. `Elements` keeps its own record in `_peers`."""
 _WRITTEN_PARAMETER: dict[object, tuple[str, int]] = {
     np.copyto: ("dst", 0),
     np.fill_diagonal: ("a", 0),
@@ -147,6 +145,7 @@ copyreg.pickle(_Slotted, reduce_class)
 class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
     """Structs in one block. Calling the class is the same as `from_columns`."""
 
+    # An element has the same slots. `Elements` keeps its own record in `_peers`.
     __slots__ = ("__weakref__", "_elements", "_peers", "_raw")
     layout: ClassVar[StructLayout]
 

@@ -17,7 +17,7 @@ from ..codecs.normalized import NormalizedCodec
 from ..codecs.scalars import ScalarCodec
 from ..codecs.tails import RuntimeArrayCodec
 from . import constructor, packing
-from .arrays import VIEW_SLOTS, Field
+from .arrays import Field, TypedArray
 from .compiled import OnFirstUse
 from .values import StructValue
 
@@ -140,7 +140,7 @@ class _Declared(StructLayout):
         """The class of `array[i]`: the dataclass, with members that write through."""
         return self._variant(
             {m.attribute: Field().bind(self, m) for m in self.members},
-            __slots__=VIEW_SLOTS,
+            __slots__=TypedArray.__slots__,
             __deepcopy__=lambda view, _: self.read(view.pack(), 0),
             pack=lambda view: self.clean_copy(view._raw).tobytes(),
         )

@@ -102,13 +102,13 @@ class StructValue(metaclass=_StructClass):
         return self.__deepcopy__({})
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        twin: Self = object.__new__(self._plain_class or type(self))
-        memo[id(self)] = twin
+        copied: Self = object.__new__(self._plain_class or type(self))
+        memo[id(self)] = copied
         state: Any = object.__getstate__(self)
         in_dict, in_slots = state
         in_slots = {name: own_copy(part, memo) for name, part in in_slots.items()}
-        twin.__setstate__((in_dict and copy.deepcopy(in_dict, memo), in_slots))
-        return twin
+        copied.__setstate__((in_dict and copy.deepcopy(in_dict, memo), in_slots))
+        return copied
 
     def __reduce__(self) -> tuple[Any, ...]:
         reduced: tuple[Any, ...] = self.layout.stored.reduce_value(self)
