@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="wgsl-codegen",
+        usage="%(prog)s [INPUT ...] [-o DIR] [options]",
         description="Generate typed Python bindings from WGSL shaders.",
         epilog="[tool.wgsl-codegen] in pyproject.toml can hold the inputs, the output "
         "and the options from --include to --types-only, also for single shaders. Exit "
@@ -140,7 +141,7 @@ def _build(
             project, check=check, may_fork=True, progress=progress, ready=ready
         )
     finally:
-        gc.freeze()  # nor need Python look through all of it on the way out
+        gc.freeze()  # or Python would scan every object again as it exits
         gc.enable()
     print(console.summary(report, project.options.output, check))
     return int(check and bool(report.changes))

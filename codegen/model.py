@@ -4,8 +4,6 @@ Types compare by identity, since comparing nested structs member by member could
 exponential time. `layout/types.py` is the only place that works out their numbers.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto

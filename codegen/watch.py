@@ -92,7 +92,7 @@ class _Builds:
 
 
 def watch(read_options: Callable[[], Options]) -> int:
-    sys.dont_write_bytecode = True  # it would hide a second edit within a second
+    sys.dont_write_bytecode = True  # bytecode hides two edits in one second
     builds = _Builds(read_options)
     builds.run()
     print("watching for changes; press Ctrl-C to stop", flush=True)

@@ -10,6 +10,7 @@ loads faster than `import json`.
 
 import functools
 import os
+from collections.abc import Iterator
 from importlib.util import source_hash
 
 from .targets import digest
@@ -21,14 +22,17 @@ Entries = dict[str, dict[str, str]]
 @functools.cache
 def generator_version() -> str:
     """A digest of the generator's own files, which no one can forget to update."""
-    package, texts = os.path.dirname(os.path.dirname(__file__)), []
-    for folder, inner, names in os.walk(package, followlinks=True):
-        inner[:] = sorted(set(inner) - {"__pycache__"})
-        for name in sorted(names):
-            path = f"{folder}/{name}"
-            with open(path, "rb", buffering=0) as file:
-                texts += [os.fsencode(path.removeprefix(package)), file.read()]
-    return source_hash(b"\0".join(texts)).hex()
+    package = os.path.dirname(os.path.dirname(__file__))
+    return source_hash(b"\0".join(_names_and_texts(package))).hex()
+
+
+def _names_and_texts(folder: str) -> Iterator[bytes]:
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if not entry.is_dir():
+            with open(entry, "rb", buffering=0) as file:
+                yield from (os.fsencode(entry.name), file.read())
+        elif entry.name != "__pycache__":
+            yield from (os.fsencode(entry.name), *_names_and_texts(entry.path), b"/")
 
 
 def read_cache(output: str, settings: str) -> Entries:

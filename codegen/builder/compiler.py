@@ -1,7 +1,5 @@
 """The pipeline: from a target's sources to its model, and from that to its files."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 

@@ -53,7 +53,7 @@ def _walk(root: str, visited: set[str]) -> Iterator[tuple[str, str]]:
             entries = sorted(listing, key=lambda entry: entry.name)
         for entry in entries:
             name = prefix + portable(entry.name)
-            if os.path.isdir(entry):
+            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
                 if is_searched(entry.path):
                     # Links wait their turn, so a folder goes by its real name.
                     add = waiting.append if entry.is_symlink() else waiting.appendleft

@@ -1,7 +1,5 @@
 """Import a rendered package without writing it anywhere."""
 
-from __future__ import annotations
-
 import importlib
 import importlib.util
 import inspect

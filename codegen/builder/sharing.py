@@ -5,8 +5,6 @@ and means the same on its own. Otherwise it gets a module in `_shared`, named af
 content, so that importers agree on it without knowing of each other.
 """
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """What `groups.py.jinja` needs to know of bind groups, beyond the model."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What the templates of a module's GPU half need to know, beyond the model."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 

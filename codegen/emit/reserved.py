@@ -15,7 +15,7 @@ from ..quirks.wgpu_py import RENDER_PIPELINE_KEYWORDS
 from .environment import template_source
 
 _RUNTIME = os.path.join(os.path.dirname(os.path.dirname(__file__)), "runtime")
-# Each class is a file in the runtime, and a name there. List its bases too.
+# The file and name of each runtime class that a generated class inherits from.
 _STRUCT_CLASSES = (
     ("structs/values.py", "_StructClass"),
     ("structs/values.py", "StructValue"),

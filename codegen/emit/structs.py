@@ -1,7 +1,5 @@
 """What `structs.py.jinja` needs to know of a struct, beyond the model."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Cut a struct into rows of 16 bytes, for drawing."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from enum import StrEnum, auto
 from typing import NamedTuple

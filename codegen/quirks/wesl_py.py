@@ -10,8 +10,6 @@
 - It gives no position for a module or a declaration that it cannot find.
 """
 
-from __future__ import annotations
-
 import functools
 import importlib.util
 import os

@@ -3,8 +3,6 @@
 No offset is read here: the probe must find them without the layout's help.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ The probe's entry points are appended to the user's own text, so the GPU's compi
 lays the struct out exactly as it will for their shader.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 

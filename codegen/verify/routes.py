@@ -1,7 +1,5 @@
 """The three ways in which Python reaches a scalar: dataclass, dtype and ctype."""
 
-from __future__ import annotations
-
 import ctypes
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple

@@ -30,7 +30,7 @@ from ..syntax.tree import (
 )
 from . import predeclared
 
-# naga's order, which also reads the mixtures that the specification wants bracketed.
+# naga's precedence. It also accepts mixed operators that WGSL requires brackets for.
 _LEVELS = ("|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {op: level for level, ops in enumerate(_LEVELS) for op in ops.split()}
 _FROM_OTHER_LANGUAGES = {

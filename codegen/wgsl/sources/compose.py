@@ -54,7 +54,7 @@ class Composer:
             pieces, included = [*self._pieces], {**self.included}
             self.mentioned[prelude.path] = prelude
             self._include(prelude)
-            if root.path in self.included:  # a part of the prelude precedes the rest
+            if root.path in self.included:  # the root is in this prelude, so stop here
                 self._pieces, self.included = pieces, included
                 break
         self._include(root)

@@ -1,7 +1,5 @@
 """Find the shaders in the strings of a Python file, without running it."""
 
-from __future__ import annotations
-
 import ast
 import itertools
 import re

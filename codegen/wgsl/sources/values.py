@@ -111,7 +111,7 @@ class _Declarations:
         titles = {self._source.names.get(name, name) for name in self.by_name}
         texts = [self._code, *(values[name] for name in values if name in titles)]
         files: dict[str, File] = {}
-        for text in texts:  # it grows meanwhile
+        for text in texts:  # the list grows as it is read
             for name, value in values.items():
                 is_new = name not in self.by_name and name not in files
                 if is_new and refers_to(text, name):

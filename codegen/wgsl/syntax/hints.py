@@ -1,7 +1,5 @@
 """What comments say about declarations: documentation, and `codegen:` hints."""
 
-from __future__ import annotations
-
 import bisect
 import re
 from collections.abc import Collection, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Parse declarations with lark, one at a time, so that an error stops only its own."""
 
-from __future__ import annotations
-
 import functools
 import os
 import sys

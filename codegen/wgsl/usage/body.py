@@ -4,8 +4,6 @@ Bodies are not parsed. The GPU's compiler checks them, so a wrong one must only 
 crash this code.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple

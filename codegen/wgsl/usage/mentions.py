@@ -1,7 +1,5 @@
 """Each mention of a module's variable, or of a parameter, in one function's body."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple

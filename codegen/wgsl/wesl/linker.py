@@ -1,7 +1,5 @@
 """Link a WESL shader with the wesl-py package."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import re

@@ -4,8 +4,6 @@ Each declaration, member, parameter and statement goes into the linker with a ta
 leads back to what its author wrote.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Find the declarations, members, parameters and statements of a WESL file."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -140,7 +140,7 @@ class Packages:
         main = self._main(root, input_folder)
         found = {main.path: main}
         waiting = [main]
-        for module in waiting:  # it grows meanwhile
+        for module in waiting:  # the list grows as it is read
             for path in module.needs:
                 if path not in found and (other := self._module(path)):
                     found[path] = other
