@@ -34,7 +34,8 @@ if naga_release() < 29:
     ids=lambda path: path.stem,
 )
 def test_samples_and_tricky_cases(device, path):
-    assert mismatches(device, path.read_text("utf-8")) == []
+    source = codegen.load(path).SOURCE  # with its imports
+    assert mismatches(device, source) == []
 
 
 def test_a_local_may_hide_a_name_that_the_probe_needs(device):
