@@ -8,7 +8,7 @@ memory as it is.
 
 from __future__ import annotations
 
-import itertools
+import threading
 import weakref
 from collections import deque
 from typing import Any, NamedTuple
@@ -20,14 +20,24 @@ from .base import Codec
 from .ndarrays import NDArray, addresses, opaque, same_place
 
 _MAX_VIEWS = 16  # each store looks at all of them
-_clock = itertools.count()
+
+
+class _Clock(threading.local):
+    """The views on the right of one assignment are all taken in one round."""
+
+    round = object()
+    """A new object after each store by this thread."""
+
+
+_clock = _Clock()
 
 
 class _Move(NamedTuple):
-    """A store to `memory[key]` whose value was a view or an element."""
+    """A store to `memory[key]` whose value was a typed array or an element."""
 
-    start: int
-    """When the first move of its exchange was made."""
+    source: NDArray
+    round: object
+    """In which the value was taken, if it is a view."""
     memory: NDArray
     key: Any
     before: NDArray
@@ -52,6 +62,7 @@ class _View(weakref.ref[Any]):
     __eq__ = object.__eq__
     parent: NDArray
     """The memory of the array that it was taken from."""
+    round: object
     is_replaced = False
     """By an assignment to that array."""
     move: _Move | None = None
@@ -62,12 +73,12 @@ class Exchanges:
 
     def __init__(self) -> None:
         self._views: dict[_View, None] = {}
-        self._vacated: deque[tuple[int, NDArray]] = deque(maxlen=_MAX_VIEWS)
+        self._vacated: deque[tuple[object, NDArray]] = deque(maxlen=_MAX_VIEWS)
 
     def add(self, array: Any, parent: NDArray) -> None:
         views = self._views
         view = _View(array, lambda dead: views.pop(dead, None))
-        view.parent, views[view] = parent, None
+        view.parent, view.round, views[view] = parent, _clock.round, None
         if len(views) > _MAX_VIEWS:
             views.pop(next(iter(views.copy())), None)
 
@@ -77,16 +88,16 @@ class Exchanges:
 
     def take(
         self, value: Any, owner: Any, target: NDArray, where: str
-    ) -> tuple[NDArray, _Move | None]:
-        """The items to store in `owner`'s `target` for `value`, a view of this block.
-
-        If that continues an exchange, also the move that overwrote them.
-        """
+    ) -> tuple[NDArray, object]:
+        """The items to store in `owner`'s `target` for `value`, and its round."""
         view = next((view for view, array in self._live() if array is value), None)
         if view is None:
             return value._raw, None
-        move, items = view.move, None
-        if move and owner._elements.exchanges._awaits(target, move, value, owner):
+        move, round, items = view.move, view.round, None
+        if move and (
+            np.shares_memory(move.source, target)
+            or (move.round is round and _is_in_round(target, round, value, owner))
+        ):
             items = move.undone(value._raw)
         if items is None and view.is_replaced and same_place(view.parent, owner._raw):
             raise ValueError(
@@ -94,19 +105,23 @@ class Exchanges:
                 "replaced its items since it was taken. For the old items, take a "
                 ".copy() before that assignment; for the new ones, take the view again"
             )
-        view.move, view.is_replaced = None, False
-        return (value._raw, None) if items is None else (items, move)
+        view.move, view.round, view.is_replaced = None, object(), False
+        self._vacated.append((round, value._raw))
+        return (value._raw if items is None else items), round
 
-    def _awaits(self, target: NDArray, move: _Move, *in_use: Any) -> bool:
-        """Whether the items of `target` have left in this exchange, or are about to."""
-        return any(
-            time >= move.start and np.shares_memory(place, target)
-            for time, place in self._vacated.copy()
-        ) or any(
-            same_place(array._raw, target)
-            for _, array in self._live()
-            if not any(array is each for each in in_use)
-        )
+
+def _is_in_round(target: NDArray, round: object, value: Any, owner: Any) -> bool:
+    """Whether another view from `round` has taken `target`'s items, or is about to."""
+    exchanges = owner._elements.exchanges
+    return any(
+        taken is round and np.shares_memory(place, target)
+        for taken, place in exchanges._vacated.copy()
+        if place is not owner._raw
+    ) or any(
+        view.round is round and same_place(array._raw, target)
+        for view, array in exchanges._live()
+        if array is not value and array is not owner
+    )
 
 
 def assign(
@@ -119,11 +134,11 @@ def assign(
     where: str,
 ) -> None:
     """Set `owner`'s `memory[key]` to the structs of `value`, checked as `column`."""
-    source, earlier = getattr(value, "_elements", None), None
-    if source and key is ... and same_place(memory, column):
+    source, round = getattr(value, "_raw", None), None
+    if source is not None and key is ... and same_place(memory, source):
         return
-    if source and column.ndim:
-        column, earlier = source.exchanges.take(value, owner, memory, where)
+    if source is not None and source.ndim:
+        column, round = value._elements.exchanges.take(value, owner, memory, where)
     items, target = opaque(codec.leaf.clean_copy(column)), opaque(memory)
     overwritten = [
         view
@@ -131,15 +146,15 @@ def assign(
         if array is not owner and array is not value
         if _overlaps(array._raw, memory, key)
     ]
-    time, move = next(_clock), None
-    if source and (overwritten or column.ndim):
-        source.exchanges._vacated.append((time, value._raw))
-    before = target[key].copy() if source and overwritten else None
     owner._elements.release(codec, memory, key)
-    target[key] = items
-    if before is not None:
-        start = earlier.start if earlier else time
-        move = _Move(start, target, key, before, target[key].tobytes())
+    move = None
+    if source is not None and overwritten:
+        before = target[key].copy()
+        target[key] = items
+        move = _Move(source, round, target, key, before, target[key].tobytes())
+    else:
+        target[key] = items
+    _clock.round = object()
     for view in overwritten:
         # After two stores, undoing one does not give the view's first items.
         view.move = None if view.is_replaced else move

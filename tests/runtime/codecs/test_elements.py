@@ -261,6 +261,8 @@ def test_a_slice_stays_a_view():
         "a[:], b[:] = b[:], a[:]",
         "a[:], b[:], c[:] = b[:], c[:], a[:]",
         "a[:], b[:], c[:] = c[:], a[:], b[:]",
+        "b[:2], b[2:4], a[4:], a[:2] = a[:2], a[4:], b[:2], b[2:4]",
+        "a[:], b[:] = b, a[:]",
         "head = a[:2]; a[:-2] = a[2:]; a[-2:] = head",
         "for _ in range(3): a[:3], a[3:] = a[3:], a[:3]",
         "first = a[0]; a[:3], a[3:] = a[3:], a[:3]; b[0] = first",
@@ -319,6 +321,8 @@ def test_a_view_that_could_mean_old_or_new_items_is_refused(statement):
         "front[:] = a[3:]; front.id += 1; a[3:] = front",
         "front[1:][0] = new; a[3:] = front",
         "a.id += 1; a[3:] = front",
+        "last = b[:3]; a[:] = a[::-1].copy(); b[3:] = last; b[:3] = front",
+        "a[:3] = a[3:]; b[3:] = b[:3]; b[:3] = front",
         "a[:3], a[3:] = a[3:], front; b[:3] = front",
     ],
 )
