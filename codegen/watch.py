@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import site
 import sys
+import traceback
 from collections.abc import Callable, Collection
 
 import watchfiles
@@ -33,6 +34,20 @@ def _existing(path: str) -> str:
     return path
 
 
+def _files_behind(error: BaseException | None) -> list[str]:
+    """A helper of `preprocess` that fails to import is not among the loaded modules."""
+    frames = traceback.walk_tb(error.__traceback__ if error else None)
+    paths = [frame.f_code.co_filename for frame, _ in frames]
+    paths += [error.filename or ""] if isinstance(error, SyntaxError) else []
+    return [p for p in paths if os.path.isfile(p) and not p.startswith(_LIBRARIES)]
+
+
+def _place_of(module: object) -> str:
+    """Its file, or the folder of a package that has no `__init__.py`."""
+    folders = getattr(module, "__path__", ())
+    return getattr(module, "__file__", None) or next(iter(folders), "")
+
+
 class _Builds:
     def __init__(self, read_options: Callable[[], Options]) -> None:
         self._read_options = read_options
@@ -54,7 +69,7 @@ class _Builds:
             self._error = str(error)
             # A build that stops early has not seen all that it depends on.
             watched.folders.update(self._folders)
-            watched.files.update(self._files)
+            watched.files.update(self._files, _files_behind(error.__cause__))
         else:
             if report.changes or self._error is not None:
                 print(console.summary(report, options.output, check=False), flush=True)
@@ -65,12 +80,16 @@ class _Builds:
 
     def _forget_helpers(self) -> set[str]:
         """Unload the user's modules that `preprocess` imported; give their paths."""
+        places = {
+            name: _place_of(sys.modules[name])
+            for name in sys.modules.keys() - self._modules_before
+        }
         paths = set()
         tops = (os.getcwd(), *self._folders)
-        for name in sys.modules.keys() - self._modules_before:
-            path = getattr(sys.modules[name], "__file__", None) or ""
+        for name, path in places.items():
             is_library = path.startswith(_LIBRARIES) or name.startswith("codegen.")
-            if path.endswith(".py") and path.startswith(tops) and not is_library:
+            is_source = path.endswith(".py") or os.path.isdir(path)
+            if is_source and path.startswith(tops) and not is_library:
                 del sys.modules[name]
                 paths.add(path)
         return paths

@@ -74,7 +74,7 @@ class Manifests:
             whole = os.path.abspath(folder)
             self._watched.files.add(path := os.path.join(whole, manifest.NAME))
             found = None
-            if os.path.isfile(path):
+            if os.path.lexists(path):  # a broken link is an error, too
                 shown = path if os.path.isabs(folder) else os.path.relpath(path)
                 found = manifest.read_manifest(shown)
             elif os.path.dirname(whole) != whole:

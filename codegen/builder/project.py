@@ -153,7 +153,8 @@ class Project:
             return reader.preprocessed(candidate.given)
         if candidate.inline:
             python = self._disk.read(path, name)
-            return reader.preprocessed(candidate.inline.file(python, defines))
+            file = candidate.inline.file(python, defines, reader.preprocesses)
+            return reader.preprocessed(file)
         return reader.read(path, name)
 
     def _require_distinct_modules(self) -> None:

@@ -95,7 +95,7 @@ class FileReader:
         self, disk: Disk, includes: Sequence[Include], function: Preprocess | None
     ) -> None:
         self._disk, self._includes, self._function = disk, includes, function
-        self.manifests = disk.manifests
+        self.manifests, self.preprocesses = disk.manifests, function is not None
         self._libraries = {name: folder for folder, name in reversed(includes) if name}
         for folder, _ in includes:
             disk.watched.folders.add(folder)

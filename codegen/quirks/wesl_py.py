@@ -6,6 +6,7 @@
   names, such as `f64` and `r16float`. It is off, and `is_builtin` serves our own check.
 - It gives a library that two packages import two sets of declarations. So all modules
   are handed to it as parts of one package.
+- It prints `- -x` as `--x`.
 - It never returns from a name that is imported in a circle.
 - It gives no position for a module or a declaration that it cannot find.
 """
@@ -90,7 +91,7 @@ def link(modules: Mapping[str, str], main: str, flags: Iterable[str]) -> str:
         raise LinkError(_refusal(each, modules) for each in error.diagnostics) from None
     except ValueError as error:
         raise LinkError([Refusal(str(error), main, 0, "")]) from None
-    return str(linked.wgsl)
+    return re.sub(r"-(?=-+[^-;)\s])", "- ", str(linked.wgsl))
 
 
 def _refusal(found: Any, modules: Mapping[str, str]) -> Refusal:

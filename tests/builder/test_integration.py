@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -206,6 +207,8 @@ def eventually(path, words):
 @contextlib.contextmanager
 def watching(*arguments):
     command = [sys.executable, "-m", "codegen", *arguments, "--watch"]
+    # A background job ignores Ctrl-C, and its children would too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with (
         open("log", "w") as log,
         subprocess.Popen(command, stdout=log, stderr=log) as process,
@@ -272,6 +275,18 @@ def test_watch_sees_a_wesl_toml_above_the_inputs(here):
         eventually("out/a.py", "A: Final = 2")
         os.remove("p/wesl.toml")
         eventually("out/a.py", "A: Final = 1")
+
+
+def test_watch_follows_a_helper_that_is_broken_and_in_no_package(here):
+    tool = "from conf import c\ndef r(text, path): return text.replace('@N@', str(c.N))"
+    files = {"in/m.wgsl": "const N = @N@;", "tools/t.py": tool, "conf/c.py": "N = ("}
+    write_files(here, files)
+    with watching("in", "-o", "out", "--preprocess", "tools/t.py:r"):
+        eventually("log", "SyntaxError")
+        Path("log").write_text("")
+        for number in (1, 22):
+            write_files(here, {"conf/c.py": f"N = {number}"})
+            eventually("out/m.py", f"N: Final = {number}\n")
 
 
 def test_the_hot_reload_recipe(here, device):

@@ -120,7 +120,7 @@ def test_the_page_in_a_browser(here, width, dark):
     seen = json.loads(
         html.unescape(re.search('"result">(.*?)</pre>', dom, re.DOTALL)[1])
     )
-    assert (len(seen["before"]), seen["after"]) == (9, ["Particle"])
+    assert (len(seen["before"]), seen["after"]) == (15, ["Particle"])
     assert seen["cells"] == [
         ["a", 4],
         ["", 12],

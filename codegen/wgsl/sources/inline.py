@@ -44,17 +44,21 @@ class InlineShader(NamedTuple):
     """Whether it is joined to another string, and so need not stand alone."""
     problem: Problem | None
     """Why its text cannot be known."""
+    reworked: Problem | None
+    """If code assigns to the name again, which only `preprocess` can repeat."""
 
     @property
     def fields(self) -> frozenset[str]:
         parts = (part for literal in self.literals for part in literal.parts)
         return frozenset(p.name for p in parts if isinstance(p, _FormatField))
 
-    def file(self, python: File, defines: Defines) -> File:
+    def file(self, python: File, defines: Defines, is_preprocessed: bool) -> File:
         """The string's text, with positions that lead back into the Python file."""
         try:
             if self.problem:
                 raise self.problem
+            if self.reworked and not is_preprocessed:
+                raise self.reworked
             texts = [_fill(literal, python, defines) for literal in self.literals]
         except Problem as problem:
             raise python.error(problem) from None
@@ -88,6 +92,7 @@ class _Strings:
     def shaders(self) -> list[InlineShader]:
         found: dict[str, list[_StringLiteral]] = {}
         problems: dict[str, Problem] = {}
+        reworked: dict[str, Problem] = {}
         for node in self._nodes:
             for target, value in _assignments(node):
                 name = target.id
@@ -103,6 +108,11 @@ class _Strings:
                     if name in found:
                         problems[name] = self._unclear(target, "holds a second shader")
                     found[name] = literals
+                elif name in found:
+                    fix = (
+                        "make that change in a `preprocess` function, or drop it for -D"
+                    )
+                    reworked[name] = self._unclear(target, "is assigned again", fix)
         joined = {
             operand.id
             for node in self._nodes
@@ -111,13 +121,19 @@ class _Strings:
             if isinstance(operand, ast.Name)
         }
         return [
-            InlineShader(name, tuple(literals), name in joined, problems.get(name))
+            InlineShader(
+                name,
+                tuple(literals),
+                name in joined,
+                problems.get(name),
+                reworked.get(name),
+            )
             for name, literals in found.items()
         ]
 
-    def _unclear(self, target: ast.Name, why: str) -> Problem:
+    def _unclear(self, target: ast.Name, why: str, fix: str = "") -> Problem:
         cause = f"`{target.id}` {why}, so its text depends on how the program runs"
-        fix = "give each shader a name of its own, and join parts with `+`"
+        fix = fix or "give each shader a name of its own, and join parts with `+`"
         return Problem(self._span(target), cause, fix)
 
     def _literals(self, value: ast.expr) -> list[_StringLiteral]:

@@ -128,12 +128,26 @@ class _Declarations:
             given, source = defines.get(title), self._source
             if title in fields and source.locate(declaration.span[0])[0] is source.root:
                 continue
-            if isinstance(given, bool) and _is_switch(declaration):
-                yield name, as_wgsl(given)
+            if isinstance(given, bool) and self._is_switch(declaration):
+                if declaration.keyword == "const":
+                    yield name, as_wgsl(given)
+                elif _default_of(declaration) != as_wgsl(given):
+                    raise _not_a_constant(title, declaration)
             elif isinstance(given, str) and declaration.keyword == "const":
                 yield name, given
             elif isinstance(given, str):
                 raise _not_a_constant(title, declaration)
+
+    def _is_switch(self, declaration: Declaration) -> bool:
+        """Whether it is a bool constant, or a bool override with a default."""
+        name, type_ = declaration.name, declaration.type
+        if declaration.keyword not in ("const", "override") or not declaration.value:
+            return False
+        return (
+            _default_of(declaration) in ("true", "false")
+            or (type_ is not None and type_.text == "bool")
+            or self.types_of([name]).get(name) is types.BOOL
+        )
 
     def types_of(self, names: Collection[str]) -> Mapping[str, Type | str]:
         """Each constant's type, or why it has none. The rest of the shader may fail."""
@@ -156,12 +170,8 @@ class _Declarations:
         return {name: found[name] for name in names if name in found}
 
 
-def _is_switch(declaration: Declaration) -> bool:
-    value, type_ = declaration.value, declaration.type
-    is_bool = isinstance(value, Literal) and value.text in ("true", "false")
-    return declaration.keyword == "const" and (
-        is_bool or (type_ is not None and type_.text == "bool")
-    )
+def _default_of(declaration: Declaration) -> str:
+    return declaration.value.text if isinstance(declaration.value, Literal) else ""
 
 
 def _not_a_constant(name: str, declaration: Declaration) -> Problem:

@@ -61,7 +61,7 @@ def link(modules: Sequence[WeslModule], defines: Defines) -> Source:
         )
         for name, module in by_name.items()
     }
-    values = [name for name, given in defines.items() if isinstance(given, str)]
+    values = {name: given for name, given in defines.items() if isinstance(given, str)}
     return restore(text, linked, linked[_prepare(modules[0]).number], values)
 
 
@@ -81,7 +81,7 @@ def _shown_names(modules: Sequence[WeslModule]) -> dict[Package, str]:
     packages = [module.path.package for module in modules]
     packages += [each for module in modules for each in module.heads.values()]
     for package in dict.fromkeys(packages):
-        name = _spelt([package.name or "library"])[0]
+        name = _spelt([package.name.replace("-", "_") or "library"])[0]
         while name in names.values():
             name += "_"
         names.setdefault(package, name)

@@ -124,7 +124,7 @@ class _LinkedDeclaration(NamedTuple):
 
 
 def restore(
-    linked: str, modules: Mapping[int, Linked], main: Linked, values: Collection[str]
+    linked: str, modules: Mapping[int, Linked], main: Linked, values: Mapping[str, str]
 ) -> Source:
     """`modules` goes by the numbers in the tags. `values` are yet to be declared."""
     head, tagged = wesl_py.split_at_tags(linked)
@@ -144,6 +144,9 @@ def restore(
         for each in declarations
         if each.outline.keyword != "const_assert"
     }
+    for each in declarations:
+        if each.home is not main and each.title in values:
+            _require_no_hidden_name(each, values)
     builtins = _builtins_used(declarations, named, main, values)
     renamed = {
         mangled: (
@@ -162,6 +165,30 @@ def restore(
     titles = {renamed[mangled]: each.title for mangled, each in named.items()}
     source.names = {name: title for name, title in titles.items() if name != title}
     return source
+
+
+def _titles(home: Linked) -> set[str]:
+    """The names that a module declares or imports."""
+    code, origins = home.module.code, home.origins.values()
+    declared = {code[slice(*o.declaration.name)] for o in origins if o.declaration}
+    return declared | home.module.aliases.keys()
+
+
+def _require_no_hidden_name(
+    constant: _LinkedDeclaration, values: Mapping[str, str]
+) -> None:
+    """A value goes in after linking, when only the main module's names are left."""
+    used = set(_NAME.findall(values[constant.title]))
+    if hidden := (used & _titles(constant.home)) - values.keys():
+        name = min(hidden)
+        cause = (
+            f"the value for `{constant.title}` uses `{name}` of this file, which the "
+            "shaders that import it cannot see"
+        )
+        problem = Problem(
+            constant.outline.name, cause, f"give {name} a value with -D, too"
+        )
+        raise constant.home.module.file.error(problem)
 
 
 def _pieces(
@@ -254,10 +281,8 @@ def _undeclared(name: str, declaration: _LinkedDeclaration) -> Diagnostic:
     module, outline = declaration.home.module, declaration.outline
     use = re.compile(rf"(?<![\w.]){name}\b").search(module.code, *outline.extent)
     code = module.code
-    origins = declaration.home.origins.values()
-    titles = {code[slice(*o.declaration.name)] for o in origins if o.declaration}
     locals_ = re.findall(r"\b(?:let|var) +(\w+)", code[slice(*outline.extent)])
-    if name in (*titles, *module.aliases) or (name in locals_ and "@if" in code):
+    if name in _titles(declaration.home) or (name in locals_ and "@if" in code):
         fix = UNDER_FALSE_IF
     else:
         known = sorted({*_WORD.findall(code), *predeclared.NAMES} - {name})

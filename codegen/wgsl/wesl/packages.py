@@ -71,7 +71,8 @@ class WeslModule:
         except Problem as problem:
             raise file.error(problem) from None
         self.references = references(self.code)
-        self.heads = {"constants": CONSTANTS, **libraries, "package": path.package}
+        spelt = {name.replace("-", "_"): each for name, each in libraries.items()}
+        self.heads = {"constants": CONSTANTS, **spelt, "package": path.package}
         self.aliases: dict[str, list[Path]] = {}
         """What each imported name stands for. `@if` may give it several meanings."""
         for reference in self.references:

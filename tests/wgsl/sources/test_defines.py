@@ -174,3 +174,16 @@ def test_the_command_overrides_pyproject(here):
     assert cli("--check", "-DBIG=False").stdout.startswith("out/a.py: stale")
     succeeds(cli("other.wgsl", "--explain"))
     assert cli("other.wgsl", "--explain", "-DN=1").returncode == 2
+
+
+@pytest.mark.parametrize("value", ["Q > 2", "!(Q < 2)"])
+def test_a_flag_sets_a_computed_bool(value):
+    text = f"const Q = 3; const FAST = {value};"
+    assert codegen.loads(text, define={"FAST": False}).FAST is False
+
+
+def test_a_flag_cannot_pass_for_an_override():
+    text = "override FAST = false;"
+    assert codegen.loads(text, define={"FAST": False}).SOURCE.strip() == text
+    with pytest.raises(codegen.ShaderError, match="when you create the pipeline"):
+        codegen.loads(text, define={"FAST": True})

@@ -109,6 +109,8 @@ def test_options_for_one_string(here):
         ('s = f"struct S {{ a: array<f32, {n:d}> }}"', 1, 33, "never run"),
         ('s = "struct A { a: f32 }"\ns = "struct B { a: f32 }"', 2, 1, "second shader"),
         ('s = "struct A { a: f32 }"\nif x:\n    s += more()', 3, 5, "extended later"),
+        ('s = "struct A { a: f32 }"\ns = s.replace("f", "u")', 2, 1, "assigned again"),
+        ('s = "struct A { a: f32 }"\ns = s + "const N = 1;"', 2, 1, "assigned again"),
         ('s = "struct A { a: f32 }"\ndef (', 2, 5, "Python cannot read"),
     ],
 )
@@ -135,3 +137,11 @@ def test_python_files_as_they_are_saved(here, save):
     codegen.generate("clean/app.py", "one")
     codegen.generate("saved/app.py", "two")
     assert tree("one") == tree("two")
+
+
+def test_preprocess_repeats_a_later_assignment(here):
+    write_files(
+        here, {"app.py": 's = "struct A { a: T }"\ns = s.replace("T", "vec2f")'}
+    )
+    app = codegen.load("app.py", preprocess=lambda text, _: text.replace("T", "vec2f"))
+    assert app.s.A.layout.size == 8

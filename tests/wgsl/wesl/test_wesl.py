@@ -295,6 +295,37 @@ def test_values_and_preprocess(package, here, device):
     device.create_shader_module(code=a.SOURCE)
 
 
+def test_a_value_never_takes_the_importers_name_for_the_librarys(package):
+    files = {
+        "l.wesl": "const K = 2; const N = 1; struct S { a: array<f32, N> }",
+        "m.wesl": "import package::l::S; const K = 7; var<private> s: S;",
+    }
+    with pytest.raises(codegen.ShaderError, match="uses `K` of this file"):
+        package(files, define={"N": "K * 2"})
+    load = package(files, define={"N": "K * 2", "K": 3})
+    assert load("l").S.layout.size == load("m").S.layout.size == 24
+
+
+def test_a_library_with_a_hyphen(package, here):
+    write_files(here, {"lib/x.wesl": "const X = 1;"})
+    assert (
+        package({"m.wesl": "const Y = my_lib::x::X;"}, include="my-lib=lib")("m").Y == 1
+    )
+
+
+def test_minus_signs_stay_apart(package, device):
+    body = "var x = - - -1; x = - -x; x--; for (; x > 0; x--) {}"
+    m = package({"m.wesl": f"const A = - -2; fn f() {{ {body} }}"})("m")
+    device.create_shader_module(code=m.SOURCE)
+    assert m.A == 2
+
+
+def test_a_wesl_toml_that_is_a_broken_link(package, here):
+    (here / "wesl.toml").symlink_to("gone.toml")
+    with pytest.raises(codegen.ShaderError, match=r"wesl\.toml"):
+        package({"a.wesl": "const A = 1;"})
+
+
 NAGA = """
 @group(0) @binding(0) var image: texture_storage_2d<r16float, write>;
 @group(0) @binding(1) var many: binding_array<texture_2d<f32>, 4>;
