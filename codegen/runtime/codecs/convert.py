@@ -37,7 +37,7 @@ def faithful(value: Any, where: str, *, bytes_fit: bool = False, depth: int = 0)
         return value
     if depth > _MAX_DIMENSIONS:
         raise ragged(where)
-    if cls in _LISTS and (plain := _plain_lists(value)) is not None:
+    if cls in _LISTS and (plain := plain_lists(value)) is not None:
         return plain
     if _is_quaternion(cls):
         by_name = [value.x, value.y, value.z, value.w]
@@ -101,7 +101,13 @@ def _has_gaps(value: Any) -> bool:
         return b"\1" in np.ma.getmask(value).tobytes()  # it may be structured
     if hasattr(type(value), "isna"):  # pandas, where a NaN is still a float
         flags = np.asarray(value.isna())
-        suspects = np.asarray(value.astype(object))[flags] if flags.any() else ()
+        if not flags.any():
+            return False
+        if flags.ndim == 2 and hasattr(value, "items"):
+            return any(_has_gaps(column) for _, column in value.items())
+        if getattr(value.dtype, "name", "") == "category":  # none can be NaN
+            return True
+        suspects = np.asarray(value.astype(object))[flags]
         return not all(isinstance(suspect, float) for suspect in suspects)
     if hasattr(type(value), "null_count"):  # Arrow and Polars
         count = value.null_count
@@ -109,8 +115,8 @@ def _has_gaps(value: Any) -> bool:
     return False
 
 
-def _plain_lists(items: Any) -> Any:
-    """`faithful` for lists that need no conversion; None for others.
+def plain_lists(items: Any, leaves: set[Any] = _FAITHFUL) -> Any:
+    """`faithful` for lists of `leaves`, which need no conversion; None for others.
 
     It looks at a whole level of nesting at a time, which is fast for long lists. Floats
     become an array here, in a fraction of the time that numpy takes over nested lists.
@@ -120,7 +126,7 @@ def _plain_lists(items: Any) -> Any:
         classes = set(map(type, level))
         if len(level) > _MANY and classes == {float}:
             return np.ndarray(shape, np.float64, struct.pack(f"{len(level)}d", *level))
-        if classes <= _FAITHFUL:
+        if classes <= leaves:
             return items
         if not classes <= _LISTS or len(lengths := set(map(len, level))) > 1:
             break

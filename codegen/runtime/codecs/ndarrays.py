@@ -75,9 +75,14 @@ def declared_dtype(data: Any) -> np.dtype[Any] | None:
             view = memoryview(data)
         except (TypeError, ValueError):
             return None
-        if view.itemsize == 1 or view.format.startswith("T"):  # a C struct
+        source = view.obj
+        is_numpy = isinstance(source, np.ndarray | np.generic)
+        if is_numpy and view.format == memoryview(source).format:  # it was not cast
+            data = source
+        elif view.itemsize == 1 or view.format.startswith("T"):  # a C struct
             return None
-        data = np.asarray(view)
+        else:
+            data = np.asarray(view)
     dtype: np.dtype[Any] = data.dtype
     is_bytes = dtype == np.uint8 or (dtype.kind in "SV" and not dtype.names)
     return None if is_bytes else dtype

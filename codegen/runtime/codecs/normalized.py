@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from functools import cached_property
 from typing import Any
 
@@ -9,9 +10,11 @@ import numpy as np
 
 from .base import Codec
 from .composites import VectorCodec
-from .convert import faithful
+from .convert import as_array, faithful, plain_lists
 from .ndarrays import NDArray
 from .scalars import ScalarCodec, f32, u8
+
+_PYTHON_NUMBERS = {bool, int, float}
 
 
 class NormalizedCodec(Codec):
@@ -60,7 +63,23 @@ class NormalizedCodec(Codec):
         memory[..., self.count :] = 0
 
     def gather(self, value: Any, where: str) -> NDArray:
-        return f32.gather(faithful(value, where, bytes_fit=self.leaf is u8), where)
+        is_list = type(value) is tuple or type(value) is list
+        numbers = plain_lists(value, _PYTHON_NUMBERS) if is_list else None
+        if numbers is None:
+            numbers = faithful(value, where, bytes_fit=self.leaf is u8)
+            # numpy would give all parts one dtype, and with it one meaning.
+            if isinstance(numbers, list | tuple) and not _is_one_dtype(numbers):
+                numbers = self._unscaled(numbers, where)
+        return f32.gather(numbers, where)
+
+    def _unscaled(self, part: Any, where: str) -> Any:
+        """`part`, with the shader's values in place of any scaled integers."""
+        if isinstance(part, list | tuple):
+            return [self._unscaled(each, where) for each in part]
+        array = as_array(part, where)
+        if array.dtype != self.dtype.base:
+            return part
+        return np.maximum(array / self._scale, -1)
 
     def narrow(self, column: NDArray, where: str) -> NDArray:
         if column.dtype == self.dtype.base:
@@ -85,3 +104,12 @@ class NormalizedCodec(Codec):
     def read(self, data: Any, offset: int) -> Any:
         value = self.view(np.ndarray((), self.dtype, data, offset))
         return tuple(value.tolist()) if self.shape else value
+
+
+def _is_one_dtype(parts: Any) -> bool:
+    """Whether all the numbers in these nested lists are of one type."""
+    while (classes := set(map(type, parts))) and classes <= {list, tuple}:
+        parts = list(itertools.chain.from_iterable(parts))
+    if classes == {np.ndarray}:
+        return len({part.dtype for part in parts}) == 1
+    return len(classes) < 2

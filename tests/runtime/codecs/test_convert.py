@@ -5,6 +5,7 @@ import collections
 import decimal
 import enum
 import fractions
+import itertools
 import struct
 import warnings
 
@@ -73,6 +74,9 @@ BYTES = bytes([1, 2, 3, 4])
         ("many", collections.deque([MASKED, MASKED]), "masked"),
         ("q", pd.Series([1, None, 3, 4], dtype="Float64"), "missing"),
         ("q", pd.array([1, None, 3, 4], dtype="Int64"), "missing"),
+        ("q", pd.Series([1, None, 3, 4], dtype="category"), "missing"),
+        ("q", pd.Categorical([1.5, None, 3, 4]), "missing"),
+        ("m", pd.DataFrame({"a": [1, 2], "b": pd.Categorical([3, None])}), "missing"),
         ("q", memoryview(BYTES), "raw bytes"),
         ("q", bytearray(BYTES), "raw bytes"),
         ("many", [memoryview(BYTES)] * 2, "raw bytes"),
@@ -385,3 +389,30 @@ def test_a_plain_ndarray_lies_as_the_generator_says(scalar, dtype):
         assert packed == getattr(group, f"v{i}").pack(numbers)
     for shape, other in (((2,), "f8"), ((2, 5), dtype), ((2, 2, 2), "i4"), ((), dtype)):
         assert plain_array_codec(np.zeros(shape, other), "") is None
+
+
+def test_a_row_is_scaled_or_not_whatever_its_neighbours_are():
+    dark = np.uint8([1, 0, 0, 1])
+    tints = [
+        dark,
+        tuple(dark),
+        glm.u8vec4(1, 0, 0, 1),
+        (1, 0, 0, 1),
+        dark / 2,
+        dark > 0,
+    ]
+    uvs = [np.uint16([1, 0]), np.array([1, 0], ">u2"), np.uint8([1, 0]), (1, 0)]
+    for member, rows in ("tint", tints), ("uv", uvs):
+        for pair in itertools.product(rows, repeat=2):
+            alone = [m.Vertex(**{member: row}) for row in pair]
+            assert list(m.Vertex.from_columns(**{member: pair})) == alone
+
+
+@pytest.mark.parametrize("read", [m.Dot.from_buffer, m.Dot.unpack])
+def test_a_memoryview_is_judged_as_its_array_is(read):
+    other = np.zeros(4, [("lambda", "f4"), ("id", "u4")])
+    for view in other.data, memoryview(other)[:], np.zeros(32, np.int8).data:
+        with pytest.raises(TypeError, match="whose type it does not hold"):
+            read(view)
+    for view in other.data.cast("B"), m.Dot.zeros(1).raw.data, m.Dot.ctype():
+        read(view)
