@@ -20,6 +20,8 @@ from .base import Codec
 from .exchanges import Exchanges
 from .ndarrays import NDArray, addresses, opaque
 
+_MAX_IN_USE = 16  # each store looks at all of them
+
 
 class _Reference(weakref.ref[Any]):
     """Compared by identity, since elements have no hash."""
@@ -30,6 +32,19 @@ class _Reference(weakref.ref[Any]):
     __eq__ = object.__eq__
 
 
+class _InUse(threading.local):
+    """Where this thread last took elements or views, oldest first.
+
+    Two arrays over one buffer have no other way to meet: a bytearray holds no state.
+    """
+
+    def __init__(self) -> None:
+        self.blocks: dict[weakref.ref[Elements], None] = {}
+
+
+_in_use = _InUse()
+
+
 class Elements:
     """The live elements of one block of memory. All views of the block share it.
 
@@ -37,9 +52,18 @@ class Elements:
     member, or a row of a typed array with several dimensions.
     """
 
-    __slots__ = ("_by_place", "_exchanges", "_lock", "_place_size", "_unplaced")
+    __slots__ = (
+        "__weakref__",
+        "_by_place",
+        "_exchanges",
+        "_is_borrowed",
+        "_lock",
+        "_place_size",
+        "_unplaced",
+    )
 
-    def __init__(self, item_size: int) -> None:
+    def __init__(self, item_size: int, is_borrowed: bool = False) -> None:
+        self._is_borrowed = is_borrowed  # so other arrays may lie over the same memory
         self._lock = threading.Lock()
         self._place_size = item_size
         # Finding an address costs more than making an element, so it waits for a store.
@@ -55,14 +79,41 @@ class Elements:
         return self._exchanges
 
     def add(self, element: Any) -> None:
+        self._track(element)
+        self._note_use()
+
+    def add_view(self, view: Any, parent: NDArray) -> None:
+        self.exchanges.add(view, parent)
+        self._note_use()
+
+    def _track(self, element: Any) -> None:
         self._unplaced.add(_Reference(element, self._unplaced.discard))
+
+    def _note_use(self) -> None:
+        blocks, reference = _in_use.blocks, weakref.ref(self)
+        blocks.pop(reference, None)
+        blocks[reference] = None
+        if len(blocks) > _MAX_IN_USE:
+            del blocks[next(iter(blocks))]
+
+    def with_aliases(self) -> list[Elements]:
+        """This block, and those in use that may be the same memory."""
+        return [self] + [
+            other
+            for reference in tuple(_in_use.blocks)
+            if (other := reference()) and other is not self
+            if self._is_borrowed or other._is_borrowed
+        ]
 
     def release(self, codec: Codec, memory: NDArray, key: Any = ...) -> None:
         """Call this before storing to `memory[key]`, which holds values of `codec`."""
-        if not (self._unplaced or self._by_place):
-            return
-        starts, size = addresses(memory, key, len(codec.shape)), codec.size or 0
-        replaced = defaultdict(list)
+        if blocks := [b for b in self.with_aliases() if b._unplaced or b._by_place]:
+            starts = addresses(memory, key, len(codec.shape))
+            for block in blocks:
+                block._release(codec, starts)
+
+    def _release(self, codec: Codec, starts: Sequence[int]) -> None:
+        replaced, size = defaultdict(list), codec.size or 0
         with self._lock:
             for reference in self._near(starts, size):
                 element = reference()
@@ -110,4 +161,4 @@ def _move_out(elements: Iterable[tuple[Any, int]], size: int) -> None:
         opaque(new)[...] = opaque(old)
         new.flags.writeable = old.flags.writeable
         element._raw, element._elements, element._peers = new, neighbours, None
-        neighbours.add(element)
+        neighbours._track(element)

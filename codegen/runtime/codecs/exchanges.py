@@ -142,7 +142,8 @@ def assign(
     items, target = opaque(codec.leaf.clean_copy(column)), opaque(memory)
     overwritten = [
         view
-        for view, array in owner._elements.exchanges._live()
+        for block in owner._elements.with_aliases()
+        for view, array in block.exchanges._live()
         if array is not owner and array is not value
         if _overlaps(array._raw, memory, key)
     ]

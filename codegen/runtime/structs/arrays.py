@@ -85,7 +85,7 @@ class Field:
         if memory.ndim and not owner._raw.ndim:  # a part of one item, which it follows
             owner._elements.add(view)
         elif memory.ndim:
-            owner._elements.exchanges.add(view, owner._raw)
+            owner._elements.add_view(view, owner._raw)
         return view
 
     def __set__(self, owner: Any, value: Any) -> None:
@@ -214,7 +214,7 @@ class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
             if 0 < picked.ndim < raw.ndim and _picks_rows(raw, key):
                 self._elements.add(view)
             elif picked.ndim:
-                self._elements.exchanges.add(view, raw)
+                self._elements.add_view(view, raw)
             return view
         layout.clear_padding(picked)
         picked.flags.writeable = False

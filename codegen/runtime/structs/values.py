@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 
 from ..codecs import records
+from ..codecs.elements import Elements
 from ..codecs.layout import StructLayout
 from ..codecs.ndarrays import as_bytes, require_writable
 from .annotations import ItemsLike, Uncached
@@ -209,5 +210,7 @@ class SizedStruct(StructValue, Uncached, Generic[_Array]):
                 f"got {len(block)}"
             )
         found = np.ndarray((count,), layout.dtype, block)
-        array: _Array = layout.wrap(found, getattr(data, "_elements", None))
+        elements = getattr(data, "_elements", None)
+        elements = elements or Elements(layout.header_size, is_borrowed=True)
+        array: _Array = layout.wrap(found, elements)
         return array

@@ -393,3 +393,24 @@ def test_moved_elements_leave_nothing_behind():
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held < 20_000
+
+
+@pytest.mark.parametrize("owns_memory", [False, True])
+@pytest.mark.parametrize(
+    ("statement", "ids"),
+    [
+        ("x[0], y[1] = x[1], y[0]", [1, 0, 2, 3]),
+        ("y[0], x[1] = y[1], x[0]", [1, 0, 2, 3]),
+        ("x[0], y[1] = y[1], x[0]", [1, 0, 2, 3]),
+        ("x[0], y[1], tail[0] = y[1], tail[0], y[0]", [1, 2, 0, 3]),
+        ("x[:2], y[2:] = x[2:], y[:2]", [2, 3, 0, 1]),
+        ("first = y[0]; x.id += 10; x[0] = x[1]; y[1] = first", [11, 10, 12, 13]),
+    ],
+)
+def test_arrays_over_one_buffer_can_swap(statement, ids, owns_memory):
+    x = numbered(4)
+    data = x.raw.view(np.uint8) if owns_memory else bytearray(x.pack())
+    x = x if owns_memory else m.P.from_buffer(data)
+    tail = m.P.from_buffer(memoryview(data)[2 * m.P.layout.size :])
+    exec(statement, {"x": x, "y": m.P.from_buffer(data), "tail": tail})
+    assert x.id.tolist() == ids
