@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -41,63 +40,8 @@ class _StandIns:
 
 
 def _find_class(module: str, name: str) -> Any:
-    from . import lookup  # only an old pickle should pay for importing it
+    if name.startswith("__"):
+        raise AttributeError(name)
+    from .old_classes import find_class  # only an old pickle should pay for this
 
-    found = [] if name.startswith("__") else lookup.anywhere(module, name)
-    if not found:
-        raise AttributeError(f"no current module has the struct {name} of {module}")
-    if len({each.signature for each in found}) == 1:
-        return found[0].value_class
-
-    def choose(*tests: Callable[[Any], bool]) -> Any:
-        return lookup.only(lookup.best(found, *tests)).value_class
-
-    return _Undecided(found[0].value_class, choose)
-
-
-class _Undecided:
-    """Stands for one of several structs of a name, until the data tells which."""
-
-    def __init__(self, first: Any, choose: Callable[..., Any]) -> None:
-        self._first, self._choose = first, choose
-
-    def from_items(self, records: Any) -> Any:
-        return self._choose(
-            lambda layout: layout.dtype == records.dtype,
-            lambda layout: _succeeds(layout.value_class.from_items, records),
-        ).from_items(records)
-
-    def __call__(self) -> Any:
-        def set_state(value: Any, state: Any) -> None:
-            def fill(layout: Any) -> None:
-                trial = layout.value_class()
-                trial.__setstate__(state)
-                layout.content(trial)
-
-            chosen = self._choose(
-                lambda layout: len(layout.members) == len(state[1])
-                and _succeeds(fill, layout),
-                lambda layout: _succeeds(fill, layout),
-            )
-            # Pickle already holds `value`, whose class can only change to one with
-            # the same slots.
-            if set(chosen.__slots__) != set(self._first.__slots__):
-                raise ValueError(
-                    f"{chosen.__name__}: this old pickle cannot be loaded into "
-                    f"{chosen.__module__} while {self._first.__module__} has another "
-                    "struct of that name. Rename that one, load, and dump again"
-                )
-            value.__class__ = chosen
-            value.__init__()
-            value.__setstate__(state)
-
-        body = {"__slots__": (), "__setstate__": set_state}
-        return type(self._first)(self._first.__name__, (self._first,), body)()
-
-
-def _succeeds(function: Callable[[Any], object], argument: Any) -> bool:
-    try:
-        function(argument)
-    except (TypeError, ValueError, AttributeError):
-        return False
-    return True
+    return find_class(module, name)

@@ -293,3 +293,50 @@ def test_saved_pickles_load(here, name, format):
         setup = "pickle.load(open(sys.argv[1], 'rb')); from gen import a, b"
     path = FORMAT_1.with_name(f"format{format}") / f"{name}.pickle"
     succeeds(python("-c", SAVED.format(setup=setup), path))
+
+
+@pytest.fixture
+def namesakes(here):
+    """Run a script beside old pickles of different structs that have one name."""
+    shutil.copytree(FORMAT_1 / "namesakes", here, dirs_exist_ok=True)
+    start = """
+import copy, dataclasses, pathlib, pickle, re, sys, pytest, write
+def load(name): return pickle.loads(pathlib.Path(f"{name}.pickle").read_bytes())
+"""
+    return lambda script: succeeds(python("-c", start + script))
+
+
+def test_old_pickles_of_shared_namesakes_get_their_own_classes(namesakes):
+    codegen.generate("shaders", "gen")
+    namesakes("""
+for got, wanted in zip(load("package"), write.shared(), strict=True):
+    assert got == wanted and type(got) is type(wanted), wanted
+""")
+
+
+def test_old_pickles_of_loaded_namesakes_go_by_their_data(namesakes):
+    namesakes("""
+modules = write.modules()
+with pytest.warns(UserWarning, match="sys.modules") as warned:
+    values = load("memory")
+assert len(warned) == 1  # only x=1 fits two structs, with different bytes
+for got, wanted in zip(values, write.loaded(*modules), strict=True):
+    assert got == wanted == got and isinstance(got, type(wanted)), wanted
+    assert got.pack() == wanted.pack() and repr(got) == repr(wanted)
+    copies = [copy.copy(got), pickle.loads(pickle.dumps(got))]
+    if not hasattr(got, "raw"):
+        copies.append(dataclasses.replace(got))
+    assert all(each == wanted and type(each) is type(wanted) for each in copies)
+assert modules[2].P.from_items(values[2:3]).y.tolist() == [[1, 2]]
+""")
+
+
+def test_an_unclear_old_pickle_says_how_to_load_it(namesakes):
+    namesakes(r"""
+modules = write.modules()
+for use, module in (lambda: load("unclear"), modules[-1]), (lambda: load("class")(x=1), modules[0]):
+    with pytest.raises(ValueError, match="does not tell which") as error:
+        use()
+    sys.modules[re.search(r"sys.modules\['(.*)'\]", str(error.value))[1]] = module
+    assert type(use()) is module.P
+""")

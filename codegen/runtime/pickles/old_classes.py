@@ -1,0 +1,146 @@
+"""Today's class for one that a pickle of format 1 names in a module that is gone."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+from types import MemberDescriptorType
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ..codecs.layout import StructLayout
+from ..codecs.normalized import NormalizedCodec
+from . import lookup
+from .old_names import old_module
+
+
+def find_class(module: str, name: str) -> Any:
+    found, role = lookup.anywhere(module, name), "value_class"
+    if not found and name.rstrip("_").endswith("Array"):
+        items = lookup.anywhere(module, name.rstrip("_").removesuffix("Array"))
+        found, role = [each for each in items if not each.tail], "array_class"
+    if not found:
+        raise AttributeError(f"no current module has the struct {name} of {module}")
+    if lookup.PACKAGE and len(found) > 1:
+        found = [each for each in found if old_module(each) == module] or found
+    if len({each.signature for each in found}) == 1:
+        return getattr(found[0], role)
+    return _undecided(module, name, found)
+
+
+def _undecided(module: str, name: str, found: Sequence[StructLayout]) -> Any:
+    """A class that stands for several structs of a name, until the data tells which."""
+
+    def doubt(candidates: Sequence[StructLayout]) -> str:
+        places = ", ".join(each.value_class.__module__ for each in candidates)
+        return (
+            f"{name}: this old pickle does not tell which struct of that name it "
+            f"means, of those in {places}. Set sys.modules[{module!r}] to the module "
+            "of the right shader, then load it and dump it again"
+        )
+
+    def refuse(candidates: Sequence[StructLayout] = found) -> NoReturn:
+        raise ValueError(doubt(candidates))
+
+    def only(candidates: Sequence[StructLayout]) -> Any:
+        if len({each.signature for each in candidates}) > 1:
+            refuse(candidates)
+        return candidates[0].value_class
+
+    def from_items(records: Any) -> Any:
+        if not isinstance(records, np.ndarray):
+            refuse()
+        candidates = lookup.best(
+            found,
+            lambda each: each.dtype == records.dtype,
+            lambda each: _succeeds(each.value_class.from_items, records),
+        )
+        return only(candidates).from_items(records)
+
+    def set_state(value: Any, state: Any) -> None:
+        def filled(layout: StructLayout) -> Any:
+            trial = layout.value_class()
+            trial.__setstate__(state)
+            layout.content(trial)
+            return trial
+
+        candidates = lookup.best(
+            found,
+            lambda each: len(each.members) == len(state[1]) and _succeeds(filled, each),
+            lambda each: _succeeds(filled, each),
+        )
+        trials = {each: filled(each) for each in candidates}
+        scores = {each: _likeness(trial) for each, trial in trials.items()}
+        top = max(scores.values())
+        chosen = only([each for each in candidates if scores[each] == top])
+        if len({each.content(trial) for each, trial in trials.items()}) > 1:
+            guess = (
+                f"By its numbers' types, it was taken for that in {chosen.__module__}"
+            )
+            warnings.warn(f"{doubt(candidates)}. {guess}", stacklevel=2)
+        # Pickle already holds `value`, which can only take a class with the same slots.
+        try:
+            value.__class__ = chosen
+        except TypeError:
+            if chosen not in twins:
+                twins[chosen] = _twin(chosen, type(value))
+            value.__class__ = twins[chosen]
+        for attribute in chosen.layout.by_attribute:
+            setattr(value, attribute, getattr(trials[chosen.layout], attribute))
+
+    class Unknown:
+        def __get__(self, *_: object) -> NoReturn:
+            refuse()
+
+    twins: dict[type, type] = {}
+    first = found[0].value_class
+    body = {
+        "__module__": module,
+        "__slots__": tuple({a: None for each in found for a in each.by_attribute}),
+        "__init__": lambda _, /, **members: refuse() if members else None,
+        "__setstate__": set_state,
+        "from_items": staticmethod(from_items),
+        **dict.fromkeys(("layout", "dtype", "pack", "unpack"), Unknown()),
+    }
+    return type(first)(name, first.__bases__, body)
+
+
+def _likeness(value: Any) -> int:
+    """How many members have numbers of their own sort, and of their own dtype."""
+    score = 0
+    for member in value.layout.members:
+        codec, part = member.type, getattr(value, member.attribute)
+        if not isinstance(codec.leaf, StructLayout):
+            dtype = codec.leaf.dtype
+            is_float = dtype.kind == "f" or isinstance(codec, NormalizedCodec)
+            score += is_float == (np.asarray(part).dtype.kind == "f")
+            score += hasattr(part, "dtype") and part.dtype == dtype
+    return score
+
+
+def _twin(plain: Any, base: Any) -> Any:
+    """`plain` on the slots of `base`. Its copies and pickles are of `plain` itself."""
+    body = {
+        name: part
+        for name, part in vars(plain).items()
+        if not isinstance(part, MemberDescriptorType)
+    }
+    body |= {
+        "__slots__": (),
+        "__class__": property(lambda _: plain),  # for `isinstance`
+        "__new__": lambda _, /, **members: plain(**members),
+        "_plain_class": plain,
+    }
+    for name in ("__setstate__", "from_items", "pack", "unpack"):
+        if hasattr(plain, name):
+            body[name] = getattr(plain, name)
+    return type(plain)(plain.__name__, (base,), body)
+
+
+def _succeeds(function: Callable[[Any], object], argument: Any) -> bool:
+    try:
+        function(argument)
+    except (TypeError, ValueError, AttributeError):
+        return False
+    return True

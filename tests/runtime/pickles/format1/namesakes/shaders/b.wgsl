@@ -1,0 +1,3 @@
+enable f16;
+#import lib
+alias T = f32;

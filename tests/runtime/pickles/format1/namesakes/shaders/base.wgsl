@@ -1,0 +1,1 @@
+struct Light { c: vec3f }

@@ -1,0 +1,2 @@
+#import common
+const N = 1;

@@ -1,0 +1,1 @@
+struct S { b: array<f32, N> }
