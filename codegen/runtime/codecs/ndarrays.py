@@ -79,8 +79,8 @@ def declared_dtype(data: Any) -> np.dtype[Any] | None:
         is_numpy = isinstance(source, np.ndarray | np.generic)
         if is_numpy and view.format == memoryview(source).format:  # it was not cast
             data = source
-        elif view.itemsize == 1 or view.format.startswith("T"):  # a C struct
-            return None
+        elif view.itemsize == 1 or view.format.startswith(("T", "B")):
+            return None  # or a C struct, which Python 3.11 calls "B" if it is packed
         else:
             data = np.asarray(view)
     dtype: np.dtype[Any] = data.dtype
