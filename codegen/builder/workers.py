@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from .compiler import Compiled, Compiler
 from .targets import Target
 
-_TEXT_PER_WORKER = 200_000  # less is compiled before a worker has started
+_TEXT_PER_WORKER = 40_000  # less is compiled before a worker has started
 _job: tuple[Compiler, Sequence[Target]]
 
 
@@ -59,5 +60,8 @@ def compile_each(
     with ProcessPoolExecutor(
         workers, context, _start_worker, (compiler, targets)
     ) as pool:
-        chunk = len(targets) // (16 * workers) + 1
-        yield from pool.map(_compile_in_worker, range(1, len(targets)), chunksize=chunk)
+        chunk = len(targets) // (6 * workers) + 1
+        results = pool.map(_compile_in_worker, range(1, len(targets)), chunksize=chunk)
+        # Writing needs this slow import, and until then this process only waits.
+        importlib.import_module("filelock")
+        yield from results
