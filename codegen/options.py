@@ -18,6 +18,11 @@ def set_names(defines: Defines) -> list[str]:
     return [name for name, given in defines.items() if given not in (False, "false")]
 
 
+def values_of(defines: Defines) -> dict[str, str]:
+    """Those that are no flags."""
+    return {name: given for name, given in defines.items() if isinstance(given, str)}
+
+
 def as_wgsl(given: bool | str) -> str:
     return str(given).lower() if isinstance(given, bool) else given
 

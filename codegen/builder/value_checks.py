@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..diagnostics import File, UsageError, quote, suggest
-from ..options import Defines, Options, Rule
+from ..options import Options, Rule, values_of
 
 # These are accepted without loading the parser.
 _PLAIN_VALUE = r"-?(?:0|[1-9][0-9]*)(?:[iuf]|\.[0-9]+f?)?|true|false|[fiu]32"
@@ -20,13 +20,9 @@ class Consumer(NamedTuple):
     fields: frozenset[str]
 
 
-def _values(defines: Defines) -> dict[str, str]:
-    return {name: given for name, given in defines.items() if isinstance(given, str)}
-
-
 def require_expressions(options: Options) -> None:
     for each in (options.common, *(rule.options for rule in options.rules)):
-        for name, value in _values(each.define).items():
+        for name, value in values_of(each.define).items():
             if re.fullmatch(_PLAIN_VALUE, value):
                 continue
             from ..wgsl.sources.values import is_expression
@@ -39,10 +35,10 @@ def require_expressions(options: Options) -> None:
 def require_values_used(options: Options, consumers: Sequence[Consumer]) -> None:
     spare = options.stored_values or ()
     common = {n: given for n, given in options.common.define.items() if n not in spare}
-    _require_used(_values(common), consumers, "no input")
+    _require_used(values_of(common), consumers, "no input")
     for rule in options.rules if options.stored_values is None else ():
         if its_own := [each for each in consumers if rule in each.rules]:
-            _require_used(_values(rule.options.define), its_own, f"nothing in {rule}")
+            _require_used(values_of(rule.options.define), its_own, f"nothing in {rule}")
 
 
 def _require_used(

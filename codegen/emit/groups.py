@@ -64,6 +64,7 @@ def group_views(module: Module, keywords: Mapping[str, str]) -> list[GroupView]:
     }
     if not module.entry_points:  # a header: other shaders may do either
         sampled = loaded = {variable.name for variable in bound}
+    unfiltering = {name for entry in module.entry_points for name in entry.unfiltering}
     opengl = OpenGL()
     views = [
         VariableView(lost, keywords[lost.name], True, "", left_out=reason)
@@ -71,7 +72,7 @@ def group_views(module: Module, keywords: Mapping[str, str]) -> list[GroupView]:
         if isinstance(lost, Variable) and lost.space is not AddressSpace.IMMEDIATE
     ]
     for variable in bound:
-        if any(variable.name in entry.unfiltering for entry in module.entry_points):
+        if variable.name in unfiltering:
             variable = variable._replace(unfilterable=True)
         binding_type = _binding_type(variable, variable.name in sampled)
         is_buffer = not isinstance(variable.type, Opaque)

@@ -54,9 +54,12 @@ def _old_text(text: str, layout: StructLayout) -> str:
         name, attribute, codec, offset, align, location, _ = layout.member(match[2])
         declared = ast.unparse(_parse(match[3]).args[0])
         parts = [_replace(declared, _IN_TYPES), f"offset={offset}"]
-        parts += [f"align={align}"] * (align > _own_align(codec))
-        parts += [f"location={location}"] * (location is not None)
-        parts += [f"name={name!r}"] * (name != attribute)
+        if align > _own_align(codec):
+            parts.append(f"align={align}")
+        if location is not None:
+            parts.append(f"location={location}")
+        if name != attribute:
+            parts.append(f"name={name!r}")
         return _lines(match[1], _parse(f"rt.member({', '.join(parts)})"), "    ")
 
     for inner in {m.type.leaf for m in layout.members}:

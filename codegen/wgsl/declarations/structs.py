@@ -23,13 +23,11 @@ from ...model import (
 )
 from ...quirks.naga import layout_disputes
 from ...quirks.wgpu_py import MISSING_VERTEX_FORMATS
-from ..syntax.hints import Comments, Hint
+from ..syntax.hints import STRUCT_HINTS, Comments, Hint
 from ..syntax.tree import Declaration
 from . import predeclared
 from .attributes import attributes_of, integer_of
 from .scope import Scope
-
-_HINTS = ("packed", "instance")
 
 
 class Structs:
@@ -48,9 +46,9 @@ class Structs:
         members = self._members(children)
         hints: dict[str, Hint] = {}
         if any(member.location is not None for member in members):
-            hints = self._comments.claim(declaration.extent, _HINTS)
+            hints = self._comments.claim(declaration.extent, STRUCT_HINTS)
         else:
-            self._comments.decline(declaration.extent, _HINTS)
+            self._comments.decline(declaration.extent, STRUCT_HINTS)
         packed = "packed" in hints or any(
             isinstance(m.type, VertexFormat) for m in members
         )

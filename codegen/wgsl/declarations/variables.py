@@ -24,7 +24,7 @@ from ...model import (
     structs_in,
 )
 from ...quirks.naga import layout_disputes
-from ..syntax.hints import Comments
+from ..syntax.hints import VARIABLE_HINTS, Comments
 from ..syntax.tree import Attribute, Declaration, Name, text_of
 from . import predeclared
 from .attributes import attributes_of, integer_of
@@ -34,7 +34,6 @@ _BUFFERS = (AddressSpace.UNIFORM, AddressSpace.STORAGE)
 _HOST_VISIBLE = (*_BUFFERS, AddressSpace.IMMEDIATE, AddressSpace.HANDLE)
 _WRITTEN_SPACES = [space for space in AddressSpace if space is not AddressSpace.HANDLE]
 _BUFFER_MODES = (Access.READ, Access.READ_WRITE, Access.ATOMIC)
-_HINTS = frozenset(("dynamic", "unfilterable"))
 _FIXES = {
     Obstacle.BOOL: "use u32 in place of bool",
     Obstacle.OPAQUE: "declare it with `var` alone, as a variable of its own",
@@ -62,7 +61,7 @@ class Variables:
             self.for_host[variable.name] = variable
             self._check_contents(variable)
             return
-        self._comments.decline(declaration.extent, _HINTS)
+        self._comments.decline(declaration.extent, VARIABLE_HINTS)
         if declaration.type:
             with contextlib.suppress(NotEvaluated, UsesOverride):
                 sized = self._sized(declaration.type)
@@ -113,7 +112,7 @@ class Variables:
             raise Problem(span, f"`{name}` needs both @group and @binding", fix)
         allowed = _allowed_hints(space, type_)
         hints = self._comments.claim(declaration.extent, allowed)
-        self._comments.decline(declaration.extent, _HINTS.difference(allowed))
+        self._comments.decline(declaration.extent, set(VARIABLE_HINTS) - set(allowed))
         if isinstance(type_, StorageTextureType):
             access = type_.access
         return Variable(

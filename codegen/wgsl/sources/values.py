@@ -16,11 +16,12 @@ from ...diagnostics import (
 )
 from ...layout import types
 from ...model import Type, leaf_of
-from ...options import Defines, as_wgsl
+from ...options import Defines, as_wgsl, values_of
 from ..declarations.resolve import resolve
 from ..syntax.comments import blank_comments
 from ..syntax.parser import parse
 from ..syntax.tree import Chain, Declaration, Literal
+from ..usage.graph import reachable
 from .free_names import refers_to
 
 
@@ -62,6 +63,8 @@ def with_values(source: Source, defines: Defines, fields: Collection[str]) -> So
     try:
         old = _Declarations(source) if ending[1:] else before
         constants = dict(old.given_a_value(wanted, fields))
+        if not constants:
+            return source
         kept = old.types_of([name for name in constants if name in before.by_name])
         result = source.edited(
             edit
@@ -107,7 +110,7 @@ class _Declarations:
 
     def undeclared(self, defines: Defines) -> list[File]:
         """Declarations for the values that the shader, or a value in it, refers to."""
-        values = {n: given for n, given in defines.items() if isinstance(given, str)}
+        values = values_of(defines)
         titles = {self._source.names.get(name, name) for name in self.by_name}
         texts = [self._code, *(values[name] for name in values if name in titles)]
         files: dict[str, File] = {}
@@ -151,11 +154,10 @@ class _Declarations:
 
     def types_of(self, names: Collection[str]) -> Mapping[str, Type | str]:
         """Each constant's type, or why it has none. The rest of the shader may fail."""
-        needed, waiting = set(names), list(names)
-        while waiting:
-            used = self.by_name[waiting.pop()].references
-            waiting += (more := (set(used) & self.by_name.keys()) - needed)
-            needed |= more
+        by_name = self.by_name
+        needed = reachable(
+            names, lambda name: by_name.keys() & by_name[name].references
+        )
         text = "\n".join(
             self._code[slice(*each.extent)]
             for each in self._all

@@ -23,6 +23,8 @@ _ANY_HINT = "|".join(_BELONGS_ON)
 _MARKER = re.compile(
     rf"(?:wgsl[-_])?\b(?:codegen ?:|(?i:codegen)[ :]++(?=(?:{_ANY_HINT})\b))"
 )
+STRUCT_HINTS = ("packed", "instance")
+VARIABLE_HINTS = ("dynamic", "unfilterable")
 
 
 class Hint(NamedTuple):

@@ -12,7 +12,7 @@ from .mentions import Argument, Mention, mentions_in
 _Node = TypeVar("_Node", bound=Hashable)
 
 
-def _reachable(
+def reachable(
     starts: Iterable[_Node], edges: Callable[[_Node], Iterable[_Node]]
 ) -> set[_Node]:
     found = set(starts)
@@ -45,7 +45,7 @@ class Usage:
 
     def reached_by(self, function: Declaration) -> list[Declaration]:
         """The function and all that it refers to, at any remove, in source order."""
-        names = _reachable([function.name], self._names_in)
+        names = reachable([function.name], self._names_in)
         return sorted((self.declarations[name] for name in names), key=lambda d: d.span)
 
     def needing_only(self, declarations: Iterable[Declaration]) -> list[Declaration]:
@@ -56,7 +56,7 @@ class Usage:
             for name in self._names_in(function.name):
                 users[name].append(function.name)
         variables = {n for n, d in self.declarations.items() if d.keyword == "var"}
-        needy = _reachable(variables - given, users.__getitem__)
+        needy = reachable(variables - given, users.__getitem__)
         return [function for function in self.functions if function.name not in needy]
 
     def _mentions_in(self, function: Declaration) -> list[Mention]:
@@ -88,7 +88,7 @@ class Usage:
     def builtin_calls(self, mentions: Iterable[Mention]) -> list[Argument]:
         """Where built-in functions get those pointers or textures, in any call."""
         starts = (m.argument for m in mentions if m.argument and m.is_pointer)
-        found = _reachable(starts, self._handed_on)
+        found = reachable(starts, self._handed_on)
         return [each for each in found if each.callee not in self.declarations]
 
     def passed_to(

@@ -18,7 +18,7 @@ from ...diagnostics import (
     Span,
     suggest,
 )
-from ...options import Defines, as_wgsl, set_names
+from ...options import Defines, as_wgsl, set_names, values_of
 from ...quirks import wesl_py
 from ..syntax.keywords import KEYWORDS, RESERVED
 from .origins import UNDER_FALSE_IF, Linked, Origin, origins_of, restore
@@ -61,8 +61,9 @@ def link(modules: Sequence[WeslModule], defines: Defines) -> Source:
         )
         for name, module in by_name.items()
     }
-    values = {name: given for name, given in defines.items() if isinstance(given, str)}
-    return restore(text, linked, linked[_prepare(modules[0]).number], values)
+    return restore(
+        text, linked, linked[_prepare(modules[0]).number], values_of(defines)
+    )
 
 
 def _constants(defines: Defines) -> WeslModule:

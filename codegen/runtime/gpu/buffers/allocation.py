@@ -20,7 +20,7 @@ from ..commands.uses import Mode, Use
 from ..device.native import MAPPABLE, MIB, USAGE
 from ..device.quirks import RING_THRESHOLD, WRITE_COST
 from ..device.staging import Readback, scatter, staging_for
-from ..device.state import MAX_UNSUBMITTED, DeviceState
+from ..device.state import DeviceState
 from ..device.trackers import Span, require_usable, track
 
 _MAX_SHADOW, _MAX_UNIFORM_SHADOW = 16 << 10, MIB
@@ -109,9 +109,7 @@ class Allocation:
             timeline.pace()
             return
         state.queue.write_buffer(self.raw, offset, data)
-        state.unsubmitted += size + WRITE_COST
-        if state.unsubmitted > MAX_UNSUBMITTED:
-            state.relieve()
+        state.note_unsubmitted(size + WRITE_COST)
 
     def write_rows(self, region: ByteRegion, rows: NDArray, items: Span | None) -> None:
         with self._changing(region, rows, items) as timeline:

@@ -119,6 +119,12 @@ class DeviceState:
         hooks = self._hooks
         return getattr(hooks.methods if hooks else self.queue, name)
 
+    def note_unsubmitted(self, size: int) -> None:
+        """Count what the queue now holds as well, and submit once that is much."""
+        self.unsubmitted += size
+        if self.unsubmitted > MAX_UNSUBMITTED:
+            self.relieve()
+
     def relieve(self) -> None:
         """Submit, so that staging memory is freed. Now and then, wait for old work."""
         self.unsubmitted = 0

@@ -14,7 +14,7 @@ from ..device import native
 from ..device.native import Device
 from ..device.quirks import WRITE_COST
 from ..device.staging import staging_for
-from ..device.state import MAX_UNSUBMITTED, DeviceState, state_of
+from ..device.state import DeviceState, state_of
 from ..device.trackers import EVERYTHING, adopt
 from .texels import TextureCopy
 
@@ -126,10 +126,8 @@ def write_texture(
         copy, data = whole, images
     rows = {"bytes_per_row": copy.row_size, "rows_per_image": copy.rows_per_image}
     with native.blaming(copy.where):
-        device.queue.write_texture(copy.texture_info, data, rows, copy.size)
-    state.unsubmitted += data.nbytes + WRITE_COST
-    if state.unsubmitted > MAX_UNSUBMITTED:
-        state.relieve()
+        state.unordered("write_texture")(copy.texture_info, data, rows, copy.size)
+    state.note_unsubmitted(data.nbytes + WRITE_COST)
 
 
 def _tell_passes(state: DeviceState, texture: Any, copy: TextureCopy) -> None:
