@@ -33,7 +33,7 @@ from .structs.annotations import (
     Vec,
 )
 from .structs.arrays import Column, Nested, TypedArray
-from .structs.declare import array, member, require_stamp, struct
+from .structs.declare import DeclaredLayout, array, member, require_stamp, struct
 from .structs.frozen import constant, freeze
 from .structs.values import SizedStruct, StructValue
 
@@ -94,4 +94,13 @@ def unpickle_type(*fields: Any) -> Any:
     """The only function that pickles name. It must keep this name and this module."""
     from .pickles.stored import StoredType
 
-    return StoredType.load(*fields)
+    return StoredType.load(unpickle_type, *fields)
+
+
+def _stored_type(layout: StructLayout) -> Any:
+    from .pickles.stored import StoredType  # most programs never pickle
+
+    return StoredType.of(unpickle_type, layout)
+
+
+DeclaredLayout.describe = _stored_type  # type: ignore[assignment]

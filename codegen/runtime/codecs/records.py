@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from . import bulk
 from .convert import as_array, ragged, require_complete
+from .members import StructCodec
 from .ndarrays import NDArray, inside
-
-if TYPE_CHECKING:
-    from .layout import StructLayout
 
 _BATCH = 1024  # packed items that still fit the cache
 
@@ -23,7 +21,7 @@ def is_table(value: object) -> bool:
     return hasattr(type(value), "columns") and not hasattr(type(value), "layout")
 
 
-def gather(layout: StructLayout, value: Any, where: str) -> NDArray:
+def gather(layout: StructCodec, value: Any, where: str) -> NDArray:
     """The result may share memory with `value`."""
     if layout.accepts(value):
         if hasattr(value, "_raw"):
@@ -44,7 +42,7 @@ def gather(layout: StructLayout, value: Any, where: str) -> NDArray:
 
 
 def from_columns(
-    layout: StructLayout, columns: Mapping[str, Any], where: str
+    layout: StructCodec, columns: Mapping[str, Any], where: str
 ) -> NDArray:
     """`columns` has a column, or one value for all items, by attribute."""
     given, count, members = [], None, layout.by_attribute
@@ -75,7 +73,7 @@ def from_columns(
     return records
 
 
-def _from_items(layout: StructLayout, items: Sequence[Any], where: str) -> NDArray:
+def _from_items(layout: StructCodec, items: Sequence[Any], where: str) -> NDArray:
     if set(map(type, items)) <= {layout.value_class}:
         return _from_values(layout, items, where)
     parts = [gather(layout, item, f"{where}[{i}]") for i, item in enumerate(items)]
@@ -87,7 +85,7 @@ def _from_items(layout: StructLayout, items: Sequence[Any], where: str) -> NDArr
     return records
 
 
-def _from_values(layout: StructLayout, values: Sequence[Any], where: str) -> NDArray:
+def _from_values(layout: StructCodec, values: Sequence[Any], where: str) -> NDArray:
     records = np.empty(len(values), layout.dtype)
     data, size = records.view(np.uint8).data, layout.header_size
     for start in range(0, len(values), _BATCH):
@@ -102,7 +100,7 @@ def _from_values(layout: StructLayout, values: Sequence[Any], where: str) -> NDA
     return records
 
 
-def _from_fields(layout: StructLayout, source: NDArray, where: str) -> NDArray:
+def _from_fields(layout: StructCodec, source: NDArray, where: str) -> NDArray:
     if source.dtype == layout.dtype:
         return source
     fields = {name: source.dtype[name] for name in source.dtype.names or ()}
@@ -119,7 +117,7 @@ def _from_fields(layout: StructLayout, source: NDArray, where: str) -> NDArray:
     return records
 
 
-def _from_table(layout: StructLayout, table: Any, where: str) -> NDArray:
+def _from_table(layout: StructCodec, table: Any, where: str) -> NDArray:
     """A column has its member's Python name or, failing that, its WGSL name."""
     is_arrow = hasattr(type(table), "column_names")  # its `columns` are the data
     names = [str(name) for name in (table.column_names if is_arrow else table.columns)]
@@ -137,7 +135,7 @@ def _from_table(layout: StructLayout, table: Any, where: str) -> NDArray:
 
 
 def _require_names(
-    layout: StructLayout, given: Sequence[str], wanted: Iterable[str], where: str
+    layout: StructCodec, given: Sequence[str], wanted: Iterable[str], where: str
 ) -> None:
     if sorted(given) != sorted(wanted):
         raise TypeError(

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from .layout import StructLayout
+from .members import StructCodec
 
 _HEADINGS = ("offset", "size", "align", "type", "member", "padding")
 _TEXT_COLUMNS = (3, 4)
@@ -23,7 +22,7 @@ class Row(NamedTuple):
     inner_padding: int = 0
 
 
-def rows(layout: StructLayout) -> list[Row]:
+def rows(layout: StructCodec) -> list[Row]:
     found = []
     for (name, _, codec, offset, align, *_), gap in layout.gaps():
         unused = (codec.size or 0) - codec.used
@@ -34,7 +33,7 @@ def rows(layout: StructLayout) -> list[Row]:
     return found
 
 
-def _title(layout: StructLayout) -> str:
+def _title(layout: StructCodec) -> str:
     extent = "runtime-sized" if layout.size is None else f"{layout.size} bytes"
     padding = waste(rows(layout))
     return f"struct {layout.name}: {extent}, align {layout.align}, {padding}"
@@ -52,7 +51,7 @@ def _cells(row: Row) -> list[str]:
     return [str(cell) for cell in cells]
 
 
-def text(layout: StructLayout) -> str:
+def text(layout: StructCodec) -> str:
     grid = [list(_HEADINGS), *map(_cells, rows(layout))]
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
     lines = [_title(layout)]
@@ -65,7 +64,7 @@ def text(layout: StructLayout) -> str:
     return "\n".join(lines)
 
 
-def html(layout: StructLayout) -> str:
+def html(layout: StructCodec) -> str:
     from html import escape
 
     def line(tag: str, cells: Sequence[str]) -> str:

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..codecs.base import Codec
 from ..codecs.composites import FixedArrayCodec, MatrixCodec
-from ..codecs.layout import MemberLayout, StructLayout
+from ..codecs.layout import StructLayout
+from ..codecs.members import MemberLayout
 from ..codecs.ndarrays import NDArray
 from ..codecs.normalized import NormalizedCodec
 from ..codecs.tails import RuntimeArrayCodec

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from .. import unpickle_type
 from ..codecs.layout import StructLayout
 from ..codecs.ndarrays import Shape
 from . import lookup
@@ -24,27 +23,28 @@ class StoredType:
     """A struct as it was when pickled. Calling it makes a value or a typed array.
 
     A pickle holds it once, however many values it has, so the class is found once.
+    `loader` is the function that a pickle names to get it back.
     """
 
-    def __init__(self, module: str, description: Description) -> None:
-        self._module, self._description = module, description
+    def __init__(self, loader: object, module: str, description: Description) -> None:
+        self._loader, self._module, self._description = loader, module, description
         self._name: str = description[-1][0]
 
     @classmethod
-    def of(cls, layout: StructLayout) -> StoredType:
-        return cls(layout.value_class.__module__, describe_struct(layout))
+    def of(cls, loader: object, layout: StructLayout) -> StoredType:
+        return cls(loader, layout.value_class.__module__, describe_struct(layout))
 
     @classmethod
-    def load(cls, format: int, *fields: Any) -> StoredType:
+    def load(cls, loader: object, format: int, *fields: Any) -> StoredType:
         if format != FORMAT:
             raise ValueError(
                 f"this pickle has format {format}, and these bindings read up to "
                 f"{FORMAT}. Generate them with a newer wgsl-codegen"
             )
-        return cls(*fields)
+        return cls(loader, *fields)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return unpickle_type, (FORMAT, self._module, self._description)
+        return self._loader, (FORMAT, self._module, self._description)
 
     def reduce_value(self, value: Any) -> tuple[Any, ...]:
         """A user's subclass goes by name, with what it adds as Python objects."""

@@ -23,7 +23,8 @@ from ..codecs.base import Codec
 from ..codecs.composites import FixedArrayCodec, VectorCodec
 from ..codecs.elements import Elements
 from ..codecs.exchanges import assign
-from ..codecs.layout import MemberLayout, StructLayout
+from ..codecs.layout import StructLayout
+from ..codecs.members import MemberLayout
 from ..codecs.ndarrays import NDArray, opaque, require_writable
 from ..codecs.scalars import ScalarCodec
 from .annotations import ItemsLike, NumbersLike, Real, Uncached

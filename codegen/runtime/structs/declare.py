@@ -12,7 +12,8 @@ import numpy as np
 
 from ..codecs.base import Codec
 from ..codecs.composites import FixedArrayCodec, MatrixCodec, VectorCodec
-from ..codecs.layout import MemberLayout, StructLayout
+from ..codecs.layout import StructLayout
+from ..codecs.members import MemberLayout
 from ..codecs.normalized import NormalizedCodec
 from ..codecs.scalars import ScalarCodec
 from ..codecs.tails import RuntimeArrayCodec
@@ -78,7 +79,9 @@ def struct(
             slots=True, kw_only=True, init=False, eq=False, repr=False, match_args=False
         )(plain)
         members = [_placed(field, cls.dtype) for field in dataclasses.fields(cls)]
-        layout = _Declared(name or cls.__name__, members, cls.dtype, align, min_size)
+        layout = DeclaredLayout(
+            name or cls.__name__, members, cls.dtype, align, min_size
+        )
         layout.value_class, cls.layout = cls, layout
         constructor.install(cls)
         OnFirstUse(cls, "pack", lambda: _pack(layout))
@@ -122,8 +125,11 @@ def _pack(layout: StructLayout) -> Any:
     return pack
 
 
-class _Declared(StructLayout):
+class DeclaredLayout(StructLayout):
     """Builds on first use what most programs never need of most structs."""
+
+    describe: Callable[[], Any]
+    """Gives `stored`. Pickles build structs, so the package sets this from above."""
 
     @functools.cached_property
     def fast_header(self) -> Any:  # type: ignore[override]
@@ -131,9 +137,7 @@ class _Declared(StructLayout):
 
     @functools.cached_property
     def stored(self) -> Any:
-        from ..pickles.stored import StoredType
-
-        return StoredType.of(self)
+        return self.describe()
 
     @functools.cached_property
     def element_class(self) -> Any:
