@@ -25,14 +25,13 @@ def prefix_sum(device, numbers):
         device
     ), scan.add_totals.pipeline(device)
     result = group.values[: len(numbers)]
-    with gpu.batch(device):
-        result.write(numbers)
-        for level in levels:
-            group.level.write(level)
-            scan_blocks.run(group, threads=-(-level.count // scan.BLOCK))
-        for level in reversed(levels[:-1]):
-            group.level.write(level)
-            add_totals.run(group, threads=level.count)
+    result.write(numbers)
+    for level in levels:
+        group.level.write(level)
+        scan_blocks.run(group, threads=-(-level.count // scan.BLOCK))
+    for level in reversed(levels[:-1]):
+        group.level.write(level)
+        add_totals.run(group, threads=level.count)
     return result.read()
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import wgpu
-from generated import gpu
 from generated import particles as sim
 
 
@@ -11,10 +10,9 @@ def simulate(device, xyz, life, params, steps):
     state = sim.State(count=len(xyz), particles=particles)
     group = sim.Group0(device, params=params, state=state)
     advance = sim.advance.pipeline(device, WG=64)
-    with gpu.batch(device):
-        for _ in range(steps):
-            group.state.at.alive = 0
-            advance.run(group, threads=len(xyz))
+    for _ in range(steps):
+        group.state.at.alive = 0
+        advance.run(group, threads=len(xyz))
     return group.state.read()
 
 

@@ -22,7 +22,10 @@ _STRUCT_CLASSES = (
     ("structs/values.py", "SizedStruct"),
     ("structs/arrays.py", "TypedArray"),
 )
-_GROUP_CLASSES = (("gpu/binding/group.py", "Group"),)
+_GROUP_CLASSES = (
+    ("gpu/binding/layouts.py", "GroupBase"),
+    ("gpu/binding/group.py", "Group"),
+)
 _EXTENTS = ("threads", "workgroups")
 """Keywords of `run`, beside which a dynamic variable's name is one too."""
 

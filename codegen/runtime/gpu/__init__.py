@@ -1,5 +1,6 @@
 """Buffers, bind groups, pipelines and textures. wgpu is imported only when called."""
 
+from .binding.batches import Batch, batch
 from .binding.buffer_variables import (
     BufferVariable,
     ItemsResource,
@@ -8,11 +9,12 @@ from .binding.buffer_variables import (
 )
 from .binding.group import Group
 from .binding.handles import Sampler, StorageTexture, Texture
+from .binding.passes import Pass, RenderPass
 from .binding.variables import Unbindable
 from .buffers.buffer import Buffer
 from .buffers.contents import zeros
-from .commands.batches import Batch, batch
-from .device.native import Device, Pass, RawBuffer, RawSampler, RawTexture
+from .commands.ordering import wait
+from .device.native import Device, RawBuffer, RawSampler, RawTexture
 from .pipelines.compute import Compute, ComputeEntry, ComputePipeline
 from .pipelines.origins import LineOrigin
 from .pipelines.render import (
@@ -48,6 +50,7 @@ __all__ = [
     "RawBuffer",
     "RawSampler",
     "RawTexture",
+    "RenderPass",
     "RenderPipeline",
     "Resource",
     "Sampler",
@@ -64,6 +67,7 @@ __all__ = [
     "instances",
     "read_texture",
     "vertices",
+    "wait",
     "write_texture",
     "zeros",
 ]

@@ -7,6 +7,7 @@ import pytest
 
 import codegen
 from codegen.runtime import gpu
+from codegen.runtime.gpu.commands.ordering import commands_of
 from codegen.runtime.gpu.device import staging
 
 m = codegen.loads("""enable f16;
@@ -236,12 +237,10 @@ def test_large_transfers_keep_order_in_bounded_staging(adapter):
     expected[10] = 7
     for back in (buffer.read(), asyncio.run(buffer.read_async())):
         assert back.n == 2 and np.array_equal(back.tail, expected)
-    pool = staging.staging_for(device)
-    assert (
-        len(pool._ring) == 2
-        and 0 < sum(b.size for b in pool.readable._idle) <= 64 * staging.MIB
-    )
-    alive = weakref.ref(pool._ring[0])
-    del buffer, pool
+    pools = commands_of(device).staging()
+    for pool in pools.writable, pools.readable:
+        assert 0 < sum(kept.size for kept in pool._idle) <= 64 * staging.MIB
+    alive = weakref.ref(pools.writable._idle[0])
+    del buffer, pool, pools
     gc.collect()
     assert alive() is None

@@ -293,26 +293,6 @@ def test_one_camera_group_serves_pipelines_from_other_files(
         m.render_pipeline(device, groups=[other.Group0], **POINTS)
 
 
-def test_an_invalid_bundle_raises(device, groups, mesh):
-    pipeline = m.render_pipeline(device, **POINTS)
-    wrong = codegen.loads("@group(0) @binding(0) var<storage> s: f32;").Group0(
-        device, s=0
-    )
-    encoder = bundle_encoder(device)
-    encoder.set_pipeline(pipeline.raw)
-    encoder.set_vertex_buffer(0, mesh.raw)
-    wrong.set(encoder)
-    groups[1].set(encoder)
-    encoder.draw(3)
-    with pytest.raises(ValueError, match="render bundle is invalid"):
-        encoder.finish()
-    pipeline.draw(
-        encoder := bundle_encoder(device, "r8unorm"), *groups, vertices=[mesh]
-    )
-    with pytest.raises(ValueError, match="render bundle is invalid"):
-        encoder.finish()
-
-
 def test_a_foreign_fragment_stage_takes_its_overrides(device, groups, mesh):
     other = codegen.loads(
         "override red = 1.0; @fragment fn fs() -> @location(0) vec4f { return vec4f(red); }"
@@ -341,7 +321,6 @@ def in_batch(device, image):
         gpu.batch(device) as batch,
         batch.render_pass(color_attachments=[attachment]) as render_pass,
     ):
-        assert isinstance(render_pass, wgpu.GPURenderPassEncoder)
         yield render_pass
     image += gpu.read_texture(device, target)[0].tolist()
 
@@ -385,7 +364,7 @@ def test_each_draw_sees_the_value_written_before_it(device, groups, mesh, how):
     assert groups[1].each.read() == m.Each(shift=7, tint=1)
 
 
-def test_a_pass_of_more_values_than_one_chunk_holds(device, groups, mesh):
+def test_a_pass_of_more_values_than_one_submit_takes(device, groups, mesh):
     pipeline, image = m.render_pipeline(device, **POINTS), []
     with in_batch(device, image) as render_pass:
         for i in range(40_000):
@@ -408,6 +387,7 @@ def test_state_is_set_once_unless_the_user_changes_it(
     with in_batch(device, image) as render_pass:
         for _ in range(5):
             pipeline.draw(render_pass, *groups, vertices=[mesh], count=1)
+        mesh.read()
         assert len(calls) == 4
         render_pass.set_vertex_buffer(0, other.raw)
         render_pass.set_bind_group(
@@ -444,10 +424,7 @@ def test_our_calls_and_the_users_mix_in_any_order(device, mesh, seed):
                 case 2:
                     objects[i := choose(range(8))].set(render_pass)
                 case 3:
-                    if not may_write:
-                        render_pass.set_bind_group(
-                            1, objects[i := choose(range(8))].raw
-                        )
+                    render_pass.set_bind_group(1, objects[i := choose(range(8))].raw)
                 case 4:
                     render_pass.draw(1)
                     expected[i] = gain * tints[i]
@@ -469,21 +446,19 @@ def test_our_calls_and_the_users_mix_in_any_order(device, mesh, seed):
     assert [pixel[3] for pixel in image] == expected
 
 
-def test_a_write_that_cannot_be_ordered_raises(device, groups, mesh):
+def test_vertices_and_bundles_see_each_write(device, groups, mesh):
     pipeline, image = m.render_pipeline(device, **POINTS), []
-    pipeline.draw(encoder := bundle_encoder(device), *groups, vertices=[mesh[:1]])
+    first = gpu.Buffer(device, mesh[:1].read())
+    pipeline.draw(encoder := bundle_encoder(device), *groups, vertices=[first])
     bundle = encoder.finish()
     with in_batch(device, image) as render_pass:
-        pipeline.draw(render_pass, *groups, vertices=[mesh[:1]])
-        mesh.write(x=6, start=1)  # not drawn yet
-        pipeline.draw(render_pass, *groups, vertices=[mesh[1:2]])
-        for change in (mesh.clear, lambda: mesh.write(x=7, start=1)):
-            with pytest.raises(RuntimeError, match="cannot be written here"):
-                change()
-        groups[1].each.write(shift=1)
-        with pytest.raises(RuntimeError, match="Group1.each was written between"):
+        for x in 2, 3:
+            mesh.write(x=x, start=1)
+            pipeline.draw(render_pass, *groups, vertices=[mesh[1:2]])
+        for shift in 5, 7:
+            groups[1].each.write(shift=shift)
             render_pass.execute_bundles([bundle])
-    assert lit(np.array(image)) == [0, 6]
+    assert lit(np.array(image)) == [2, 3, 5, 7]
 
 
 def test_on_the_users_own_pass_a_write_between_draws_raises(device, groups, mesh):

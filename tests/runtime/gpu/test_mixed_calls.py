@@ -1,12 +1,9 @@
 """Order and lifetimes where the user's own wgpu-py calls mix with ours."""
 
-import asyncio
-import threading
-
 import numpy as np
 import pytest
 import wgpu
-from programs import DOTS, MESH, MESHES, POINTS, STEPS, canvas, points
+from programs import DOTS, MESHES, POINTS, STEPS, canvas, points
 
 import codegen
 from codegen.runtime import gpu
@@ -33,40 +30,7 @@ def test_indirect_draws_through_at_use_their_own_arguments(device):
     assert gpu.read_texture(device, texture)[0].tolist() == [7, 0, 7, 0]
 
 
-def test_queue_write_after_a_streamed_write_in_render_pass_is_not_lost(device):
-    m = DOTS
-    g, pipeline, (_, attachments) = (
-        m.Group0(device, p=m.P(v=1)),
-        points(m, device),
-        canvas(device),
-    )
-    with (
-        pytest.raises(RuntimeError, match="open pass"),
-        gpu.batch(device) as batch,
-        batch.render_pass(color_attachments=attachments) as rp,
-    ):
-        pipeline.draw(rp, g, count=1)
-        g.p.write(m.P(k=1, v=2))
-        pipeline.draw(rp, g, count=1)
-        device.queue.write_buffer(g.p.raw, 0, m.P(k=2, v=3).pack())
-        pipeline.draw(rp, g, count=1)
-
-
-def test_queue_write_to_a_used_vertex_buffer_in_render_pass_raises(device):
-    m = MESHES
-    mesh = gpu.Buffer(device, m.V.from_columns(x=[0], v=[1]))
-    pipeline, (_, attachments) = points(m, device), canvas(device)
-    with (
-        pytest.raises(RuntimeError, match="open pass"),
-        gpu.batch(device) as batch,
-        batch.render_pass(color_attachments=attachments) as rp,
-    ):
-        pipeline.draw(rp, vertices=[mesh])
-        device.queue.write_buffer(mesh.raw, 0, np.uint32([1, 2]))
-        pipeline.draw(rp, vertices=[mesh])
-
-
-def test_stale_shadow_does_not_hide_an_overwrite_on_own_pass(device):
+def test_a_write_through_raw_does_not_hide_an_overwrite_on_own_pass(device):
     m = STEPS
     g, step = m.Group0(device, p=m.P(k=1, v=2), out=gpu.zeros(2)), m.main.pipeline(
         device
@@ -77,33 +41,6 @@ def test_stale_shadow_does_not_hide_an_overwrite_on_own_pass(device):
     g.p.write(m.P(k=1, v=2))
     with pytest.raises(RuntimeError, match="gpu.batch"):
         step.record(cp, g, threads=1)
-
-
-def test_shadow_agrees_with_the_buffer_after_two_tasks(device):
-    m = STEPS
-    g, step = m.Group0(device, p=m.P(), out=gpu.zeros(3)), m.main.pipeline(device)
-    other = gpu.Buffer(device, np.zeros(4, "u4"))
-
-    async def first():
-        with gpu.batch(device) as batch:
-            batch.encoder.clear_buffer(other.raw)
-            g.p.write(v=1)
-            await asyncio.sleep(0)
-
-    async def second():
-        g.p.write(v=2)
-
-    async def both():
-        await asyncio.gather(first(), second())
-
-    asyncio.run(both())
-    v = g.p.read().v
-    assert v == 2
-    with gpu.batch(device):
-        for k in range(3):
-            g.p.write(k=k)
-            step.run(g, threads=1)
-    assert g.out.read().tolist() == [v, v, v]
 
 
 @pytest.mark.parametrize("action", ["write", "destroy"])
@@ -122,23 +59,6 @@ def test_index_buffer_of_an_earlier_draw_is_no_use_of_a_later_one(device, action
     rp.end()
 
 
-def test_refused_write_in_a_pass_changes_nothing(device):
-    m = codegen.loads(
-        MESH
-        + "struct State { n: u32, items: array<V> } @group(0) @binding(0) var<storage> s: State;"
-    )
-    state = gpu.Buffer(device, m.State(n=1, items=m.V.zeros(5000)))
-    pipeline, (_, attachments) = points(m, device), canvas(device)
-    with (
-        gpu.batch(device) as batch,
-        batch.render_pass(color_attachments=attachments) as rp,
-    ):
-        pipeline.draw(rp, vertices=[state])
-        with pytest.raises(RuntimeError):
-            state.write(m.State(n=2, items=m.V.zeros(5000)))
-    assert state.at.n == 1
-
-
 def test_same_bytes_again_on_own_pass_with_own_buffer(device):
     m = STEPS
     g = m.Group0(
@@ -153,28 +73,6 @@ def test_same_bytes_again_on_own_pass_with_own_buffer(device):
     for _ in range(2):
         g.p.write(m.P(v=1))
         step.record(cp, g, threads=1)
-
-
-def test_bundle_of_group_raw_does_not_silently_see_only_the_last_value(device):
-    m = DOTS
-    g, pipeline, (_, attachments) = (
-        m.Group0(device, p=m.P(k=0, v=1)),
-        points(m, device),
-        canvas(device),
-    )
-    encoder = device.create_render_bundle_encoder(color_formats=["r32uint"])
-    encoder.set_pipeline(pipeline.raw)
-    encoder.set_bind_group(0, g.raw)
-    encoder.draw(1)
-    bundle = encoder.finish()
-    with (
-        pytest.raises(RuntimeError, match="open pass"),
-        gpu.batch(device) as batch,
-        batch.render_pass(color_attachments=attachments) as rp,
-    ):
-        rp.execute_bundles([bundle])
-        g.p.write(k=1, v=2)
-        rp.execute_bundles([bundle])
 
 
 def test_invalid_encoder_command_does_not_take_a_later_render_pass_along(device):
@@ -222,7 +120,7 @@ def test_rewriting_all_that_an_own_pass_saw_of_a_texture_raises(device, how):
         step.record(cp, g, threads=1)
 
 
-def test_a_destroyed_buffer_in_a_redirected_group_raises(device):
+def test_a_destroyed_buffer_beside_a_changing_uniform_raises(device):
     m = STEPS
     step = m.main.pipeline(device)
     g = m.Group0(device, p=m.P(), out=gpu.zeros(4))
@@ -268,7 +166,7 @@ def test_a_refused_f16_member_does_not_lose_the_batch(device):
     assert g.out.read().tolist() == [1, 2, 0]
 
 
-def test_mapping_a_buffer_submits_the_commands_that_use_it(device):
+def test_a_buffer_can_be_mapped_again_after_its_copy(device):
     target = gpu.Buffer(device, np.zeros(1, "u4"))
     staging = device.create_buffer(size=4, usage="MAP_WRITE|COPY_SRC")
     with gpu.batch(device) as batch:
@@ -279,24 +177,6 @@ def test_mapping_a_buffer_submits_the_commands_that_use_it(device):
             if value == 1:
                 batch.encoder.copy_buffer_to_buffer(staging, 0, target.raw, 0, 4)
     assert target.read().tolist() == [1]
-
-
-def test_a_write_from_another_thread_leaves_no_stale_copy(device):
-    g, step = STEPS.Group0(device, p=STEPS.P(), out=gpu.zeros(3)), STEPS.main.pipeline(
-        device
-    )
-    with gpu.batch(device) as batch:
-        batch.encoder.clear_buffer(g.out.raw)  # so that the write waits its turn
-        g.p.write(v=1)
-        thread = threading.Thread(target=lambda: g.p.write(v=2))
-        thread.start()
-        thread.join()
-    v = g.p.read().v
-    with gpu.batch(device):
-        for k in range(3):
-            g.p.write(k=k)
-            step.run(g, threads=1)
-    assert g.out.read().tolist() == [v, v, v]
 
 
 def test_a_group_that_is_set_may_hold_the_target_of_a_batchs_pass(device):

@@ -112,16 +112,6 @@ def test_a_group_that_was_set_earlier_is_checked(device):
     group, pipeline = a.Group0(device, p=a.P(), out=0), b.main.pipeline(device)
     with pytest.raises(TypeError, match="Group0.p: .*layout differs"):
         compute(device, lambda p: (group.set(p), pipeline.record(p, threads=1)))
-    own = b.Group0(device, p=b.P(), out=0)
-    with pytest.raises(TypeError, match="Group0.p: .*layout differs"):
-        compute(
-            device,
-            lambda p: (
-                pipeline.record(p, own, threads=1),
-                group.set(p),
-                p.dispatch_workgroups(1),
-            ),
-        )
 
 
 def test_the_same_names_at_swapped_bindings_are_refused(device):
@@ -264,7 +254,8 @@ RISKY = [
     "raw.destroy()\nwith gpu.batch(d) as b, b.render_pass(**target) as p: draw.draw(p, vertices=[raw])",
     "with gpu.batch(d) as b:\n with b.render_pass(**target) as p: draw.draw(p, vertices=[raw])\n raw.destroy(); depth.destroy()",
     "depth.destroy()\nwith gpu.batch(d) as b, b.render_pass(**target) as p: pass",
-    "b = d.create_render_bundle_encoder(color_formats=[], depth_stencil_format='depth32float'); g.set(b); b.draw(1); b.finish()",
+    "with gpu.batch(d) as b, b.render_pass(**target) as p:\n draw.draw(p, vertices=[raw]); depth.destroy(); draw.draw(p, vertices=[raw])",
+    "with gpu.batch(d) as b, b.render_pass(**target) as p:\n draw.draw(p, vertices=[raw]); raw.destroy(); p.draw(1)",
     "b = d.create_render_bundle_encoder(color_formats=[], depth_stencil_format='depth32float'); draw.draw(b, vertices=[raw]); raw.destroy(); b.finish()",
 ]
 

@@ -1,16 +1,17 @@
-"""Random programs give what a numpy model gives, inside a batch and outside one."""
+"""Random programs of our calls and wgpu's give what a numpy model gives."""
 
 import asyncio
 import contextlib
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import compute
+from programs import canvas
 
 import codegen
 from codegen.runtime import gpu
-from codegen.runtime.gpu.commands import timeline
+from codegen.runtime.gpu.commands import ordering
 
 SOURCE = """enable f16;
 struct Params { add: u32, at: u32, h: f16, g: f16, v: vec3u }
@@ -32,6 +33,10 @@ fn mix(p: Params) -> u32 { return p.add + 2 * u32(p.h) + 3 * u32(p.g) + 5 * p.v.
     words[slot.at % 70] += mix(slot) + item.a + u32(item.h) + item.v.y + textureLoad(image, vec2(1, 2), 0).x;
 }
 @compute @workgroup_size(1) fn feed() { fed.add += words[3] + 1; }
+@vertex fn vs(@location(0) word: u32) -> @builtin(position) vec4f {
+    return vec4f((f32((params.at + word % 8) % 8) + 0.5) / 4 - 1, 0, f32(params.add % 64) / 64, 1);
+}
+@fragment fn fs() -> @location(0) u32 { return mix(params) + 7 * mix(slot); }
 """
 ITEMS, WORDS, SLOTS, WRAP = 40, 70, 5, 1 << 32
 m = codegen.loads(SOURCE)
@@ -40,8 +45,13 @@ m = codegen.loads(SOURCE)
 class Program:
     """Each step acts on the GPU's buffers, and on host values that stand for them."""
 
-    def __init__(self, device, packages, seed):
-        self.device, self.packages = device, packages
+    def __init__(self, device, packages, seed, early, pool):
+        self.device, self.packages, self.early, self.pool = (
+            device,
+            packages,
+            early,
+            pool,
+        )
         self.random = random.Random(seed)
         self.params = [m.Params(), m.Params()]
         self.state = m.State(items=m.Item.zeros(ITEMS))
@@ -62,7 +72,21 @@ class Program:
         # The second group's uniform is what a shader writes through the first.
         self.groups = [first, first.replace(params=fed)]
         self.each = packages[1][0].Group1(device, slot=gpu.zeros(SLOTS))
-        self.batch = None
+        self.batch = self.render_pass = None
+        # Only some programs let wgpu's own calls reach their buffers.
+        self.mixing = self.random.choice([0, 0.05, 1])
+        self.target, self.colors = canvas(device, 8)
+        self.depth = device.create_texture(
+            size=(8, 1, 1), format="depth32float", usage="RENDER_ATTACHMENT"
+        ).create_view()
+        self.pixels = [0] * 8
+
+    def queue(self, name):
+        """Its method, as it is now or as it was before we had seen the device."""
+        return self.random.choice([self.early[name], getattr(self.device.queue, name)])
+
+    def mixes(self):
+        return self.random.random() < self.mixing
 
     def number(self):
         return self.random.randrange(50)
@@ -104,8 +128,9 @@ class Program:
             self.params[which] = m.Params.unpack(self.params[1 - which].pack())
 
     def write_raw(self):
-        value = self.params[0].add = self.number()
-        self.device.queue.write_buffer(self.groups[0].params.raw, 0, np.uint32([value]))
+        if self.mixes() and not self.render_pass:
+            value = self.params[0].add = self.number()
+            self.queue("write_buffer")(self.groups[0].params.raw, 0, np.uint32([value]))
 
     def write_slots(self):
         index, pick, buffer = (
@@ -167,7 +192,7 @@ class Program:
             case 2:
                 self.words[:] = [self.number() for _ in range(WORDS)]
                 buffer.write(self.words)
-            case 3:
+            case 3 if self.mixes() and (self.batch or not self.render_pass):
                 encoder = (
                     self.batch.encoder
                     if self.batch
@@ -175,7 +200,7 @@ class Program:
                 )
                 encoder.clear_buffer(buffer.raw, 12, 8)
                 if not self.batch:
-                    self.device.queue.submit([encoder.finish()])
+                    self.queue("submit")([encoder.finish()])
                 self.words[3:5] = 0
 
     def write_image(self):
@@ -186,16 +211,18 @@ class Program:
 
     def dispatch(self, name, *groups, **named):
         pipeline = self.random.choice(self.packages)[2][name]
-        if self.random.randrange(8):
+        if self.random.randrange(4) or not self.mixes():
             pipeline.run(*groups, threads=1, **named)
-        elif self.batch and self.random.randrange(2):
+        elif self.render_pass or (self.batch and self.random.randrange(2)):
             compute_pass = self.batch.encoder.begin_compute_pass()
             pipeline.record(compute_pass, *groups, threads=1, **named)
             compute_pass.end()
         else:
-            compute(
-                self.device, lambda p: pipeline.record(p, *groups, threads=1, **named)
-            )
+            encoder = self.device.create_command_encoder()
+            compute_pass = encoder.begin_compute_pass()
+            pipeline.record(compute_pass, *groups, threads=1, **named)
+            compute_pass.end()
+            self.queue("submit")([encoder.finish()])
 
     @staticmethod
     def mix(p):
@@ -223,6 +250,52 @@ class Program:
         self.dispatch("feed", self.groups[0])
         self.params[1].add = (self.params[1].add + int(self.words[3]) + 1) % WRAP
 
+    def draw(self):
+        """A point for one of the words, which the nearest of all so far wins."""
+        if not self.render_pass:
+            return
+        which, index, word = map(self.random.randrange, (2, SLOTS, WORDS))
+        paint, vertices = (
+            self.random.choice(self.packages)[2]["paint"],
+            self.groups[0].words,
+        )
+        if self.random.randrange(2):
+            groups, chosen = (self.groups[which], self.each), range(word, word + 1)
+            paint.draw(
+                self.render_pass, *groups, slot=index, vertices=[vertices], count=chosen
+            )
+        else:
+            if self.mixes():
+                self.render_pass.set_bind_group(0, self.groups[which].render_raw)
+            else:
+                self.groups[which].set(self.render_pass)
+            self.each.set(self.render_pass, slot=index)
+            paint.set(self.render_pass)
+            paint.set_vertex_buffers(self.render_pass, vertices)
+            self.render_pass.draw(1, first_vertex=word)
+        p = self.params[which]
+        x, z = (p.at + int(self.words[word]) % 8) % 8, p.add % 64
+        if x in self.scissor and z <= self.depths[x]:
+            self.depths[x] = z
+            self.pixels[x] = (self.mix(p) + 7 * self.mix(self.slots[index])) % WRAP
+
+    def frame(self):
+        depth = {"depth_clear_value": 1, "depth_load_op": "clear"}
+        depth["depth_store_op"] = self.random.choice(["store", "discard"])
+        with self.batch.render_pass(
+            color_attachments=self.colors,
+            depth_stencil_attachment={"view": self.depth, **depth},
+        ) as self.render_pass:
+            self.pixels, self.depths, self.scissor = [0] * 8, [64] * 8, range(8)
+            for _ in range(self.random.randrange(40)):
+                if not self.random.randrange(15):
+                    self.scissor = range(*self.span(8))
+                    self.render_pass.set_scissor_rect(
+                        self.scissor.start, 0, len(self.scissor), 1
+                    )
+                self.step()
+        self.render_pass = None
+
     def refused(self):
         group = self.groups[0]
         with pytest.raises((TypeError, ValueError)):
@@ -239,7 +312,12 @@ class Program:
 
     def look(self):
         group = self.groups[0]
-        match self.random.randrange(4):
+        match self.random.randrange(5):
+            case 4:
+                assert (
+                    gpu.read_texture(self.device, self.target)[0].tolist()
+                    == self.pixels
+                )
             case 0:
                 assert group.state.at.items.h.tolist() == self.state.items.h.tolist()
             case 1:
@@ -260,9 +338,13 @@ class Program:
             self.clear_or_copy_params,
         ]
         rare = [self.write_image, self.refused, self.look, self.write_raw]
-        self.random.choices(
-            [*often, *seldom, *rare], [12] * 4 + [4] * 4 + [1, 1, 1, 0.2]
-        )[0]()
+        (action,) = self.random.choices(
+            [self.draw, *often, *seldom, *rare], [24] + [12] * 4 + [4] * 4 + [1] * 4
+        )
+        if self.random.randrange(10):
+            action()
+        else:
+            self.pool.submit(action).result()
 
     def block(self, depth=0):
         outer = self.batch
@@ -270,12 +352,14 @@ class Program:
             contextlib.suppress(ZeroDivisionError),
             self.random.choice(self.packages)[1].batch(self.device) as self.batch,
         ):
-            for _ in range(self.random.randrange(40)):
-                (
+            for _ in range(self.random.randrange(30)):
+                pick = self.random.randrange(30)
+                if pick == 0 and not depth:
                     self.block(1)
-                    if not depth and not self.random.randrange(30)
-                    else self.step()
-                )
+                elif pick == 1:
+                    self.frame()
+                else:
+                    self.step()
             if not self.random.randrange(4):
                 raise ZeroDivisionError
         self.batch = outer
@@ -285,29 +369,43 @@ class Program:
         assert group.state.read() == self.state and self.each.slot.read() == self.slots
         assert [each.params.read() for each in self.groups] == self.params
         assert group.words.read().tolist() == self.words.tolist()
+        assert gpu.read_texture(self.device, self.target)[0].tolist() == self.pixels
 
 
-@pytest.mark.parametrize(
-    ("in_blocks", "often"), [(False, False), (True, False), (True, True)]
-)
-def test_random_programs(device, package, monkeypatch, in_blocks, often):
-    if often:  # a block submits after every few commands
-        monkeypatch.setattr(timeline, "_FIRST_LOAD", 20_000)
-        monkeypatch.setattr(timeline, "MAX_UNSUBMITTED", 40_000)
+def pipelines(module, support, device):
+    made = {n: getattr(module, n).pipeline(device) for n in ("add", "fold", "feed")}
+    test = {"depth_write_enabled": True, "depth_compare": "less-equal"}
+    made["paint"] = module.render_pipeline(
+        device,
+        targets=["r32uint"],
+        buffers=[support.attribute("word")],
+        primitive={"topology": "point-list"},
+        depth_stencil={"format": "depth32float", **test},
+    )
+    return made
+
+
+@pytest.mark.parametrize("pace", ["as it is", "often", "few offsets"])
+def test_random_programs(adapter, package, monkeypatch, pace):
+    if pace == "often":  # the list is submitted after every few commands
+        monkeypatch.setattr(ordering, "_MAX_LOAD", 5000)
+        monkeypatch.setattr(ordering, "_MAX_LOAD_IN_PASS", 9000)
+    limits = {"max-dynamic-uniform-buffers-per-pipeline-layout": 1}
+    device = adapter.request_device_sync(
+        required_features=m.FEATURES,
+        required_limits=limits if pace == "few offsets" else {},
+    )
+    early = {name: getattr(device.queue, name) for name in ("submit", "write_buffer")}
     load = package({"a.wgsl": SOURCE})
     packages = [
-        (
-            module,
-            support,
-            {n: getattr(module, n).pipeline(device) for n in ("add", "fold", "feed")},
-        )
+        (module, support, pipelines(module, support, device))
         for module, support in ((m, gpu), (load("a"), load("gpu")))
     ]
-    for seed in range(60 if in_blocks else 10):
-        program = Program(device, packages, seed)
-        for _ in range(4):
-            if in_blocks:
+    with ThreadPoolExecutor(1) as pool:
+        for seed in range(60):
+            program = Program(device, packages, f"{pace} {seed}", early, pool)
+            for _ in range(4):
                 program.block()
-            for _ in range(3 if in_blocks else 25):
-                program.step()
-            program.check()
+                for _ in range(25):
+                    program.step()
+                program.check()

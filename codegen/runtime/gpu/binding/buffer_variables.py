@@ -15,10 +15,12 @@ from ..buffers.allocation import Allocation
 from ..buffers.buffer import Buffer
 from ..buffers.contents import Contents, Zeros, gather_items, is_buffer
 from ..buffers.raw_ranges import raw_range
-from ..commands.uses import Mode, Use
+from ..commands.data import Slots
+from ..commands.ordering import CommandList
 from ..device import native, quirks
 from ..device.native import USAGE, Device
-from ..device.state import DeviceState
+from ..device.resources import Mode, Use
+from ..device.resources import Resource as RawResource
 from .variables import Bound, GroupVariable
 
 if TYPE_CHECKING:
@@ -144,43 +146,35 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
                 f"{self._opengl_fault}. Use a Vulkan, Metal or D3D12 adapter"
             )
 
-    def bind(self, state: DeviceState, value: Any) -> Bound:
-        device = state.device
+    def bind(self, commands: CommandList, value: Any) -> Bound:
+        device = commands.device
         self.require_backend(device)
         if is_buffer(value):
             buffer = value
-        elif found := raw_range(state, value, self.where):
-            buffer = self._adopt(state, *found)
+        elif found := raw_range(commands, value, self.where):
+            buffer = self._adopt(commands, *found)
         else:
             buffer = self.buffer(device, value)
         allocation, held, base = buffer._allocation, buffer._contents, buffer._base
-        if allocation.state is not state:
+        if allocation.commands is not commands:
             raise ValueError(f"{self.where}: the buffer belongs to another device")
         if held.codec is not self.type or self.dynamic:
             self._require_type(device, held)
-        allocation.require(self.space.upper(), self.where)
+        allocation.resource.require(self.where, self.space.upper())
         if base and base % self._alignment(device):
             raise self._misaligned(device, buffer)
-        offsets, items = range(0), None
         if held.items and not held.count:
             raise ValueError(f"{self.where}: an empty array cannot be bound")
-        if self.dynamic:
-            size, offsets = round_up(4, self.min_size), range(
-                0, held.size, held.items.stride
-            )
-        else:
-            size = self._binding_size(buffer)
-            items = (base + held.offset, base + held.size) if held.items else None
+        size, slots = self._binding_size(buffer), None
         limit = f"max-{self.space}-buffer-binding-size"
-        if size > device.limits[limit]:
-            native.require_limit(device, limit, size, f"{self.where}: its size")
+        native.require_limit(device, limit, size, f"{self.where}: its size")
+        if self.dynamic:
+            offsets = range(0, held.size, held.items.stride)
+            slots = Slots((self.name, self.name), self.where, offsets)
         mode = Mode.UNIFORM if self.is_uniform else Mode.READ
-        if self.writable:
-            mode = Mode.WRITE
-            allocation.tracker.shader_writes, allocation.tracker.shadow = True, None
-        use = Use(allocation.tracker, (base, base + size), mode, self.where, items)
-        resource = {"buffer": allocation.raw, "offset": base, "size": size}
-        return Bound(buffer, resource, allocation.raw, use, offsets)
+        mode = Mode.WRITE if self.writable else mode
+        use = Use(allocation.resource, base, base + size, mode, self.where)
+        return Bound(buffer, use, slots=slots)
 
     def _require_type(self, device: Device, held: Contents) -> None:
         wanted = Contents(self._stored(device), self.where)
@@ -230,7 +224,7 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         needs = (
             f"{self.where}: this device binds only at multiples of {alignment} bytes"
         )
-        if items and buffer._writer.is_part:
+        if items and buffer._contents.is_part:
             origin = buffer._contents.origin
             start = (base - origin) // items.stride
             near = range(max(0, start - alignment), start + alignment + 1)
@@ -253,7 +247,7 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         )
 
     def _adopt(
-        self, state: DeviceState, raw: Any, offset: int, size: int
+        self, commands: CommandList, resource: RawResource, offset: int, size: int
     ) -> Buffer[Any]:
         usable, needed = size // 4 * 4, round_up(4, self.min_size)
         if usable < needed:
@@ -261,12 +255,11 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
                 f"{self.where}: {self.type.name} needs {needed} bytes, "
                 f"got a buffer of {size}"
             )
-        contents = Contents(self._stored(state.device), self.where)
+        contents = Contents(self._stored(commands.device), self.where)
         if contents.items and not contents.count:
             stride = contents.items.stride
             slack = stride - needed if self.dynamic else 0
             count = (usable + slack - contents.offset) // stride
             contents = Contents(contents.codec, self.where, (count,))
-        allocation = Allocation(state, raw, self.where, is_new=False)
-        allocation.end = offset + usable
+        allocation = Allocation(commands, resource, self.where, offset + usable)
         return Buffer._over(allocation, contents, offset)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..commands.uses import Mode, Use
+from ..commands.ordering import CommandList
 from ..device import native
-from ..device.state import DeviceState
-from ..device.trackers import EVERYTHING, track
+from ..device.native import Device
+from ..device.resources import EVERYTHING, Mode, Use
 from .variables import Bound, GroupVariable
 
 UNFILTERABLE = "unfilterable-float"
@@ -16,25 +16,24 @@ _FLOAT32 = ("r32float", "rg32float", "rgba32float")
 
 class _Handle(GroupVariable):
     def _require_accepted(
-        self, state: DeviceState, resource: Any, entry: dict[str, Any]
+        self, commands: CommandList, resource: Any, entry: dict[str, Any]
     ) -> None:
         """Let wgpu judge the resource alone, so that its complaint gets our name."""
         with native.blaming(self.where):
-            layout = state.bind_group_layout([{"binding": 0, "visibility": 4, **entry}])
-            state.device.create_bind_group(
-                layout=layout, entries=[{"binding": 0, "resource": resource}]
-            )
+            entries = [{"binding": 0, "visibility": 4, **entry}]
+            layout = commands.bind_group_layout(entries)
+            native.bind_group(commands.device, layout, {0: resource})
 
 
 class Sampler(_Handle):
     def __init__(self, binding: int, sampler_type: str, stages: str) -> None:
         super().__init__(binding, stages, {"sampler": {"type": sampler_type}})
 
-    def bind(self, state: DeviceState, value: Any) -> Bound:
+    def bind(self, commands: CommandList, value: Any) -> Bound:
         if not isinstance(value, native.api().GPUSampler):
             raise self._refuse(value, "a GPUSampler")
-        self._require_accepted(state, value, self.entry)
-        return Bound(value, value)
+        self._require_accepted(commands, value, self.entry)
+        return Bound(value, None, value)
 
 
 class _Image(_Handle):
@@ -42,25 +41,27 @@ class _Image(_Handle):
 
     _view: dict[str, Any]
 
-    def bind(self, state: DeviceState, value: Any) -> Bound:
+    def bind(self, commands: CommandList, value: Any) -> Bound:
         wgpu, view = native.api(), value
         if isinstance(value, wgpu.GPUTexture):
             with native.blaming(self.where):
                 view = value.create_view(**self._aspect(value.format), **self._view)
         elif not isinstance(value, wgpu.GPUTextureView):
             raise self._refuse(value, "a GPUTexture or GPUTextureView")
-        self._require_accepted(state, view, self._least(state, view.texture))
+        texture = view.texture
+        layers = 1 if texture.dimension == "3d" else texture.size[2]
+        # The user's view does not tell which part it has, so only wgpu can judge that.
+        part = value if value is view and layers * texture.mip_level_count > 1 else None
         mode = Mode.WRITE if self.writable else Mode.READ
-        # A view does not tell which layer it has, so any write may be to all of it.
-        is_one_layer = self._view["dimension"] == "2d" and view.texture.size[2] > 1
-        items = None if is_one_layer else EVERYTHING
-        use = Use(track(state, view.texture), EVERYTHING, mode, self.where, items)
-        return Bound(value, view, view.texture, use)
+        resource = commands.adopt(texture, self.where)
+        use = Use(resource, 0, EVERYTHING, mode, self.where, part)
+        self._require_accepted(commands, view, self._least(commands.device, use))
+        return Bound(value, use, view)
 
     def _aspect(self, format: str) -> dict[str, str]:
         return {}
 
-    def _least(self, state: DeviceState, texture: Any) -> dict[str, Any]:
+    def _least(self, device: Device, use: Use) -> dict[str, Any]:
         """The layout entry that asks least of a texture, of those in use."""
         return self.entry
 
@@ -100,21 +101,22 @@ class Texture(_Image):
             return {"aspect": "stencil-only", "format": "stencil8"}
         return {"aspect": "depth-only", "format": format.removesuffix("-stencil8")}
 
-    def _least(self, state: DeviceState, texture: Any) -> dict[str, Any]:
+    def _least(self, device: Device, use: Use) -> dict[str, Any]:
         if self._also_loaded:
             return self.entry_for_loading()
         if self._sample_type == "float":
-            self.require_filterable(state, texture)
+            self.require_filterable(device, use)
         return self.entry
 
-    def require_filterable(self, state: DeviceState, texture: Any) -> None:
-        features = state.device.features
+    def require_filterable(self, device: Device, use: Use) -> None:
+        use.resource.require(self.where)
+        format, features = use.resource.raw.format, device.features
         can_filter = {"float32-filterable", "texture-adapter-specific-format-features"}
-        if texture.format.startswith("depth") or (
-            texture.format in _FLOAT32 and can_filter.isdisjoint(features)
+        if format.startswith("depth") or (
+            format in _FLOAT32 and can_filter.isdisjoint(features)
         ):
             raise ValueError(
-                f"{self.where}: this device cannot filter {texture.format}. Mark the "
+                f"{self.where}: this device cannot filter {format}. Mark the "
                 "variable, and any sampler for it, `// codegen: unfilterable`"
             )
 

@@ -4,14 +4,41 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from ..commands.bind_groups import BindGroup, Entry, Slots
+from ..commands.data import BindGroup
+from ..commands.ordering import CommandList
 from ..device import native
-from ..device.state import DeviceState
 from .variables import Bound, GroupVariable
 
 STAGES = ("VERTEX", "FRAGMENT", "COMPUTE")
+
+
+class GroupBase:
+    """What layouts need of a `Group`."""
+
+    _release = native.RELEASE
+    _index: ClassVar[int]
+    _variables: ClassVar[list[GroupVariable]]
+    _whole_layouts: ClassVar[dict[object, GroupLayout]]
+    _commands: CommandList
+    _bound: dict[str, Bound]
+    _realized: dict[str, BindGroup]
+    """By their layout's key."""
+
+    def _whole(self, computes: bool) -> GroupLayout:
+        """The layout for one sort of pass, where the pipeline is unknown."""
+        key = computes, *self._bound
+        if key not in self._whole_layouts:
+            entries = whole_group(self._variables, computes)
+            entries = [each for each in entries if each.variable.name in self._bound]
+            if len({entry.variable.binding for entry in entries}) < len(entries):
+                raise ValueError(
+                    f"@group({self._index}) holds two variables that share a binding. "
+                    "Pass it to a pipeline's run(), record(), set() or draw() to choose"
+                )
+            self._whole_layouts[key] = GroupLayout(self._index, entries)
+        return self._whole_layouts[key]
 
 
 class LayoutEntry(NamedTuple):
@@ -30,12 +57,8 @@ class LayoutEntry(NamedTuple):
         return bool(self.entry.get("texture", {}).get("sample_type") == "float")
 
     def for_wgpu(self) -> dict[str, Any]:
-        visibility = "|".join(stage for stage in STAGES if stage in self.stages)
-        return {
-            "binding": self.variable.binding,
-            "visibility": visibility,
-            **self.entry,
-        }
+        stages = "|".join(stage for stage in STAGES if stage in self.stages)
+        return {"binding": self.variable.binding, "visibility": stages, **self.entry}
 
 
 def whole_group(
@@ -64,83 +87,69 @@ class GroupLayout:
         self.index = index
         self.entries = sorted(entries, key=lambda entry: entry.variable.binding)
         self._for_wgpu = [entry.for_wgpu() for entry in self.entries]
+        self._dynamic = [e.variable.binding for e in self.entries if e.has_offset]
         types = [(e.variable.name, e.variable.signature) for e in self.entries]
         self.key = sys.intern(repr((self._for_wgpu, types)))
 
-    def raw(self, state: DeviceState) -> Any:
+    def raw(self, commands: CommandList) -> Any:
         with native.blaming(f"@group({self.index})"):
-            return state.bind_group_layout(self._for_wgpu, self.key)
+            return commands.bind_group_layout(self._for_wgpu, self.key)
 
-    def fits(self, group: Any) -> bool:
-        try:
-            self.realize((group,))
-        except (TypeError, ValueError):
-            return False
-        return True
-
-    def realize(self, groups: tuple[Any, ...]) -> BindGroup:
-        """The bind group with the resources of `groups`, which have this number.
+    def resolve(self, groups: Sequence[GroupBase]) -> dict[int, Bound]:
+        """The resources in `groups`, which have this number, by binding number.
 
         They may come from other shaders: a variable is matched by number and type.
         """
-        first, others = groups[0], groups[1:]
-        if not others:
-            if self.key not in first._realized:
-                first._realized[self.key] = self._create(groups)
-            bind_group: BindGroup = first._realized[self.key]
-            return bind_group
-        partners, bind_group = first._realized.get((self.key, "shared"), (None, None))
-        if partners != others:
-            bind_group = self._create(groups)
-            first._realized[self.key, "shared"] = others, bind_group
+        found = {}
+        for each in self.entries:
+            bound = found[each.variable.binding] = _find(each.variable, groups)
+            if each.filters and bound.use:
+                each.variable.require_filterable(groups[0]._commands.device, bound.use)
+        return found
+
+    def realize(self, commands: CommandList, groups: Sequence[GroupBase]) -> BindGroup:
+        known = groups[0]._realized if len(groups) == 1 else {}
+        bind_group = known.get(self.key)
+        if bind_group is None or bind_group.raw is None:
+            found = self.resolve(groups)
+            bind_group = known[self.key] = BindGroup(
+                commands.device,
+                self.index,
+                self.raw(commands),
+                {number: each.use for number, each in found.items() if each.use},
+                {number: each.handle for number, each in found.items() if each.handle},
+                {number: found[number].slots for number in self._dynamic},
+            )
         return bind_group
 
-    def _create(self, groups: Sequence[Any]) -> BindGroup:
-        state, entries, slots, position = groups[0]._state, [], [], 0
-        for each in self.entries:
-            wanted = each.variable
-            name, (_, resource, watched, use, offsets) = _find(wanted, groups)
-            if use and each.has_offset:
-                use = use._replace(position=position)
-                if wanted.dynamic:
-                    names = wanted.name, name
-                    slots.append(Slots(position, names, wanted.where, offsets))
-                position += 1
-            if each.filters:
-                wanted.require_filterable(state, watched)
-            entries.append(Entry(wanted.binding, resource, watched, use))
-        return BindGroup(state, self.index, self.raw(state), entries, slots)
 
-
-def _find(wanted: GroupVariable, groups: Sequence[Any]) -> tuple[str, Bound]:
-    """The resource for `wanted`, with the name that its group has for it."""
+def _find(wanted: GroupVariable, groups: Sequence[GroupBase]) -> Bound:
     first = groups[0]
     is_own = len(groups) == 1 and getattr(type(first), wanted.name, None) is wanted
     if is_own and wanted.name in first._bound:
-        return wanted.name, first._bound[wanted.name]
+        return first._bound[wanted.name]
     offered = [
-        (variable, group)
+        (variable, group._bound[variable.name])
         for group in groups
         for variable in offers(wanted, type(group))
         if variable.name in group._bound
     ]
-    namesakes = [pair for pair in offered if pair[0].name == wanted.name]
-    offered = namesakes or offered
-    if len({id(g._bound[variable.name].value) for variable, g in offered}) != 1:
+    offered = [pair for pair in offered if pair[0].name == wanted.name] or offered
+    if len({id(bound.value) for _, bound in offered}) != 1:
         raise ValueError(
             f"{wanted.where}: the given groups have "
             f"{'several resources' if offered else 'no resource'} for "
             f"@group({wanted.group}) @binding({wanted.binding})"
         )
-    variable, group = offered[0]
-    bound = group._bound[variable.name]
-    if variable.signature == wanted.signature:
-        return variable.name, bound
-    require_same_sort(wanted, variable)
-    return variable.name, wanted.bind(group._state, bound.value)
+    variable, bound = offered[0]
+    if variable.signature != wanted.signature:
+        require_same_sort(wanted, variable)
+        bound = wanted.bind(first._commands, bound.value)
+    names = variable.name, wanted.name
+    return bound._replace(slots=bound.slots and bound.slots._replace(names=names))
 
 
-def offers(wanted: GroupVariable, cls: Any) -> list[GroupVariable]:
+def offers(wanted: GroupVariable, cls: type[GroupBase]) -> list[GroupVariable]:
     """The variables of a group's class that could stand for `wanted`."""
     at_number = [each for each in cls._variables if each.binding == wanted.binding]
     namesake = next((each for each in cls._variables if each.name == wanted.name), None)
@@ -150,9 +159,8 @@ def offers(wanted: GroupVariable, cls: Any) -> list[GroupVariable]:
         return [namesake]  # if it was not given, its rival must not replace it
     if at_number:
         raise TypeError(
-            f"{wanted.where} is @binding({wanted.binding}) in the pipeline's "
-            "shader, but "
-            f"the group has `{at_number[0].name}` there, and `{wanted.name}` at "
+            f"{wanted.where} is @binding({wanted.binding}) in the pipeline's shader, "
+            f"but the group has `{at_number[0].name}` there, and `{wanted.name}` at "
             f"@binding({namesake.binding})"
         )
     return []

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any, NamedTuple, NoReturn
 
 from ...codecs.ndarrays import describe
-from ..commands.uses import Use
+from ..commands.data import Slots
+from ..commands.ordering import CommandList
 from ..device.native import Device
-from ..device.state import DeviceState
+from ..device.resources import Use
 
 
 class Bound(NamedTuple):
@@ -15,13 +16,10 @@ class Bound(NamedTuple):
 
     value: Any
     """What `group.name` gives."""
-    resource: Any
-    """What goes in the bind group entry."""
-    watched: Any = None
-    """The buffer or texture that must stay usable."""
-    use: Use | None = None
-    offsets: range = range(0)
-    """The byte offset of each dynamic slot."""
+    use: Use | None
+    handle: Any = None
+    """A texture's view, or a sampler."""
+    slots: Slots | None = None
 
 
 class GroupVariable:
@@ -61,10 +59,10 @@ class GroupVariable:
         """The entry for a stage that uses it with no sampler."""
         return self.entry
 
-    def require_filterable(self, state: DeviceState, texture: Any) -> None:
+    def require_filterable(self, device: Device, use: Use) -> None:
         """Raise if the device cannot filter the resource."""
 
-    def bind(self, state: DeviceState, value: Any) -> Bound:
+    def bind(self, commands: CommandList, value: Any) -> Bound:
         raise NotImplementedError
 
     def require_backend(self, device: Device) -> None:
@@ -81,5 +79,5 @@ class Unbindable(GroupVariable):
         super().__init__(binding, "", {})
         self.reason = reason
 
-    def bind(self, state: DeviceState, value: Any) -> NoReturn:
+    def bind(self, commands: CommandList, value: Any) -> NoReturn:
         raise TypeError(f"{self.where} takes no resource: {self.reason}")

@@ -1,304 +1,226 @@
-"""One GPUBuffer, and its bytes' way there and back, in order with all other work."""
+"""One GPUBuffer, and its bytes' way there and back."""
 
 from __future__ import annotations
 
-import contextlib
 import math
 import weakref
-from collections.abc import Iterable, Iterator
+from collections import deque
 from typing import Any
 
 import numpy as np
 
 from ...codecs.ndarrays import NDArray
-from ..commands import copies
-from ..commands.overwrites import Write
+from ..commands.data import Command
+from ..commands.ordering import CommandList
 from ..commands.regions import ByteRegion
-from ..commands.streams import Stream
-from ..commands.timeline import Timeline
-from ..commands.uses import Mode, Use
-from ..device.native import MAPPABLE, MIB, USAGE
-from ..device.quirks import RING_THRESHOLD, WRITE_COST
-from ..device.staging import Readback, scatter, staging_for
-from ..device.state import DeviceState
-from ..device.trackers import Span, require_usable, track
+from ..device.native import MIB, USAGE
+from ..device.quirks import RING_THRESHOLD
+from ..device.resources import Mode, Pieces, Resource, Use
+from ..device.staging import Readback
 
-_MAX_SHADOW, _MAX_UNIFORM_SHADOW = 16 << 10, MIB
-_MAX_STREAM = 4 * MIB  # outside a pass, a copy serves a larger buffer better
+MAX_COPIED = 32 << 10
+"""More bytes than this go to the queue at once, rather than into the list."""
+_MAX_SEPARATE_ROWS = 16  # beyond this, the shader is quicker than a write for each
+_MAX_ZEROS = 1 << 10
+_READ_CHUNK = 16 * MIB
 
 
 class Allocation:
-    """In the methods that write, `items` is the span of the items that the write
-    touches, if it is to some of an array's."""
+    """No write of padding goes beyond `end`, as the user may have given a range."""
 
-    def __init__(self, state: DeviceState, raw: Any, where: str, is_new: bool) -> None:
-        self.state, self.raw, self.where = state, raw, where
-        self.size: int = raw.size // 4 * 4
-        self.end = self.size
-        """No write of padding goes beyond this, as the user may have given a range."""
-        self.tracker = track(state, raw)
-        is_storage = raw.usage & USAGE["STORAGE"]
-        self._may_shadow = self.size <= (
-            _MAX_SHADOW if is_storage else _MAX_UNIFORM_SHADOW
-        )
-        if not is_new:
-            self.tracker.escape()
-        elif self._may_shadow:
-            self.tracker.shadow = memoryview(bytearray(self.size))
-        self.staging = staging_for(state.device)
+    def __init__(
+        self, commands: CommandList, resource: Resource, where: str, end: int
+    ) -> None:
+        self.commands, self.resource, self.where = commands, resource, where
+        self.end, self._staging = end, commands.staging()
         self.places: dict[int, weakref.ref[Any]] = {}
         """The structs that `at` has handed out, while the user holds them."""
-        self._is_plain = raw.usage & (USAGE["COPY_DST"] | MAPPABLE) == USAGE["COPY_DST"]
 
-    def require(self, usage: str, where: str = "") -> None:
-        """Raise unless the buffer can be used for `usage` right now."""
-        require_usable(self.raw, where or self.where)
-        if not self.raw.usage & USAGE[usage]:
-            raise ValueError(
-                f"{where or self.where}: the buffer was created without usage {usage}"
-            )
+    def _use(self, region: ByteRegion, mode: Mode) -> Use:
+        """Raises unless a copy can read or write these bytes."""
+        resource = self.resource
+        resource.require(self.where, "COPY_DST" if mode == Mode.WRITE else "COPY_SRC")
+        if not resource.usage & USAGE["STORAGE"] and region.unit < 4:
+            resource.require(self.where, "COPY_SRC")  # to keep the rest of a word
+        return Use(resource, *region.span, mode, self.where)
 
-    def require_writable(self, spans: Iterable[Span]) -> None:
-        """Before a write in several parts, so that a pass does not refuse only some."""
-        block = self.state.batch() if self.state.blocks else None
-        if block and block.open_pass and self.tracker not in block.streams:
-            for span in spans:
-                if not block.wants_stream(self.tracker, span):
-                    block.require_before_pass(self._use(span, Mode.WRITE))
+    def write(self, pieces: Pieces) -> None:
+        """A loop may call this for each step."""
+        commands, resource, size = self.commands, self.resource, len(pieces[0][1])
+        if not size:
+            return resource.require(self.where, "COPY_DST")
+        write: Command = "write", resource, pieces
+        if resource.serial == commands.serial and commands.add_after(
+            resource, write, size
+        ):
+            return
+        edges = 0
+        for offset, data in pieces:
+            edges |= offset | len(data)
+        if edges % 4:
+            uses = [self._use(ByteRegion(at, len(d)), Mode.WRITE) for at, d in pieces]
+            commands.add(write, uses, size)
+            return
+        with commands.lock:
+            is_new = resource.is_written or pieces != resource.last_write
+            for offset, data in pieces:
+                self._write_now(offset, data, is_new)
+            resource.last_write = pieces
 
-    def write(self, offset: int, data: Any, items: Span | None = None) -> None:
-        """`data` is bytes, or a flat array of them. A frame may call this per draw."""
-        tracker, state, size = self.tracker, self.state, len(data)
-        timeline = state.batch() if state.blocks else None
-        if timeline is not None and tracker in timeline.streams:
-            is_simple = not (tracker.destroyed or state.passes or (offset | size) & 3)
-            if is_simple:
-                stream = timeline.streams[tracker]
-                stream.data[offset : offset + size] = data
-                stream.written.add((offset, size, ()))
-                stream.version += 1
-                return
+    def _write_now(self, offset: int, data: bytes | NDArray, is_new: bool) -> None:
+        """Whole words, through the queue. That comes before all waiting commands."""
+        commands, resource, size = self.commands, self.resource, len(data)
+        resource.require(self.where, "COPY_DST")
+        commands.submit_if_named(resource)
+        resource.last_write = None
+        if is_new and resource.mark.is_recorded:
+            commands.guard.change(Use(resource, offset, offset + size, Mode.WRITE, ""))
+        if size >= RING_THRESHOLD:
+            self._write_staged(offset, np.frombuffer(data, np.uint8))
         else:
-            is_simple = (
-                self._is_plain
-                and not (tracker.destroyed or (offset | size) & 3)
-                and 0 < size < RING_THRESHOLD
-                and (
-                    timeline is None
-                    or timeline.is_unused(tracker, (offset, offset + size))
-                )
+            commands.queue.write_buffer(resource.raw, offset, data)
+            commands.staged(size)
+
+    def _write_staged(self, offset: int, data: NDArray) -> None:
+        pool = self._staging.writable
+        sources = deque([pool.take(RING_THRESHOLD), pool.take(RING_THRESHOLD)])
+        for start in range(0, len(data), RING_THRESHOLD):
+            source, chunk = sources[0], data[start : start + RING_THRESHOLD]
+            source.map_sync("WRITE")
+            source.write_mapped(chunk)
+            source.unmap()
+            arguments = source, 0, self.resource.raw, offset + start, len(chunk)
+            self.commands.submit(("encoder", "copy_buffer_to_buffer", arguments, {}))
+            sources.rotate()  # the device copies one chunk while we fill another
+        for source in sources:
+            pool.give_back(source)
+
+    def store(self, offset: int, data: NDArray) -> None:
+        """Flat bytes of any length."""
+        if len(data) <= MAX_COPIED:
+            self.write([(offset, data.tobytes())])
+            return
+        with self.commands.lock:
+            start, end = self._write_edges(offset, data)
+            self._write_now(start, data[start - offset : end - offset], True)
+
+    def _write_edges(self, offset: int, data: NDArray) -> tuple[int, int]:
+        """Those that share a word with a neighbour. Gives the span of the rest."""
+        head, tail = -offset % 4, len(data) - (offset + len(data)) % 4
+        if head or tail < len(data):
+            edges = (offset, data[:head].tobytes()), (
+                offset + tail,
+                data[tail:].tobytes(),
             )
-        if not is_simple:
-            rows = np.frombuffer(data, np.uint8)
-            self.write_rows(ByteRegion(offset, size), rows, items)
-            return
-        end, shadow = offset + size, tracker.shadow
-        if state.passes:
-            if shadow is None:
-                same = self._is_found(ByteRegion(offset, size), data, items)
-            else:
-                same = shadow[offset:end] == memoryview(data)
-            self._tell_passes((offset, end), items, same)
-        tracker.last_items = items
-        if shadow is not None:
-            shadow[offset:end] = data
-            if len(state.blocks) > (timeline is not None):
-                tracker.shadow = None  # see `_can_know`
-        if timeline is not None:
-            timeline.recorder.write_first(self.raw, offset, data)
-            timeline.pace()
-            return
-        state.queue.write_buffer(self.raw, offset, data)
-        state.note_unsubmitted(size + WRITE_COST)
+            self.write([(at, edge) for at, edge in edges if edge])
+        return offset + head, offset + tail
 
-    def write_rows(self, region: ByteRegion, rows: NDArray, items: Span | None) -> None:
-        with self._changing(region, rows, items) as timeline:
-            if timeline is None:
-                return
-            if region.nbytes >= RING_THRESHOLD and region.is_dense and region.unit == 4:
-                timeline.submit()
-                self.staging.upload(self.raw, region.offset, rows.ravel())
-            else:
-                copies.store(timeline.recorder, self.raw, region, rows)
+    def write_rows(self, region: ByteRegion, rows: NDArray) -> None:
+        """`rows` has the region's shape and then bytes. It may be a broadcast view."""
+        use, usage = self._use(region, Mode.WRITE), self.resource.usage
+        repeats = 0 in rows.strides[:-1] and rows.size > MAX_COPIED
+        is_few = math.prod(region.shape) <= _MAX_SEPARATE_ROWS
+        if not rows.size:
+            return
+        if region.is_dense and not repeats:
+            self.store(region.offset, rows.ravel())
+        elif is_few or not usage & (USAGE["STORAGE"] | USAGE["COPY_SRC"]):
+            each = map(np.ndarray.tobytes, rows.reshape(-1, region.size))
+            self.write([*zip(region.starts().tolist(), each, strict=True)])
+        else:
+            self._scatter(region, rows, use)
 
-    def clear(self, offset: int, size: int, items: Span | None) -> None:
-        zeros = np.broadcast_to(np.uint8(0), (size,))
-        with self._changing(ByteRegion(offset, size), zeros, items) as timeline:
-            if timeline is not None:
-                copies.clear(timeline.recorder, self.raw, offset, size)
+    def _scatter(self, region: ByteRegion, rows: NDArray, use: Use) -> None:
+        """A row that is repeated is uploaded once."""
+        commands = self.commands
+        distinct = rows[tuple(slice(None if s else 1) for s in rows.strides[:-1])]
+        packed = ByteRegion.dense(0, region.size, distinct.shape[:-1])
+        axes = tuple(
+            (count, stride if given > 1 else 0)
+            for count, (given, stride) in zip(region.shape, packed.axes, strict=True)
+        )
+        read, size = packed._replace(axes=axes), distinct.size
+        if size <= MAX_COPIED:
+            data = distinct.tobytes()
+            commands.add(("copy", data, read, self.resource, region), [use], size)
+            return
+        with commands.lock:
+            scratch = self._scratch(size)
+            scratch.store(0, distinct.ravel())
+            self.copy_from(scratch, read, region)
+            commands.submit()
+            self._staging.scratch.give_back(scratch.resource.raw)
+
+    def _scratch(self, size: int) -> Allocation:
+        resource = self.commands.own(self._staging.scratch.take(size))
+        return Allocation(self.commands, resource, self.where, size)
+
+    def clear(self, offset: int, size: int) -> None:
+        if size <= _MAX_ZEROS:  # a uniform can then change within a pass
+            self.write([(offset, bytes(size))])
+            return
+        if (offset | size) % 4:
+            offset, end = self._write_edges(offset, np.broadcast_to(np.uint8(0), size))
+            size = end - offset
+        clear: Command = "clear", self.resource, offset, size
+        if not self.commands.add_after(self.resource, clear, 0):
+            self.commands.add(clear, [self._use(ByteRegion(offset, size), Mode.WRITE)])
 
     def copy_from(
-        self,
-        source: Allocation,
-        read: ByteRegion,
-        written: ByteRegion,
-        items: Span | None,
+        self, source: Allocation, read: ByteRegion, written: ByteRegion
     ) -> None:
-        if source.state is not self.state:
-            raise ValueError(
-                f"{self.where}: the other buffer belongs to another device"
-            )
-        source.require("COPY_SRC")
-        block = self.state.batch()
-        if block and block.open_pass:  # no copy can stand between its commands
-            streamed = self.tracker in block.streams or source.tracker in block.streams
-            if streamed or block.wants_stream(self.tracker, written.span):
-                self.write_rows(written, source.read_rows(read), items)
-                return
-        with self._changing(written, None, items) as timeline:
-            if timeline is not None:
-                timeline.prepare(source._use(read.span, Mode.READ))
-                copies.copy(timeline.recorder, source.raw, read, self.raw, written)
+        if source.commands is not self.commands:
+            raise ValueError(f"{self.where}: the other buffer is another device's")
+        uses = source._use(read, Mode.READ), self._use(written, Mode.WRITE)
+        if read.nbytes:
+            copy: Command = "copy", source.resource, read, self.resource, written
+            self.commands.add(copy, uses)
 
-    def _use(self, span: Span, mode: Mode) -> Use:
-        return Use(self.tracker, span, mode, self.where)
-
-    @contextlib.contextmanager
-    def _timeline(self) -> Iterator[Timeline]:
-        block: Timeline | None = self.state.batch()
-        timeline = block or Timeline(self.state)
-        try:
-            yield timeline
-        finally:
-            timeline.pace() if block else timeline.close()
-
-    @contextlib.contextmanager
-    def _changing(
-        self, region: ByteRegion, rows: NDArray | None, items: Span | None
-    ) -> Iterator[Timeline | None]:
-        """What all changes share. `rows` has the new bytes, if the host knows them.
-
-        Gives the timeline on which to record the change; None if nothing is left to do.
-        """
-        self.require("COPY_DST")
-        if not region.nbytes:
-            yield None
-            return
-        if region.unit < 4 and not self.raw.usage & USAGE["STORAGE"]:
-            self.require("COPY_SRC")  # to keep the rest of a word
-        tracker = self.tracker
-        same = False
-        if self.state.passes and rows is not None:
-            if tracker.shadow is None:
-                same = self._is_found(region, rows, items)
-            else:
-                same = bool((region.within(tracker.shadow) == rows).all())
-        with self._timeline() as timeline:
-            stream = None if rows is None else self._stream(timeline, region)
-            if stream is None:
-                timeline.prepare(self._use(region.span, Mode.WRITE))
-            self._tell_passes(region.span, items, same)
-            if stream is not None:
-                region.within(stream.data)[...] = rows
-                stream.written.add(region)
-                stream.version += 1
-            yield None if stream else timeline
-        tracker.last_items = items
-        if rows is None or not self._can_know(timeline):
-            tracker.shadow = None
-        elif tracker.shadow is not None or region.nbytes == self.size:
-            tracker.shadow = tracker.shadow or memoryview(bytearray(self.size))
-            region.within(tracker.shadow)[...] = rows
-
-    def _can_know(self, timeline: Timeline) -> bool:
-        """Whether a shadow would stay true. Another block may have a write waiting."""
-        return (
-            self._may_shadow
-            and not (self.tracker.shader_writes or self.tracker.escaped)
-            and all(block is timeline for block in self.state.blocks)
-        )
-
-    def _is_found(self, region: ByteRegion, data: Any, items: Span | None) -> bool:
-        """Whether the buffer has these bytes. It reads only to avoid a refusal."""
-        if (
-            items
-            or self.tracker.shader_writes
-            or not self.raw.usage & USAGE["COPY_SRC"]
-        ):
-            return False
-        logs = (each.log for each in self.state.open_passes())
-        is_used = any(log.of(self.tracker, region.span) for log in logs)
-        return is_used and self.read_rows(region).tobytes() == bytes(data)
-
-    def _tell_passes(self, span: Span, items: Span | None, same: bool) -> None:
-        write = Write(self.tracker, items or span, items is not None, not same)
-        for user_pass in self.state.open_passes():
-            user_pass.note_write(write)
-
-    def _stream(self, timeline: Timeline, region: ByteRegion) -> Stream | None:
-        """The stream for a write, if that is its way. Its data is then the shadow."""
-        tracker = self.tracker
-        if tracker in timeline.streams or not timeline.wants_stream(
-            tracker, region.span
-        ):
-            return timeline.streams.get(tracker)
-        can_copy = timeline.open_pass is None
-        if tracker.shadow is not None:
-            return timeline.begin_stream(self.raw, tracker.shadow)
-        if can_copy and self.size > _MAX_STREAM:
-            return None
-        data = memoryview(bytearray(self.size))
-        if region.nbytes < self.size:  # commands will also see the bytes beside these
-            readable = self.raw.usage & USAGE["COPY_SRC"]
-            if can_copy and (tracker.shader_writes or not readable):
-                return None
-            self.require(
-                "COPY_SRC", f"{self.where} cannot change in part within a pass"
-            )
-            data[:] = self.fetch(0, self.size).data
-        tracker.shadow = data if self._can_know(timeline) else None
-        return timeline.begin_stream(self.raw, data)
-
-    def _before_read(self, span: Span) -> Stream | None:
-        """Submit what came before. Inside a pass, a stream may hold newer bytes."""
-        self.require("COPY_SRC")
-        block: Timeline | None = self.state.batch() if self.state.blocks else None
-        if block is None:
-            return None
-        block.require_before_pass(self._use(span, Mode.READ))
-        block.submit()
-        return block.streams.get(self.tracker)
-
-    def fetch(self, offset: int, size: int) -> NDArray:
-        """Wait for the work so far, and give these bytes."""
-        if stream := self._before_read((offset, offset + size)):
-            return np.array(stream.data[offset : offset + size])
-        before = offset % 4
-        data = self.staging.fetch(self.raw, offset - before, before + size)
-        return data[before:] if before else data
+    def request(self, offset: int, size: int) -> Readback:
+        """Submit the work so far, with a copy from the word that holds `offset` on."""
+        readback = Readback(self._staging, offset % 4 + size)
+        with self.commands.lock:
+            self.resource.require(self.where, "COPY_SRC")
+            if readback.size:
+                start, target = offset // 4 * 4, readback.raw
+                arguments = self.resource.raw, start, target, 0, readback.size
+                self.commands.submit(
+                    ("encoder", "copy_buffer_to_buffer", arguments, {})
+                )
+        return readback
 
     def read(self, offset: int, parts: list[NDArray]) -> None:
         """Wait for the work so far, and fill `parts` in turn from `offset`."""
-        if stream := self._before_read((offset, offset + sum(map(len, parts)))):
-            scatter(stream.data, -offset, parts)
-        elif before := offset % 4:
-            skipped = np.empty(before, np.uint8)
-            self.staging.download(self.raw, offset - before, [skipped, *parts])
-        else:
-            self.staging.download(self.raw, offset, parts)
-
-    def request(self, offset: int, size: int) -> Readback | memoryview:
-        """The bytes as of now, from the word that holds `offset`."""
-        start = offset - offset % 4
-        stream = self._before_read((offset, offset + size))
-        if stream or not size:
-            return memoryview(
-                bytes(stream.data[start : offset + size]) if stream else b""
-            )
-        return self.staging.request_range(self.raw, start, offset + size - start)
+        total = sum(map(len, parts))
+        pending: deque[tuple[Readback, int]] = deque()
+        for start in range(0, total or 1, _READ_CHUNK):
+            readback = self.request(offset + start, min(_READ_CHUNK, total - start))
+            pending.append((readback, start - offset % 4))
+            if len(pending) > 1:  # the device copies one chunk while we copy another
+                _drain(*pending.popleft(), parts)
+        _drain(*pending.popleft(), parts)
 
     def read_rows(self, region: ByteRegion) -> NDArray:
         """Download only these bytes."""
-        shape = (*region.shape, region.size)
-        if not region.axes or region.is_dense or 0 in shape:
-            return self.fetch(region.offset, math.prod(shape)).reshape(shape)
-        if stream := self._before_read(region.span):
-            return region.within(stream.data).copy()
-        pool = self.staging.scratch
-        packed = pool.take(region.nbytes)
-        with self._timeline() as timeline:
-            copies.copy(timeline.recorder, self.raw, region, packed, region.packed)
-            timeline.submit()
-        rows = self.staging.fetch(packed, 0, region.nbytes).reshape(shape)
-        pool.give_back(packed)
-        return rows
+        data = np.empty(region.nbytes, np.uint8)
+        if region.is_dense or not len(data):
+            self.read(region.offset, [data])
+        else:
+            scratch = self._scratch(len(data))
+            scratch.copy_from(self, region, region.packed)
+            scratch.read(0, [data])
+            self._staging.scratch.give_back(scratch.resource.raw)
+        return data.reshape(*region.shape, region.size)
+
+
+def scatter(data: memoryview, position: int, parts: list[NDArray]) -> None:
+    """Copy `data` to `position` in the concatenation of `parts`."""
+    for part in parts:
+        start, end = max(position, 0), min(position + len(data), len(part))
+        if start < end:
+            part.data[start:end] = data[start - position : end - position]
+        position -= len(part)
+
+
+def _drain(readback: Readback, position: int, parts: list[NDArray]) -> None:
+    readback.wait(lambda data: scatter(data, position, parts))

@@ -13,15 +13,13 @@ import numpy as np
 from ...codecs.base import Codec
 from ...codecs.ndarrays import describe
 from ...structs.annotations import Uncached
-from ..commands.passes import Feed
+from ..commands.ordering import commands_of
 from ..device import native
 from ..device.native import COPYABLE, USAGE, Device, RawBuffer
-from ..device.staging import scatter
-from ..device.state import state_of
 from . import writes
-from .allocation import Allocation
+from .allocation import Allocation, scatter
 from .contents import Contents, as_shape, infer_codec
-from .encoding import decode, encode, receiver
+from .encoding import encode, receiver
 from .locations import settled
 from .places import Place, WholeStruct, replace_contents
 
@@ -47,11 +45,8 @@ class Buffer(Uncached, Generic[_T]):
     It can be bound wherever its type is allowed. `usage` adds flags, such as "INDEX".
     """
 
-    __slots__ = (
-        *("_allocation", "_at", "_base", "_contents", "_feeds", "_writer"),
-        "__weakref__",
-    )
-    wgsl_buffer = True  # how another generated package recognises it
+    __slots__ = ("__weakref__", "_allocation", "_at", "_base", "_contents", "_writer")
+    wgsl_buffer = native.RELEASE  # how another generated package recognises it
     __array_ufunc__ = __iter__ = None
 
     def __init__(
@@ -76,16 +71,9 @@ class Buffer(Uncached, Generic[_T]):
         return self
 
     @classmethod
-    def _over(
-        cls,
-        allocation: Allocation,
-        contents: Contents,
-        base: int,
-        is_part: bool = False,
-    ) -> Self:
-        """With `is_part`, it holds some of the items of another buffer."""
+    def _over(cls, allocation: Allocation, contents: Contents, base: int) -> Self:
         self = cls.__new__(cls)
-        self._attach(allocation, contents, base, is_part)
+        self._attach(allocation, contents, base)
         return self
 
     def _create(
@@ -101,23 +89,21 @@ class Buffer(Uncached, Generic[_T]):
         self._writer.write_encoded(encoded)
 
     def _attach(
-        self,
-        allocation: Allocation,
-        contents: Contents,
-        base: int = 0,
-        is_part: bool = False,
+        self, allocation: Allocation, contents: Contents, base: int = 0
     ) -> None:
         self._allocation, self._contents, self._base = allocation, contents, base
-        self._writer = writes.Writer(allocation, contents, base, is_part)
+        self._writer = writes.Writer(allocation, contents, base)
         self._at: Any = None
-        self._feeds: dict[object, Feed] = {}
-        """By each layout that the buffer was found to fit."""
 
     @property
     def raw(self) -> RawBuffer:
         """The GPUBuffer. That of a range is the whole one: see `offset`."""
-        self._allocation.tracker.escape()
-        raw: RawBuffer = self._allocation.raw
+        allocation, resource = self._allocation, self._allocation.resource
+        if resource.raw is None:
+            resource.require(allocation.where)
+        allocation.commands.share(resource)
+        resource.last_write = None
+        raw: RawBuffer = resource.raw
         return raw
 
     @property
@@ -127,8 +113,7 @@ class Buffer(Uncached, Generic[_T]):
 
     @property
     def device(self) -> Device:
-        device: Device = self._allocation.state.device
-        return device
+        return self._allocation.commands.device
 
     def __repr__(self) -> str:
         contents = self._contents
@@ -141,7 +126,7 @@ class Buffer(Uncached, Generic[_T]):
 
     def destroy(self) -> None:
         """Free the GPUBuffer, with all its ranges. Any later use raises."""
-        self._allocation.raw.destroy()
+        self._allocation.commands.destroy(self._allocation.resource)
 
     @overload
     def __getitem__(self: _Holds[StructValue], key: slice, /) -> Buffer[Any]: ...
@@ -161,15 +146,12 @@ class Buffer(Uncached, Generic[_T]):
         if chosen.step != 1:
             raise ValueError(f"{contents.where}: a range has no step, but .at[...] may")
         part = Contents(items, contents.where, (len(chosen),))
-        part.origin = (
-            contents.origin if self._writer.is_part else self._base + contents.offset
-        )
+        start = self._base + contents.offset
+        part.origin = contents.origin if contents.is_part else start
         part.is_last = contents.is_last and chosen.stop == contents.count
-        base = self._base + contents.offset + chosen.start * items.stride
-        is_part = (
-            self._writer.is_part or len(chosen) < contents.count or contents.struct
-        )
-        return Buffer._over(self._allocation, part, base, bool(is_part))
+        is_whole = len(chosen) == contents.count and not contents.struct
+        part.is_part = contents.is_part or not is_whole
+        return Buffer._over(self._allocation, part, start + chosen.start * items.stride)
 
     @property
     def at(self) -> _T:
@@ -249,7 +231,7 @@ class Buffer(Uncached, Generic[_T]):
             raise ValueError(
                 f"{where}: rows of {old.shape[1:]} cannot change their shape"
             )
-        allocation = _allocate(self.device, contents, self._allocation.raw.usage)
+        allocation = _allocate(self.device, contents, self._allocation.resource.usage)
         new = self._over(allocation, contents, 0)
         new.clear()  # of dynamic slots, wgpu would zero only the first
         new._writer.copy_bytes(self._allocation, self._base, min(old.end, contents.end))
@@ -270,10 +252,7 @@ class Buffer(Uncached, Generic[_T]):
         consume = functools.partial(scatter, position=-(self._base % 4), parts=parts)
 
         async def finish() -> _T:
-            if isinstance(readback, memoryview):
-                consume(readback)
-            else:
-                await readback.wait_async(consume)
+            await readback.wait_async(consume)
             value: _T = make()
             return value
 
@@ -285,25 +264,24 @@ def _weakly(place: Any) -> Callable[[], Any]:
 
 
 def _allocate(device: Device, contents: Contents, usage: int) -> Allocation:
-    state = state_of(device)
+    commands, size = commands_of(device), contents.padded_size
     if usage & USAGE["STORAGE"]:
         usage |= contents.other_usage
     else:
         usage |= contents.other_usage & USAGE["VERTEX"]
     with native.blaming(contents.where):
         raw = device.create_buffer(
-            label=contents.where, size=contents.padded_size, usage=usage | COPYABLE
+            label=contents.where, size=size, usage=usage | COPYABLE
         )
-    allocation = Allocation(state, raw, contents.where, is_new=True)
-    allocation.tracker.index_format = "" if contents.struct else contents.index_format
-    return allocation
+    resource = commands.own(raw)
+    resource.mark.index_format = "" if contents.struct else contents.index_format
+    commands.load += size  # the list may come to hold its last reference
+    return Allocation(commands, resource, contents.where, size)
 
 
 def _read(
     allocation: Allocation, contents: Contents, base: int, out: Any = None
 ) -> Any:
-    if out is None:
-        return decode(contents, allocation.fetch(base, contents.end))
     parts, make = receiver(contents, out)
     allocation.read(base, parts)
     return make()

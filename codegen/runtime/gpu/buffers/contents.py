@@ -14,7 +14,7 @@ from ...codecs.base import Codec
 from ...codecs.ndarrays import NDArray, Shape, describe, round_up
 from ...codecs.plain import plain_array_codec
 from ...codecs.tails import RuntimeArrayCodec
-from ..device.native import USAGE
+from ..device.native import RELEASE, SAME_RELEASE, USAGE
 
 
 class Zeros:
@@ -51,7 +51,10 @@ def is_array(codec: Codec) -> bool:
 
 
 def is_buffer(value: object) -> bool:
-    return hasattr(type(value), "wgsl_buffer")
+    release = getattr(type(value), "wgsl_buffer", None)
+    if release not in (None, RELEASE):
+        raise TypeError(f"this Buffer is another release's. {SAME_RELEASE}")
+    return release is not None
 
 
 def infer_codec(value: Any, where: str) -> Codec:
@@ -106,6 +109,8 @@ class Contents:
             self.items = codec
         self.origin = self.offset
         """Where item 0 of the whole buffer lies, if these are a range of its items."""
+        self.is_part = False
+        """Whether these are a range of a buffer's items, and not all of it."""
         self.is_last = True
         """Whether no item of the whole buffer comes after these."""
         self.shape = shape

@@ -13,7 +13,6 @@ from ...codecs.ndarrays import NDArray, describe
 from ...codecs.tails import RuntimeArrayCodec
 from ...structs.packing import packer
 from ..commands.regions import Axes, ByteRegion
-from ..device.trackers import Span
 from .allocation import Allocation
 from .contents import Contents, is_array, is_buffer, is_struct
 
@@ -29,23 +28,6 @@ def settled(value: Any) -> Any:
     return value
 
 
-class ItemGrid(NamedTuple):
-    """Where a buffer's items lie."""
-
-    start: int
-    stride: int
-    rank: int
-    """How many dimensions they have."""
-
-    def around(self, span: Span) -> Span:
-        """The whole items that hold these bytes."""
-        origin, stride, _ = self
-        return (
-            span[0] - (span[0] - origin) % stride,
-            span[1] + (origin - span[1]) % stride,
-        )
-
-
 class Location(NamedTuple):
     """Values of one type, one at each index of `axes`."""
 
@@ -56,7 +38,6 @@ class Location(NamedTuple):
     axes: Axes = ()
     own_axes: int = 0
     """How many of the last axes belong to an array that must be assigned whole."""
-    grid: ItemGrid | None = None
 
     @classmethod
     def of_items(
@@ -65,8 +46,8 @@ class Location(NamedTuple):
         items, start = contents.items, base + contents.offset
         assert items
         axes = ByteRegion.dense(0, items.stride, contents.shape).axes
-        grid, where = ItemGrid(start, items.stride, len(axes)), contents.items_name
-        located = cls(allocation, items.element, start, where, axes, len(axes), grid)
+        where = contents.items_name
+        located = cls(allocation, items.element, start, where, axes, len(axes))
         return located._unfolded()
 
     def _unfolded(self) -> Location:
@@ -90,28 +71,20 @@ class Location(NamedTuple):
             packers = self.codec.member_packers
             if attribute not in packers:
                 packers[attribute] = member.offset, packer(member.type, where)
-        located = Location(
-            self.allocation, member.type, offset, where, self.axes, 0, self.grid
-        )
+        located = Location(self.allocation, member.type, offset, where, self.axes)
         return located._unfolded() if is_array(member.type) else located
 
-    def part(self, start: int, count: int) -> Location:
-        """Some of a buffer's items, counted as if they had one dimension."""
-        assert self.grid
-        stride = self.grid.stride
-        inner = self.axes[self.grid.rank :]
-        return self._replace(
-            offset=self.offset + start * stride,
-            axes=((count, stride), *inner),
-            own_axes=1 + len(inner),
-        )
+    def part(self, start: int, count: int, rank: int) -> Location:
+        """Some of a buffer's items, counted as if their `rank` dimensions were one."""
+        stride = self.axes[rank - 1][1]
+        axes = ((count, stride), *self.axes[rank:])
+        offset = self.offset + start * stride
+        return self._replace(offset=offset, axes=axes, own_axes=len(axes))
 
     def item(self, index: int) -> Location:
         """One along the first axis, by an index that is known to be there."""
-        allocation, codec, offset, where, axes, _, grid = self
-        return Location(
-            allocation, codec, offset + index * axes[0][1], where, axes[1:], 0, grid
-        )
+        allocation, codec, offset, where, axes, _ = self
+        return Location(allocation, codec, offset + index * axes[0][1], where, axes[1:])
 
     def select(self, key: Any) -> Location:
         """As numpy indexes, with integers and slices."""
@@ -140,7 +113,7 @@ class Location(NamedTuple):
             else:
                 offset += self._index(each, count) * stride
         axes = (*kept, *axes[len(keys) :])
-        return Location(self.allocation, codec, offset, self.where, axes, 0, self.grid)
+        return Location(self.allocation, codec, offset, self.where, axes)
 
     def _index(self, key: Any, count: int) -> int:
         if isinstance(key, bool) or not isinstance(key, int | np.integer):
@@ -151,22 +124,18 @@ class Location(NamedTuple):
             raise IndexError(f"{self.where}: index {key} is outside its {count} items")
         return operator.index(key) % count
 
-    def _items(self, region: ByteRegion) -> Span | None:
-        return self.grid.around(region.span) if self.grid else None
-
     def prepare(self, value: Any) -> Callable[[], None]:
         """Check `value`, and give the function that uploads it."""
         allocation, region = self.allocation, self.region
-        items = self._items(region)
         value = settled(value)
         if is_buffer(value):
             source, read = self._rows_of(value)
-            return lambda: allocation.copy_from(source, read, region, items)
+            return lambda: allocation.copy_from(source, read, region)
         if not self.axes:
             data = packer(self.codec, self.where)(value)
-            return lambda: allocation.write(self.offset, data, items)
+            return lambda: allocation.write([(self.offset, data)])
         rows = self._rows(value)
-        return lambda: allocation.write_rows(region, rows, items)
+        return lambda: allocation.write_rows(region, rows)
 
     def _rows_of(self, buffer: Any) -> tuple[Allocation, ByteRegion]:
         """The rows of another buffer, which must hold as many values of this type."""

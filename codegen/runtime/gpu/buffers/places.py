@@ -65,7 +65,7 @@ def replace_contents(writer: Writer, whole: Place | None, value: Any) -> None:
         place
         for place in _held(writer.allocation)
         if place.__location__.offset in inside
-        and not (place.__location__.axes and writer.is_part)
+        and not (place.__location__.axes and writer.contents.is_part)
     ]
     places += [] if whole is None else [whole]
     _replace(places, value, lambda: writer.write(value))
@@ -128,15 +128,14 @@ class Place:
     def __setattr__(self, name: str, value: Any) -> None:
         if self.__kept__ is not None:
             raise AttributeError(self.__gone__())
-        allocation, codec, offset, _, axes, _, grid = self.__location__
+        allocation, codec, offset, _, axes, _ = self.__location__
         known = None if axes else codec.member_packers.get(name)
         if known is None or hasattr(value, "wgsl_buffer"):
             member = self.__member__(name)
             vars(self).pop(name, None)  # or it would count as held
             assign(self, member, self.__depth__ + 1, value)
         else:
-            items = grid and grid.around((offset, offset + 1))
-            allocation.write(offset + known[0], known[1](value), items)
+            allocation.write([(offset + known[0], known[1](value))])
 
     def __getitem__(self, key: Any) -> Any:
         if self.__kept__ is not None:

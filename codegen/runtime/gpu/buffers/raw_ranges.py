@@ -6,14 +6,14 @@ import operator
 from collections.abc import Mapping
 from typing import Any
 
+from ..commands.ordering import CommandList
 from ..device import native
-from ..device.state import DeviceState
-from ..device.trackers import adopt
+from ..device.resources import Resource
 
 
 def raw_range(
-    state: DeviceState, value: Any, where: str
-) -> tuple[Any, int, int] | None:
+    commands: CommandList, value: Any, where: str
+) -> tuple[Resource, int, int] | None:
     """The buffer, offset and size; None if `value` is something else."""
     raw, offset, size = value, 0, None
     if isinstance(value, Mapping):  # wgpu.BufferBinding is one, too
@@ -37,5 +37,4 @@ def raw_range(
             f"{where}: {size} bytes from offset {offset} do not fit in a buffer of "
             f"{raw.size}"
         )
-    adopt(state, raw, where)
-    return raw, offset, size
+    return commands.adopt(raw, where), offset, size

@@ -9,24 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from ...codecs.ndarrays import NDArray
 from ..commands.regions import ByteRegion
-from .allocation import Allocation
+from .allocation import MAX_COPIED, Allocation
 from .contents import Contents, gather_items, is_buffer, is_struct
 from .encoding import Encoded, encode, require_same_shape
 from .locations import Location, settled
 
-_MAX_COPIED = 32 << 10  # wgpu-py takes bytes faster than it takes a small array
-
 
 class Writer:
-    """With `is_part`, the contents are some of the items of another buffer."""
-
-    def __init__(
-        self, allocation: Allocation, contents: Contents, base: int, is_part: bool
-    ) -> None:
+    def __init__(self, allocation: Allocation, contents: Contents, base: int) -> None:
         self.allocation, self.contents, self.base = allocation, contents, base
-        self.is_part = is_part
-        self._span = (base, base + contents.size) if is_part else None
         struct, items = contents.struct, contents.items
         self._class = struct.value_class if struct and not items else None
         self._padding = bytes(-contents.size % 4)
@@ -63,7 +56,7 @@ class Writer:
 
     def write(self, value: Any) -> None:
         if type(value) is self._class:
-            self.allocation.write(self.base, value.pack() + self._padding)
+            self.allocation.write([(self.base, value.pack() + self._padding)])
             return
         array = getattr(value, "_raw", value)
         if (
@@ -71,9 +64,10 @@ class Writer:
             and array.dtype is self._dtype
             and array.shape == self._shape
         ):
-            is_small = array.nbytes <= _MAX_COPIED
-            data = array.tobytes() if is_small else array.ravel().view(np.uint8)
-            self._write_to_the_end(self.base, data)
+            if array.nbytes <= MAX_COPIED and not self._padding:
+                self.allocation.write([(self.base, array.tobytes())])
+            else:
+                self._write_to_the_end(self.base, array.ravel().view(np.uint8))
         elif is_buffer(value):
             self._copy(value)
         else:
@@ -85,26 +79,24 @@ class Writer:
 
     def write_encoded(self, encoded: Encoded) -> None:
         header, items, _ = encoded
-        if items is None:
-            self._write_to_the_end(self.base, header)
-        elif len(items) <= _MAX_COPIED:
-            self._write_to_the_end(self.base, header + items.tobytes())
-        else:
+        if items is None or len(items) <= MAX_COPIED:
+            data = header if items is None else header + items.tobytes()
+            self._write_to_the_end(self.base, np.frombuffer(data, np.uint8))
+            return
+        with self.allocation.commands.lock:
             odd = -len(header) % 4
             if header:
-                end = self.base + len(header) + len(items)
-                self.allocation.require_writable([(self.base, end)])
-                self.allocation.write(self.base, header + items[:odd].tobytes())
+                self.allocation.write([(self.base, header + items[:odd].tobytes())])
             self._write_to_the_end(self.base + len(header) + odd, items[odd:])
 
-    def _write_to_the_end(self, offset: int, data: Any) -> None:
+    def _write_to_the_end(self, offset: int, data: NDArray) -> None:
         """After the last value comes padding, which may be left out or added."""
         end = offset + len(data)
         if end > self.allocation.end:
             data = data[: self.allocation.end - offset]
-        elif end % 4 and type(data) is bytes and not self.is_part:
-            data += bytes(-end % 4)
-        self.allocation.write(offset, data, self._span)
+        elif end % 4 and len(data) <= MAX_COPIED and not self.contents.is_part:
+            data = np.concatenate([data, np.zeros(-end % 4, np.uint8)])
+        self.allocation.store(offset, data)
 
     def _copy(self, other: Any) -> None:
         mine, theirs = self.contents, other._contents
@@ -121,12 +113,14 @@ class Writer:
 
     def copy_bytes(self, source: Allocation, offset: int, size: int) -> None:
         read, written = ByteRegion(offset, size), ByteRegion(self.base, size)
-        self.allocation.copy_from(source, read, written, self._span)
+        self.allocation.copy_from(source, read, written)
 
     def clear(self) -> None:
-        size = self.contents.size if self.is_part else self.contents.padded_size
+        size = (
+            self.contents.size if self.contents.is_part else self.contents.padded_size
+        )
         size = min(size, self.allocation.end - self.base)
-        self.allocation.clear(self.base, size, self._span)
+        self.allocation.clear(self.base, size)
 
     def _first_byte(self, start: int, count: int) -> int:
         contents, items = self.contents, self.contents.items
@@ -144,14 +138,13 @@ class Writer:
     def _some_items(self, start: int, count: int) -> Location:
         self._first_byte(start, count)
         assert self.items
-        return self.items.part(start, count)
+        return self.items.part(start, count, len(self.contents.shape))
 
     def write_items(self, value: Any, start: int) -> None:
         """One item or several, from index `start`."""
         items, where = self.contents.items, self.contents.where
         if items and type(value) is self._item_class:
-            offset = self._first_byte(start, 1)
-            self.allocation.write(offset, value.pack(), (offset, offset + items.stride))
+            self.allocation.write([(self._first_byte(start, 1), value.pack())])
             return
         if items is None or is_buffer(value):
             self._some_items(start, len(value) if items else 1).prepare(value)()
@@ -162,8 +155,7 @@ class Writer:
         column, _ = gather_items(items, column, where)
         offset = self._first_byte(start, len(column))
         data = items.encode(column, where)
-        span = offset, offset + len(data)
-        self.allocation.write(offset, data[: self.allocation.end - offset], span)
+        self.allocation.store(offset, data[: self.allocation.end - offset])
 
     def write_members(self, members: Mapping[str, Any]) -> None:
         """All are checked before any is uploaded."""
@@ -172,23 +164,18 @@ class Writer:
             known = self._packers.get(attribute)
             if known is None or hasattr(value, "wgsl_buffer"):
                 break
-            if len(members) == 1:
-                self.allocation.write(self.base + known[0], known[1](value))
-                return
             pieces.append((self.base + known[0], known[1](value)))
         else:
-            self.allocation.require_writable((at, at + len(d)) for at, d in pieces)
-            for offset, data in pieces:
-                self.allocation.write(offset, data)
+            self.allocation.write(pieces)
             return
         if self.contents.struct:
             located = [(self.member(name), value) for name, value in members.items()]
         else:
             located = self._columns(dict(members))
         uploads = [location.prepare(value) for location, value in located]
-        self.allocation.require_writable(each.region.span for each, _ in located)
-        for upload in uploads:
-            upload()
+        with self.allocation.commands.lock:
+            for upload in uploads:
+                upload()
 
     def _columns(self, members: dict[str, Any]) -> list[tuple[Location, Any]]:
         contents, chosen = self.contents, self.items

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from ...codecs.ndarrays import NDArray, Shape
-from ..device.trackers import Span
 
 Axes: TypeAlias = tuple[tuple[int, int], ...]
 """The count and the stride of each dimension, outermost first."""
@@ -35,7 +34,7 @@ class ByteRegion(NamedTuple):
         return self.size * math.prod(self.shape)
 
     @property
-    def span(self) -> Span:
+    def span(self) -> tuple[int, int]:
         start, end = self.offset, self.offset + self.size
         for count, stride in self.axes:
             reach = (count - 1) * stride
@@ -59,6 +58,11 @@ class ByteRegion(NamedTuple):
         return math.gcd(4, self.offset, self.size, *strides)
 
     @property
+    def is_words(self) -> bool:
+        """Whether a copy command can move it."""
+        return self.is_dense and not (self.offset | self.nbytes) % 4
+
+    @property
     def packed(self) -> ByteRegion:
         """As many rows, side by side at the start of a buffer."""
         return self.dense(0, self.size, self.shape)
@@ -69,11 +73,6 @@ class ByteRegion(NamedTuple):
         for count, stride in self.axes:
             starts = np.add.outer(starts, np.arange(count) * stride).ravel()
         return starts
-
-    def within(self, data: Any) -> NDArray:
-        """A view of these rows in a host copy of the buffer."""
-        strides = (*(stride for _, stride in self.axes), 1)
-        return np.ndarray((*self.shape, self.size), "u1", data, self.offset, strides)
 
     def halves(self) -> tuple[ByteRegion, ByteRegion]:
         """Split along the outermost axis that can be. Equal shapes split alike."""

@@ -6,19 +6,26 @@ import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
+from ...codecs.ndarrays import describe
+
 if TYPE_CHECKING:
     import wgpu  # type: ignore[import-not-found, import-untyped, unused-ignore]
+
+RELEASE = "0.3.0"
+"""Only packages of one release trust each other's objects."""
+MARK = f"wgsl-codegen {RELEASE}"
+"""The attribute of a wgpu object that has what this release knows of it."""
+SAME_RELEASE = "Packages work together only if one release has generated them all"
 
 Device: TypeAlias = "wgpu.GPUDevice"
 RawBuffer: TypeAlias = "wgpu.GPUBuffer"
 RawTexture: TypeAlias = "wgpu.GPUTexture | wgpu.GPUTextureView"
 RawSampler: TypeAlias = "wgpu.GPUSampler"
-Pass: TypeAlias = "wgpu.GPUBindingCommandsMixin"
+RawPass: TypeAlias = "wgpu.GPUBindingCommandsMixin"
 RawBindGroup: TypeAlias = "wgpu.GPUBindGroup"
 RawComputePipeline: TypeAlias = "wgpu.GPUComputePipeline"
 RawRenderPipeline: TypeAlias = "wgpu.GPURenderPipeline"
 RawEncoder: TypeAlias = "wgpu.GPUCommandEncoder"
-RawRenderPass: TypeAlias = "wgpu.GPURenderPassEncoder"
 
 
 class _PlainBuffer(Protocol):
@@ -44,7 +51,6 @@ USAGE = {
     "INDIRECT": 256,
     "QUERY_RESOLVE": 512,
 }
-MAPPABLE = USAGE["MAP_READ"] | USAGE["MAP_WRITE"]
 COPYABLE = USAGE["COPY_SRC"] | USAGE["COPY_DST"]
 MIB = 1 << 20
 
@@ -69,12 +75,34 @@ def usage_flags(usage: int | str) -> int:
     return sum(USAGE[name] for name in names)
 
 
+def require_release(value: object, expected: str) -> None:
+    """For a group, its class or an entry point. Others' internals differ from ours."""
+    if getattr(value, "_release", None) != RELEASE:
+        raise TypeError(f"{expected}, got {describe(value)}. {SAME_RELEASE}")
+
+
 def require_limit(device: Device, limit: str, needed: int, what: str) -> None:
     """For the limits that wgpu leaves unchecked, or checks only once work is lost."""
     if needed > device.limits[limit]:
         raise ValueError(
             f"{what} is {needed}, above the device's {limit} of {device.limits[limit]}"
         )
+
+
+def bind_group(device: Device, layout: Any, resources: Mapping[int, Any]) -> Any:
+    entries = [{"binding": n, "resource": each} for n, each in resources.items()]
+    return device.create_bind_group(layout=layout, entries=entries)
+
+
+def refusals() -> tuple[type[Exception], ...]:
+    """What wgpu raises for a command, and wgpu-py for its arguments."""
+    others = AttributeError, LookupError, OverflowError, AssertionError
+    return api().GPUError, TypeError, ValueError, *others
+
+
+def refused(name: str, error: Exception) -> Exception:
+    kind = type(error) if isinstance(error, api().GPUError) else ValueError
+    return kind(f"{name} was refused, and nothing else is lost: {str(error).strip()}")
 
 
 class blaming:

@@ -3,13 +3,11 @@
 Reread this file for each new release. Other files act on these facts:
 
 - `queue.submit` aborts the process if a command uses a destroyed or mapped resource.
-  See `trackers.py`.
-- A render bundle's `finish` aborts on any invalid command. See `bundles.py`.
+- `on_submitted_work_done` is broken in 0.32, so we wait by mapping a buffer.
 - A binding of size 0 and an unknown usage bit abort. Both are refused before the call.
 - A workgroup's size is not checked if an override gives it, and its memory never is.
 - A new buffer is zeroed on first use, but not the part behind a dynamic offset.
 - A change of pipeline layout zeroes the immediates, so they are set again after it.
-- `read_buffer`, `read_texture` and mapping for reading all call `queue.submit` first.
 """
 
 from __future__ import annotations
@@ -22,10 +20,12 @@ from .native import MIB, Device, api, blaming
 
 WRITE_COST = 128 << 10
 """Bytes to reckon for each `write_buffer`, whose staging lives until a later submit."""
+ENCODED_COST = 8 << 10
+"""Likewise for each command, until the GPU has done it."""
 RING_THRESHOLD = 32 * MIB
 """From this size on, staging buffers that are reused beat the queue's own calls."""
-POOL_THRESHOLD = MIB // 4
-"""The same for reading into an existing array, where `read_buffer` copies twice."""
+READ_MODE = "READ_NOSYNC"
+"""Mapping with READ submits first. This mode does not, but is marked as internal."""
 
 _NEWER_FEATURES = (
     "immediates",
@@ -89,7 +89,7 @@ def missing_features(device: Device, features: Iterable[str]) -> str:
     )
 
 
-def require_alive(write_buffer: Any, resource: Any, where: str) -> None:
+def require_alive(device: Device, resource: Any, where: str) -> None:
     """wgpu-py cannot be asked whether a resource is destroyed, or another device's.
 
     A texture then has no view. A write of one byte is never valid, so it changes
@@ -100,12 +100,43 @@ def require_alive(write_buffer: Any, resource: Any, where: str) -> None:
             resource.create_view()
     elif resource.size:
         try:
-            write_buffer(resource, 0, b"1")
+            device.queue.write_buffer(resource, 0, b"1")
         except api().GPUValidationError as error:
+            error.__traceback__ = None  # its cycle would keep the resource alive
             if re.search(
                 r"has been destroyed$|doesn't match Device", str(error).strip()
             ):
                 raise ValueError(f"{where}: {str(error).strip()}") from None
+
+
+class SubmitProbe:
+    """A write that lands only with the next submit, whoever makes that."""
+
+    def __init__(self, device: Device) -> None:
+        self._device, self._count = device, 0
+        self._raw: Any = None
+
+    def start(self) -> None:
+        self._count += 1
+        if self._raw is None:
+            self._raw = self._device.create_buffer(size=8, usage="MAP_READ|COPY_DST")
+        self._device.queue.write_buffer(self._raw, 0, self._count.to_bytes(8))
+
+    def has_landed(self) -> bool:
+        """It waits for that submit. If Ctrl-C ends this, the next answer is yes."""
+        raw, self._raw = self._raw, None
+        if raw is None:
+            return True
+        raw.map_sync(READ_MODE)
+        count = int.from_bytes(raw.read_mapped())
+        raw.unmap()
+        self._raw = raw
+        return count == self._count
+
+
+def max_copy_in_pass(device: Device) -> int:
+    """The most bytes that a shader copies in less time than ending a pass takes."""
+    return 4 << 10 if device.adapter.info["adapter_type"] == "CPU" else 16 * MIB
 
 
 def anchor_memory(device: Device) -> list[Any]:

@@ -11,18 +11,20 @@ import numpy as np
 
 from ...codecs.ndarrays import round_up
 from ..binding.group import Group
-from ..commands.passes import Feed, Placed
-from ..commands.user_passes import user_pass
+from ..binding.passes import ComputePass, Pass
+from ..buffers.buffer import Buffer
+from ..commands.data import Arguments, Inputs
+from ..commands.ordering import commands_of
 from ..device import native
-from ..device.native import Device, Pass, RawComputePipeline
-from .conflicts import require_not_written
-from .feeds import Indirect, indirect_feed
+from ..device.native import Device, RawComputePipeline
+from .feeds import Indirect, indirect_use, keep
 from .pipeline import Pipeline
 from .shader import Shader, ShaderStage
 
 Extent: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 """A count in one, two or three dimensions."""
 
+_COUNT_LIMIT = "max-compute-workgroups-per-dimension"
 _EVALUATOR = """
 @group(0) @binding(0) var<storage, read_write> wgsl_codegen_values: array<u32>;
 @compute @workgroup_size(1) fn wgsl_codegen_evaluate() {{ {} }}
@@ -75,11 +77,14 @@ class ComputeEntry(ShaderStage):
         }
         with native.blaming(f"{self.name}: its overrides"):
             pipeline = device.create_compute_pipeline(layout="auto", compute=stage)
-        result = device.create_buffer(size=4 * len(numbers), usage="STORAGE|COPY_SRC")
-        _dispatch_once(
-            device, pipeline, [{"binding": 0, "resource": {"buffer": result}}]
-        )
-        return list(device.queue.read_buffer(result).cast("i"))
+        result = Buffer(device, np.zeros(len(numbers), np.int32))
+        layout, target = pipeline.get_bind_group_layout(0), {"buffer": result.raw}
+        compute_pass = ComputePass(commands_of(device), "begin_compute_pass", {}, set())
+        compute_pass.set_pipeline(pipeline)
+        compute_pass.set_bind_group(0, native.bind_group(device, layout, {0: target}))
+        compute_pass.dispatch_workgroups(1)
+        compute_pass.end()
+        return [*map(int, result.read())]
 
 
 class Compute(ComputeEntry):
@@ -87,19 +92,6 @@ class Compute(ComputeEntry):
 
     def pipeline(self, device: Device, /) -> ComputePipeline:
         return ComputePipeline(device, self, {})
-
-
-def _dispatch_once(device: Device, pipeline: Any, entries: list[Any]) -> None:
-    """Submit one workgroup of a plain pipeline that has only group 0."""
-    layout = pipeline.get_bind_group_layout(0)
-    bind_group = device.create_bind_group(layout=layout, entries=entries)
-    encoder = device.create_command_encoder()
-    compute_pass = encoder.begin_compute_pass()
-    compute_pass.set_pipeline(pipeline)
-    compute_pass.set_bind_group(0, bind_group)
-    compute_pass.dispatch_workgroups(1)
-    compute_pass.end()
-    device.queue.submit([encoder.finish()])
 
 
 def _require_workgroup_size(device: Device, name: str, size: Sequence[int]) -> None:
@@ -137,7 +129,10 @@ class ComputePipeline(Pipeline):
             f"{entry.name}: var<workgroup>",
         )
         native.require_limit(device, limit, needed, what)
-        self._max_threads = device.limits["max-compute-workgroups-per-dimension"] * x
+        self._max_count = device.limits[_COUNT_LIMIT]
+        self._max_threads = self._max_count * x
+        self._latest: tuple[object, Arguments] = None, ()
+        self._indirect: dict[object, Inputs] = {}
         super().__init__(
             device,
             [entry],
@@ -167,20 +162,8 @@ class ComputePipeline(Pipeline):
 
         `named` has the index for each dynamic variable and the `var<immediate>` value.
         """
-        counts, arguments = self._extent(threads, workgroups, indirect)
-        recording = user_pass(compute_pass, self._state)
-        if self is not recording.pipeline or groups != recording.given or named:
-            if not recording.computes:
-                raise TypeError(f"{self._where}: expected a compute pass")
-            recording.request(self, groups, named)
-        recording.before_command(arguments)
-        if arguments is None:
-            recording.methods.dispatch_workgroups(*counts)
-        else:
-            require_not_written(recording.settings.values(), arguments)
-            recording.methods.dispatch_workgroups_indirect(
-                arguments.raw, arguments.offset
-            )
+        inputs, method, arguments = self._call(threads, workgroups, indirect)
+        self._record(compute_pass, groups, named, inputs, method, arguments)
 
     def run(
         self,
@@ -191,61 +174,47 @@ class ComputePipeline(Pipeline):
         indirect: Indirect | None = None,
         **named: Any,
     ) -> None:
-        """`record` in a pass of its own and submit it, or add it to the open batch.
+        """Dispatch, in order with all our other calls. It does not wait."""
+        inputs, method, arguments = self._call(threads, workgroups, indirect)
+        plan = self._plans.get((False, *map(id, groups)))
+        setup = plan and plan.set_up(named)
+        if not (plan and setup):
+            given, indices = self._completed(groups, named, {})
+            plan, _ = self._find_plan(given, indices, None, True)
+            setup = self._set_up(plan, given, indices, None, True)
+        if inputs:
+            plan.require_unwritten(setup[1], inputs)
+        commands = self._commands
+        commands.add_work(
+            ("work", commands.runs, setup, inputs, None, method, arguments)
+        )
 
-        It does not wait.
-        """
-        counts, arguments = self._extent(threads, workgroups, indirect)
-        state = self._state
-        block = state.batch() if state.blocks else None
-        if block is not None and arguments is None:
-            block.dispatch(self, groups, named, counts, None)
-            return
-        choice, immediates = self.choice(groups, named), None
-        if choice is None:
-            placed: dict[int, Placed] = {}
-            immediates = self.place(groups, named, placed)
-            choice = self.variant(placed, set(), immediates).choose(placed), set()
-        settings = choice[0].values()
-        if arguments is not None:
-            require_not_written(settings, arguments)
-        if block is not None:
-            block.dispatch(self, groups, named, counts, arguments)
-            return
-        encoder = state.device.create_command_encoder()
-        compute_pass = encoder.begin_compute_pass()
-        compute_pass.set_pipeline(self.exact.raw)
-        for bind_group, offsets in settings:
-            if bind_group.checked != state.destroyed:
-                bind_group.require_usable(state.destroyed)
-            compute_pass.set_bind_group(bind_group.index, bind_group.raw, offsets)
-        if immediates:
-            data = immediates[1][0]
-            compute_pass.set_immediates(0, data, 0, len(data))
-        if arguments is None:
-            compute_pass.dispatch_workgroups(*counts)
-        else:
-            compute_pass.dispatch_workgroups_indirect(arguments.raw, arguments.offset)
-        compute_pass.end()
-        state.queue.submit([encoder.finish()])
-        state.unsubmitted = 0
-
-    def _extent(
+    def _call(
         self, threads: Any, workgroups: Any, indirect: Any
-    ) -> tuple[Sequence[int], Feed | None]:
-        """The workgroup counts, or the buffer that has them."""
-        if (
-            type(threads) is int
-            and workgroups is indirect is None
-            and 0 <= threads <= self._max_threads
-        ):
-            return (-(-threads // self.workgroup_size[0]),), None
+    ) -> tuple[Inputs | None, str, Arguments]:
+        """wgpu's method and its arguments, after the buffer that has the counts."""
+        if workgroups is indirect is None:
+            if type(threads) is int and 0 <= threads <= self._max_threads:
+                return (
+                    None,
+                    "dispatch_workgroups",
+                    (-(-threads // self.workgroup_size[0]),),
+                )
+            latest, counts = self._latest
+            if type(threads) is tuple and threads == latest:
+                return None, "dispatch_workgroups", counts
         if (threads is None) + (workgroups is None) + (indirect is None) != 2:
             raise TypeError(
                 f"{self._where}: pass either threads= or workgroups=, or else indirect="
             )
         if indirect is not None:
-            return (), indirect_feed(self._state, indirect, 3, self._where)
+            inputs = self._indirect.get(id(indirect))
+            if inputs is None:
+                use = indirect_use(self._commands, indirect, 3, self._where)
+                inputs = Inputs({}, use)
+                keep(inputs, self._indirect, id(indirect), [indirect], None)
+            arguments = inputs.uses[0].resource.raw, inputs.uses[0].start
+            return inputs, "dispatch_workgroups_indirect", arguments
         extent = workgroups if threads is None else threads
         size = (1, 1, 1) if threads is None else self.workgroup_size
         try:
@@ -261,9 +230,9 @@ class ComputePipeline(Pipeline):
             raise ValueError(
                 f"{self._where}: expected 1 to 3 counts of 0 or more, got {extent!r}"
             )
-        counts = [-(-n // each) for n, each in zip(numbers, size, strict=False)]
-        limit = "max-compute-workgroups-per-dimension"
-        if max(counts) > self.device.limits[limit]:
+        counts = tuple([-(-n // each) for n, each in zip(numbers, size, strict=False)])
+        if max(counts) > self._max_count:
             what = f"{self._where}: the workgroup count"
-            native.require_limit(self.device, limit, max(counts), what)
-        return counts, None
+            native.require_limit(self.device, _COUNT_LIMIT, max(counts), what)
+        self._latest = (None if threads is None else tuple(numbers)), counts
+        return None, "dispatch_workgroups", counts

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from ..commands.passes import Feed
+from ..commands.data import Arguments, Inputs
+from ..device.resources import Use
+from .feeds import INDEX_SIZES
 from .vertex_layouts import VertexSlot
-
-
-class DrawCall(NamedTuple):
-    method: str
-    """Empty if there is nothing to draw."""
-    arguments: tuple[Any, ...] = ()
 
 
 def _chosen(given: Any, available: int | None, what: str, where: str) -> range:
@@ -36,65 +32,72 @@ def _chosen(given: Any, available: int | None, what: str, where: str) -> range:
 
 
 def _length(
-    feeds: Sequence[tuple[VertexSlot, Feed]], is_given: bool, what: str, where: str
+    sizes: Sequence[tuple[VertexSlot, int]], is_given: bool, what: str, where: str
 ) -> int | None:
     """How many items the buffers of one step mode have; None if there are none."""
-    if not feeds:
-        return None
-    lengths = [feed.count for _, feed in feeds]
-    if not is_given:
-        for slot, feed in feeds:
-            if feed.is_ragged:
-                raise ValueError(
-                    f"{where}: vertex buffer {slot.number} has {feed.size} bytes, "
-                    "which "
-                    f"are no whole items at a stride of {slot.stride}"
-                )
-        if min(lengths) != max(lengths):
-            counts = ", ".join(
-                f"{feed.count} in buffer {s.number}" for s, feed in feeds
-            )
+    lengths = {slot.number: slot.count(size) for slot, size in sizes}
+    for slot, size in () if is_given else sizes:
+        if slot.is_ragged(size):
             raise ValueError(
-                f"{where}: the buffers differ in length ({counts}). Pass {what}= "
-                "to draw "
-                "a part of them"
+                f"{where}: vertex buffer {slot.number} has {size} bytes, which are no "
+                f"whole items at a stride of {slot.stride}"
             )
-    return min(lengths)
-
-
-def draw_call(
-    feeds: Sequence[tuple[VertexSlot, Feed]],
-    indices: Feed | None,
-    count: Any,
-    instances: Any,
-    indirect: Feed | None,
-    where: str,
-) -> DrawCall:
-    stepping = [(slot, feed) for slot, feed in feeds if slot.stride]
-    is_empty = (indices and not indices.count) or any(not f.count for _, f in feeds)
-    if indirect is not None:
-        if count is not None or instances is not None:
-            raise TypeError(f"{where}: with indirect=, the counts are in that buffer")
-        method = "draw_indexed_indirect" if indices else "draw_indirect"
-        return (
-            DrawCall("")
-            if is_empty
-            else DrawCall(method, (indirect.raw, indirect.offset))
+    if not is_given and len({*lengths.values()}) > 1:
+        counts = ", ".join(f"{count} in buffer {n}" for n, count in lengths.items())
+        raise ValueError(
+            f"{where}: the buffers differ in length ({counts}). Pass {what}= to draw "
+            "a part of them"
         )
-    per_vertex = [pair for pair in stepping if not pair[0].is_instanced]
-    per_instance = [pair for pair in stepping if pair[0].is_instanced]
-    available = _length(per_vertex, count is not None, "count", where)
-    if indices is not None:
-        available = indices.count
-    if count is None and available is None:
-        raise TypeError(f"{where}: with no vertex buffer, pass count=")
-    drawn = _chosen(available if count is None else count, available, "count", where)
-    copies = _length(per_instance, instances is not None, "instances", where)
-    if instances is None:
-        instances = 1 if copies is None else copies
-    each = _chosen(instances, copies, "instances", where)
-    if is_empty or not drawn or not each:
-        return DrawCall("")
-    if indices is None:
-        return DrawCall("draw", (len(drawn), len(each), drawn.start, each.start))
-    return DrawCall("draw_indexed", (len(drawn), len(each), drawn.start, 0, each.start))
+    return min(lengths.values(), default=None)
+
+
+class Mesh(Inputs):
+    """The buffers of a draw."""
+
+    latest: tuple[object, object, tuple[str, Arguments]] = ..., ..., ("", ())
+    """The latest counts, with their call."""
+
+    def __init__(
+        self,
+        slots: Sequence[VertexSlot],
+        buffers: Mapping[int | str, Use],
+        indirect: Use | None,
+    ) -> None:
+        super().__init__(buffers, indirect)
+        sizes = [(s, buffers[s.number].end - buffers[s.number].start) for s in slots]
+        stepping = [pair for pair in sizes if pair[0].stride]
+        self._per_vertex = [pair for pair in stepping if not pair[0].is_instanced]
+        self._per_instance = [pair for pair in stepping if pair[0].is_instanced]
+        use = buffers.get("indices")
+        self._indices = use and (use.end - use.start) // INDEX_SIZES[use.view]
+        self._is_empty = self._indices == 0 or not all(s.count(n) for s, n in sizes)
+
+    def call(self, count: Any, instances: Any, where: str) -> tuple[str, Arguments]:
+        """wgpu's method, or none if there is nothing to draw, and its arguments."""
+        method = "draw" if self._indices is None else "draw_indexed"
+        if self.indirect:
+            if count is not None or instances is not None:
+                raise TypeError(
+                    f"{where}: with indirect=, the counts are in that buffer"
+                )
+            arguments = self.indirect.resource.raw, self.indirect.start
+            return "" if self._is_empty else f"{method}_indirect", arguments
+        available = _length(self._per_vertex, count is not None, "count", where)
+        available = available if self._indices is None else self._indices
+        if count is None and available is None:
+            raise TypeError(f"{where}: with no vertex buffer, pass count=")
+        drawn = _chosen(
+            available if count is None else count, available, "count", where
+        )
+        copies = _length(self._per_instance, instances is not None, "instances", where)
+        all_copies = 1 if copies is None else copies
+        each = _chosen(
+            all_copies if instances is None else instances, copies, "instances", where
+        )
+        base = () if self._indices is None else (0,)
+        call = (
+            "" if self._is_empty or not drawn or not each else method,
+            (len(drawn), len(each), drawn.start, *base, each.start),
+        )
+        self.latest = count, instances, call
+        return call

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from ..binding.group import Group
 from ..binding.layouts import (
+    GroupBase,
     GroupLayout,
     LayoutEntry,
     offers,
@@ -72,28 +72,54 @@ def _used(entry_points: Sequence[ShaderStage]) -> list[LayoutEntry]:
     ]
 
 
-def exact_layouts(
-    device: Device, entry_points: Sequence[ShaderStage], pinned: dict[int, GroupLayout]
-) -> dict[int, GroupLayout]:
-    """What the entry points use, and no more, as `layout="auto"` has it.
-
-    Uniforms get a dynamic offset while the device allows it. A batch can then point
-    them at each new value with no new bind group.
-    """
+def exact_layouts(entry_points: Sequence[ShaderStage]) -> dict[int, GroupLayout]:
+    """What the entry points use, and no more, as `layout="auto"` has it."""
     by_group = _merge(_used(entry_points))
-    by_group |= {index: list(layout.entries) for index, layout in pinned.items()}
+    return {index: GroupLayout(index, entries) for index, entries in by_group.items()}
+
+
+def with_offsets(
+    device: Device, layouts: Mapping[int, GroupLayout], ours: Collection[int]
+) -> dict[int, GroupLayout]:
+    """Give the uniforms at `ours` a dynamic offset while the device allows it.
+
+    Each new value then needs no new bind group.
+    """
+    by_group = {index: list(layout.entries) for index, layout in layouts.items()}
     spare = device.limits["max-dynamic-uniform-buffers-per-pipeline-layout"] - sum(
         entry.has_offset and entry.variable.is_uniform
         for entries in by_group.values()
         for entry in entries
     )
-    for index in sorted(by_group.keys() - pinned.keys(), reverse=True):
+    for index in sorted(ours, reverse=True):
         for at, entry in enumerate(by_group[index]):
             if spare > 0 and entry.variable.is_uniform and not entry.has_offset:
                 buffer = {**entry.entry["buffer"], "has_dynamic_offset": True}
                 by_group[index][at] = entry._replace(entry={"buffer": buffer})
                 spare -= 1
-    return {index: GroupLayout(index, by_group[index]) for index in sorted(by_group)}
+    return {index: GroupLayout(index, entries) for index, entries in by_group.items()}
+
+
+def covering(
+    needed: GroupLayout, bound: GroupLayout | None, groups: Sequence[GroupBase]
+) -> GroupLayout:
+    """`bound`, in which the user's pass has `groups`, if a pipeline can take that."""
+    wanted, bound = needed.resolve(groups), bound or GroupLayout(needed.index, [])
+    present = bound.resolve(groups)
+    entries = {entry.variable.binding: entry for entry in bound.entries}
+    for entry in needed.entries:
+        number = entry.variable.binding
+        if not (
+            number in entries
+            and present[number].value is wanted[number].value
+            and entry.stages <= entries[number].stages
+            and entries[number].entry in (entry.entry, entry.variable.entry)
+        ):
+            raise TypeError(
+                f"{entry.variable.where}: the group is not bound on this pass as the "
+                "pipeline needs it. Pass it to this call, too"
+            )
+    return bound
 
 
 def whole_layout(entry_points: Sequence[ShaderStage], index: int) -> GroupLayout:
@@ -110,10 +136,12 @@ def whole_layout(entry_points: Sequence[ShaderStage], index: int) -> GroupLayout
                 if entry.variable in entry_point.uses
                 or numbers[entry.variable.binding] == 1
             )
-    return GroupLayout(index, _merge(chosen)[index])
+    return GroupLayout(index, _merge(chosen).get(index, ()))
 
 
-def pinned_layout(entry_points: Sequence[ShaderStage], cls: type[Group]) -> GroupLayout:
+def pinned_layout(
+    entry_points: Sequence[ShaderStage], cls: type[GroupBase]
+) -> GroupLayout:
     """That of another shader's group, which must have what the entry points use."""
     entries = {e.variable.binding: e for e in whole_group(cls._variables, False)}
     for used in _merge(_used(entry_points)).get(cls._index, ()):

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import weakref
+import itertools
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from ...codecs.ndarrays import describe, round_up
+from ...codecs.ndarrays import round_up
 from ...structs.packing import packer
-from ..binding.group import Group
-from ..binding.layouts import GroupLayout
-from ..commands.bind_groups import BindGroup, Setting
-from ..commands.passes import Choice, Immediates, Placed
+from ..binding.layouts import GroupBase, GroupLayout
+from ..binding.recordings import Placed, Recording, by_number, recording_of
+from ..commands.data import Arguments, Inputs, Plan, Settings, Setup
+from ..commands.ordering import commands_of
 from ..device import native, quirks
-from ..device.native import Device
-from ..device.state import DeviceState, state_of
-from .conflicts import require_no_conflict
-from .layouts import exact_layouts, pinned_layout, whole_layout
+from ..device.native import MARK, Device
+from ..device.resources import EVERYTHING, Mode, Use
+from . import layouts
 from .shader import Immediate, ShaderStage
+
+_RENDER_ATTACHMENT = 16  # of GPUTextureUsage
 
 
 def _immediate_of(entry_points: Sequence[ShaderStage]) -> Immediate | None:
@@ -30,67 +31,44 @@ def _immediate_of(entry_points: Sequence[ShaderStage]) -> Immediate | None:
     return next(iter(found.values()), None)
 
 
-def _forget(token: object, groups: Iterable[Group]) -> None:
-    """A choice keeps the call's other groups alive, so it goes with its pipeline."""
-    for group in groups:
-        group._choices.pop(token, None)
+def require_no_conflict(uses: Iterable[Use]) -> None:
+    """wgpu finds this only when an encoder is finished, and two writers not at all."""
+    for first, second in itertools.combinations(uses, 2):
+        is_same = first.resource is second.resource and first.view is second.view
+        if not is_same or Mode.WRITE not in (first.mode, second.mode):
+            continue
+        if first.mode != second.mode:
+            problem = "which one command cannot both write and read"
+        elif first.start < second.end and second.start < first.end:
+            problem = "and what one command writes through two variables cannot overlap"
+        else:
+            continue
+        raise ValueError(
+            f"{first.where} and {second.where} are the same resource, {problem}. "
+            "Use a second one"
+        )
 
 
-class PipelineVariant:
-    """One GPU pipeline. `exact` has the layouts at which we bind the groups."""
+class _Plan(Plan):
+    layouts: Mapping[int, GroupLayout]
+    numbers: frozenset[int]
+    """Of all the groups that it was made for."""
+    keywords: Collection[str] | None
+    """Those that make a call with its groups. None if more is left to check."""
+    has_rivals: bool
+    """Whether it writes a resource that it binds twice."""
 
-    def __init__(
-        self,
-        state: DeviceState,
-        raw: Any,
-        exact: Mapping[int, GroupLayout],
-        gaps: Sequence[GroupLayout],
-        immediate: object,
-        count: int,
-    ) -> None:
-        self._count = count
-        """How many bind groups a command needs, with those that the user sets."""
-        self.raw, self.exact, self.immediate = raw, exact, immediate
-        self._state = state
-        self._layouts = [(index, each.key, each) for index, each in exact.items()]
-        self._gaps: dict[int, Setting] = {
-            gap.index: (BindGroup(state, gap.index, gap.raw(state), []), ())
-            for gap in gaps
-        }
+    def set_up(self, named: Mapping[str, Any]) -> Setup | None:
+        """None unless the call has just its `keywords`."""
+        if not named and self.keywords == ():
+            return self, self.settings, None
+        if self.keywords and {*self.keywords} == named.keys():
+            return self, [(each, each.at(named)) for each, _ in self.settings], None
+        return None
 
-    def choose(self, placed: Mapping[int, Placed]) -> dict[int, Setting]:
-        settings = dict(self._gaps) if self._gaps else {}
-        writes = False
-        for index, key, layout in self._layouts:
-            if index in placed:
-                groups, indices, _ = placed[index]
-                bind_group = groups[0]._realized.get(key)
-                if bind_group is None or len(groups) > 1:
-                    bind_group = layout.realize(groups)
-                settings[index] = bind_group.setting(indices)
-                writes = writes or bind_group.writes
-        if writes:
-            self._require_no_conflict(settings.values())
-        return settings
-
-    def _require_no_conflict(self, settings: Collection[Setting]) -> None:
-        key = [bind_group.token for bind_group, _ in settings]
-        first = next(iter(settings))[0]
-        if key != first.cleared_with:
-            computes = isinstance(self.raw, native.api().GPUComputePipeline)
-            can_rehearse = computes and len(key) == self._count
-            require_no_conflict(settings, self._rehearse if can_rehearse else None)
-            first.cleared_with = key
-
-    def _rehearse(self, settings: Collection[Setting]) -> None:
-        encoder = self._state.device.create_command_encoder()
-        compute_pass = encoder.begin_compute_pass()
-        compute_pass.set_pipeline(self.raw)
-        for bind_group, offsets in settings:
-            compute_pass.set_bind_group(bind_group.index, bind_group.raw, offsets)
-        compute_pass.dispatch_workgroups(1)
-        compute_pass.end()
-        encoder.finish()
+    def require_unwritten(self, settings: Settings, inputs: Inputs) -> None:
+        if not self.writes.isdisjoint(inputs.marks):
+            require_no_conflict([*self.reached(settings), *inputs.uses])
 
 
 class Pipeline:
@@ -106,170 +84,270 @@ class Pipeline:
         entry_points: Sequence[ShaderStage],
         create: Callable[[Any], Any],
         keywords: Collection[str],
-        pinned: Sequence[type[Group]] = (),
+        pinned: Sequence[type[GroupBase]] = (),
     ) -> None:
-        self.device = device
-        self._state, self._create = state_of(device), create
-        self._entry_points = entry_points
+        self.device, self._commands = device, commands_of(device)
+        self._entry_points, self._create = entry_points, create
+        self._computes = entry_points[0].stage == "COMPUTE"
         self._where = " and ".join(dict.fromkeys(each.name for each in entry_points))
-        self._pinned = {cls._index: pinned_layout(entry_points, cls) for cls in pinned}
-        self._layouts = exact_layouts(device, entry_points, self._pinned)
+        self._pinned = {
+            c._index: layouts.pinned_layout(entry_points, c) for c in pinned
+        }
+        self._layouts = layouts.exact_layouts(entry_points) | self._pinned
+        self._wholes = dict(self._pinned)
+        count = max(self._layouts, default=-1) + 1
+        self._gaps = {n: GroupLayout(n, []) for n in range(count)}
+        if quirks.binds_gaps():
+            self._layouts = self._gaps | self._layouts
         self._immediate = immediate = _immediate_of(entry_points)
         self._immediate_key = immediate and (immediate.name, immediate.type.signature)
         classes = [
             *pinned,
             *(g for e in entry_points for g in e.shader.groups.values()),
         ]
-        self._dynamic = {
-            variable.name: variable.group
-            for cls in classes
-            for variable in cls._variables
-            if variable.dynamic
-        }
+        variables = [variable for cls in classes for variable in cls._variables]
+        self._dynamic = {each.name: each.group for each in variables if each.dynamic}
         names = {*self._dynamic, *([immediate.name] if immediate else [])}
         self._aliases = {f"{name}_": name for name in names if name in keywords}
-        self._token = object()
-        """Stands for this pipeline in groups, without keeping it alive."""
-        self._known_to: weakref.WeakSet[Group] = weakref.WeakSet()
-        weakref.finalize(self, _forget, self._token, self._known_to)
-        self._variants: dict[frozenset[int], PipelineVariant] = {}
-        self.exact = self._variant(frozenset())
+        self._variants: dict[object, tuple[Any, Mapping[int, GroupLayout]]] = {}
+        self._plans: dict[object, _Plan] = {}
+        """By the sort of pass, the identities of the groups, and what else is bound."""
+        self._variant(self._layouts, self._layouts.keys())
 
-    def _variant(self, whole: frozenset[int]) -> PipelineVariant:
-        """`whole` has the numbers at which the user binds whole groups."""
-        whole = whole.difference(self._pinned)
-        if whole in self._variants:
-            return self._variants[whole]
-        exact = {i: layout for i, layout in self._layouts.items() if i not in whole}
-        layouts = exact | {i: whole_layout(self._entry_points, i) for i in whole}
-        count = max(layouts, default=-1) + 1
-        gaps = {i: GroupLayout(i, []) for i in range(count) if i not in layouts}
-        size = round_up(4, self._immediate.type.size or 0) if self._immediate else 0
-        with self._entry_points[0].shader.blaming(self.device, self._where):
-            raw_layouts = [(layouts | gaps)[i].raw(self._state) for i in range(count)]
-            raw = self._create(quirks.pipeline_layout(self.device, raw_layouts, size))
-        bound_gaps = list(gaps.values()) if quirks.binds_gaps() else []
-        variant = PipelineVariant(
-            self._state,
-            raw,
-            exact,
-            bound_gaps,
-            self._immediate_key,
-            len(layouts) + len(bound_gaps),
-        )
-        return self._variants.setdefault(whole, variant)
+    def _whole(self, number: int) -> GroupLayout:
+        if number not in self._wholes:
+            self._wholes[number] = layouts.whole_layout(self._entry_points, number)
+        return self._wholes[number]
 
     def _raw(self) -> Any:
-        raw = self._variant(frozenset(self._layouts)).raw
-        raw.wgsl_pipeline = self  # so that a pass knows it when the user sets it
-        return raw
+        return self._variant({n: self._whole(n) for n in self._layouts}, ())[0]
 
-    def choice(
-        self, groups: tuple[Any, ...], named: Mapping[str, Any]
-    ) -> Choice | None:
-        """What to bind, if this call alone decides that; else None.
+    def _variant(
+        self, chosen: Mapping[int, GroupLayout], ours: Collection[int]
+    ) -> tuple[Any, Mapping[int, GroupLayout]]:
+        """A GPU pipeline and its layouts. Those at `ours` may gain dynamic offsets."""
+        key = tuple((chosen[n].key, n in ours) for n in self._layouts)
+        if key not in self._variants:
+            chosen = layouts.with_offsets(self.device, chosen, ours)
+            size = round_up(4, self._immediate.type.size or 0) if self._immediate else 0
+            with self._entry_points[0].shader.blaming(self.device, self._where):
+                raws = [
+                    each.raw(self._commands) for each in (self._gaps | chosen).values()
+                ]
+                raw = self._create(quirks.pipeline_layout(self.device, raws, size))
+            self._variants[key] = raw, chosen
+        return self._variants[key]
 
-        The answer is kept with the last group, which in a frame is an object's own.
-        """
-        choice: Choice | None
-        try:
-            others, names, choice = groups[-1]._choices[self._token]
-        except (IndexError, AttributeError, KeyError):
-            others = names = choice = None
-        if others != groups[:-1] or ((names or named) and names != named.keys()):
-            choice = self._choice(groups, named)
-            if groups:
-                groups[-1]._choices[self._token] = groups[:-1], {*named}, choice
-                self._known_to.add(groups[-1])
-        elif named and choice:
-            settings, direct = choice
-            return {i: each.setting(named) for i, (each, _) in settings.items()}, direct
-        return choice
-
-    def _choice(
-        self, groups: tuple[Any, ...], named: Mapping[str, Any]
-    ) -> Choice | None:
-        placed: dict[int, Placed] = {}
-        self.place(groups, {}, placed)
-        is_complete = (
-            len(placed) == len(groups) and self._layouts.keys() <= placed.keys()
-        )
-        are_indices = all(self._dynamic.get(name) in placed for name in named)
-        if self._immediate or not (is_complete and are_indices):
-            return None
-        self.place(groups, named, placed)
-        settings = self.exact.choose(placed)
-        return settings, {
-            each for bound, _ in settings.values() for each in bound.direct
-        }
-
-    def place(
+    def _record(
         self,
-        groups: tuple[Any, ...],
+        encoder: Any,
+        groups: tuple[GroupBase, ...],
         named: Mapping[str, Any],
-        placed: dict[int, Placed],
-    ) -> Immediates | None:
-        """Put a call's groups and indices into `placed`, and give its immediates."""
-        if named and self._aliases:
-            named = {self._aliases.get(name, name): v for name, v in named.items()}
-        given: dict[int, Placed] = {}
+        inputs: Inputs | None,
+        method: str,
+        arguments: Arguments,
+    ) -> None:
+        """A call on a pass of either sort. With no `method`, it only sets."""
+        recording: Recording | None = getattr(encoder, MARK, None)
+        if recording is None or recording.commands is not self._commands:
+            recording = recording_of(encoder, self._commands)
+        if recording.computes != self._computes:
+            sort = (
+                "compute pass" if self._computes else "render pass or a bundle encoder"
+            )
+            raise TypeError(f"{self._where}: expected a {sort}")
+        rest = recording.rest if recording.pipeline is self else ()
+        plan = self._plans.get((recording.is_users, *map(id, groups), *rest))
+        setup = plan and plan.set_up(named)
+        if not (plan and setup):
+            groups, named = self._completed(groups, named, recording.placed())
+            plan, rest = self._find_plan(groups, named, recording, bool(method))
+            setup = self._set_up(plan, groups, named, recording, bool(method))
+        if inputs and plan.writes:
+            plan.require_unwritten(setup[1], inputs)
+        recording.add(encoder, setup, inputs, method, arguments)
+        if plan.numbers != recording.numbers:
+            recording.placed()
+        recording.latest, recording.rest = (groups, named, plan.layouts), rest
+        recording.pipeline, recording.numbers = self, plan.numbers
+        if setup[2]:
+            recording.immediates = self._immediate_key, setup[2]
+        if not recording.is_users:
+            recording.set_up = self._set_up_again
+
+    def _set_up_again(self, recording: Recording) -> Setup:
+        plan, _ = self._find_plan((), {}, recording, True)
+        return self._set_up(plan, (), {}, recording, True)
+
+    def _completed(
+        self,
+        groups: tuple[GroupBase, ...],
+        named: Mapping[str, Any],
+        earlier: Mapping[int, Placed],
+    ) -> tuple[tuple[GroupBase, ...], Mapping[str, Any]]:
+        """Check a call's arguments. A new index gives an earlier group again."""
         for group in groups:
-            if getattr(group, "_state", None) is not self._state:
-                if not hasattr(group, "_realized"):
-                    raise TypeError(
-                        f"{self._where}: expected a Group, got {describe(group)}"
-                    )
+            if getattr(group, "_commands", None) is not self._commands:
+                native.require_release(group, f"{self._where}: expected a Group")
                 raise ValueError(f"{self._where}: the group belongs to another device")
-            index = group._index
-            together = (*given[index][0], group) if index in given else (group,)
-            given[index] = together, named, False
-        immediates = self._place_keywords(named, given, placed) if named else None
-        placed.update(given)
-        return immediates
-
-    def _place_keywords(
-        self,
-        named: Mapping[str, Any],
-        given: dict[int, Placed],
-        earlier: dict[int, Placed],
-    ) -> Immediates | None:
-        immediates: Immediates | None = None
-        for name, value in named.items():
-            if self._immediate and name == self._immediate.name:
-                data = packer(self._immediate.type, name)(value)
-                immediates = self._immediate_key, {0: data + bytes(-len(data) % 4)}
-            elif name not in self._dynamic:
+        named = {self._aliases.get(name, name): v for name, v in named.items()}
+        for name in [*named]:
+            number = self._dynamic.get(name, -1)
+            if number < 0 and not (self._immediate and name == self._immediate.name):
                 raise TypeError(
                     f"{self._where} has no dynamic or immediate variable named {name}"
                 )
-            elif (index := self._dynamic[name]) in given:
+            if any(group._index == number for group in groups):
                 continue
-            elif index in earlier:
-                groups, indices, was_set = earlier[index]
-                given[index] = groups, {**indices, **named}, was_set
-            elif index in self._layouts:
-                raise TypeError(f"{self._where}: {name}= needs Group{index} as well")
-        return immediates
+            if number in earlier:
+                others, indices, _ = earlier[number]
+                own = {
+                    k: v for k, v in indices.items() if self._dynamic.get(k) == number
+                }
+                groups, named = groups + others, own | named
+            elif number in self._layouts:
+                raise TypeError(f"{self._where}: {name}= needs Group{number} as well")
+        return groups, named
 
-    def variant(
+    def _find_plan(
         self,
-        placed: Mapping[int, Placed],
-        foreign: set[int] | None,
-        immediates: Immediates | None,
-    ) -> PipelineVariant:
-        """The one for a command. `foreign` is where the user may have set groups."""
-        if self._immediate and not (
-            immediates and immediates[0] in (None, self._immediate_key)
-        ):
-            name = self._immediate.name
+        groups: tuple[GroupBase, ...],
+        named: Mapping[str, Any],
+        recording: Recording | None,
+        is_command: bool,
+    ) -> tuple[_Plan, tuple[object, ...]]:
+        """With the part of its key that stands for what the pass gives."""
+        earlier = recording.placed() if recording else {}
+        is_users = bool(recording and recording.is_users)
+        placed = {n: each[0] for n, each in by_number((groups, named, {})).items()}
+        kept, foreign = {}, []
+        others: list[GroupBase] = []
+        for number, layout in self._layouts.items():
+            if number in placed:
+                continue
+            if number in earlier:
+                placed[number] = earlier[number][0]
+                others += placed[number]
+                if is_users:
+                    kept[number] = earlier[number][2]
+            elif not layout.entries:
+                placed[number] = ()
+            elif recording and (is_users or number in recording.foreign):
+                foreign.append(number)
+            elif is_command:
+                names = ", ".join(entry.variable.name for entry in layout.entries)
+                raise TypeError(f"{self._where} needs Group{number} ({names})")
+        rest = *map(id, others), *kept.items(), *foreign
+        key = is_users, *map(id, groups), *rest
+        plan = self._plans.get(key)
+        if plan is None:
+            with self._commands.lock:
+                plan = self._plan(placed, kept, foreign, is_users)
+                plan.keep(self._plans, key, [*groups, *others])
+        return plan, rest
+
+    def _set_up(
+        self,
+        plan: _Plan,
+        groups: tuple[GroupBase, ...],
+        named: Mapping[str, Any],
+        recording: Recording | None,
+        is_command: bool,
+    ) -> Setup:
+        placed = (recording.placed() if recording else {}) | by_number(
+            (groups, named, {})
+        )
+        settings = [
+            (each, each.at(placed[each.index][1]) if each.slots else zeros)
+            for each, zeros in plan.settings
+        ]
+        if plan.has_rivals:
+            require_no_conflict(plan.reached(settings))
+        if recording and recording.foreign:
+            foreign = recording.foreign.keys() & self._layouts.keys() - plan.numbers
+            settings = recording.with_foreign(settings, foreign)
+        return plan, settings, self._immediates(named, recording, is_command)
+
+    def _immediates(
+        self, named: Mapping[str, Any], recording: Recording | None, is_command: bool
+    ) -> Mapping[int, bytes] | None:
+        if self._immediate is None:
+            return None
+        name = self._immediate.name
+        if name in named:
+            data = packer(self._immediate.type, name)(named[name])
+            return {0: data + bytes(-len(data) % 4)}
+        key, parts = recording.immediates if recording else (None, {})
+        if parts and key in (None, self._immediate_key):
+            return parts
+        if is_command:
             raise TypeError(
                 f"{self._where} reads var<immediate> {name}: pass {name}=..."
             )
-        if self._layouts.keys() <= placed.keys():
-            return self.exact
-        missing = frozenset(self._layouts.keys() - placed.keys())
-        if foreign is not None and missing - foreign:
-            index = min(missing - foreign)
-            names = ", ".join(e.variable.name for e in self._layouts[index].entries)
-            raise TypeError(f"{self._where} needs Group{index} ({names})")
-        return self._variant(missing)
+        return None
+
+    def _plan(
+        self,
+        placed: Mapping[int, Sequence[GroupBase]],
+        kept: Mapping[int, GroupLayout | None],
+        foreign: Collection[int],
+        is_users: bool,
+    ) -> _Plan:
+        """The user's pass gets whole groups if that does no harm, since later calls,
+        ours or wgpu's, can then take them as they are bound."""
+        chosen = self._layouts | {number: self._whole(number) for number in foreign}
+        for number, layout in kept.items():
+            chosen[number] = layouts.covering(
+                self._layouts[number], layout, placed[number]
+            )
+        if not is_users:
+            return self._bind(chosen, chosen.keys() - foreign, placed, kept)
+        try:
+            whole = {
+                number: self._whole(number) for number in chosen if number not in kept
+            }
+            plan = self._bind(chosen | whole, (), placed, kept)
+            if self._is_harmless(plan):
+                return plan
+        except (TypeError, ValueError):
+            pass  # the exact layouts may do, and if not, their error is the right one
+        return self._bind(chosen, (), placed, kept)
+
+    def _is_harmless(self, plan: _Plan) -> bool:
+        """Whether what it binds in vain cannot conflict with the rest of a command."""
+        return not plan.has_rivals and not any(
+            use.mode == Mode.WRITE
+            or (use.end == EVERYTHING and use.resource.usage & _RENDER_ATTACHMENT)
+            for bind_group, _ in plan.settings
+            for number, use in bind_group.by_number.items()
+            if (bind_group.index, number) in plan.unused
+            and bind_group.index not in plan.kept
+            and (not self._computes or use.resource.usage & native.USAGE["INDIRECT"])
+        )
+
+    def _bind(
+        self,
+        chosen: Mapping[int, GroupLayout],
+        ours: Collection[int],
+        placed: Mapping[int, Sequence[GroupBase]],
+        kept: Collection[int],
+    ) -> _Plan:
+        raw, chosen = self._variant(chosen, ours)
+        numbers = [number for number in chosen if number in placed]
+        bind_groups = [chosen[n].realize(self._commands, placed[n]) for n in numbers]
+        unused = {(g.index, number) for g in bind_groups for number in g.by_number}
+        unused -= {(v.group, v.binding) for e in self._entry_points for v in e.uses}
+        plan = _Plan(raw, self._where, bind_groups, unused, {*kept})
+        marks = [use.resource.mark for use in plan.uses]
+        plan.layouts, plan.numbers = chosen, frozenset(placed)
+        plan.has_rivals = any(marks.count(mark) > 1 for mark in plan.writes)
+        slots = [
+            each for bind_group in bind_groups for each in bind_group.slots if each
+        ]
+        is_plain = len(numbers) == len(chosen) and not (
+            self._immediate or plan.has_rivals
+        )
+        is_plain &= all(len(groups) < 2 for groups in placed.values())
+        is_plain &= not any(g.slots for g in bind_groups if g.index in kept)
+        plan.keywords = tuple(each.names[1] for each in slots) if is_plain else None
+        return plan

@@ -8,11 +8,14 @@ from typing import Any, TypeAlias
 from ...codecs.ndarrays import describe
 from ...structs.values import StructValue
 from ..binding.group import Group
-from ..commands.user_passes import INDICES, UserPass, user_pass
+from ..binding.passes import Pass
+from ..binding.recordings import recording_of
+from ..commands.data import Inputs
 from ..device import native, quirks
-from ..device.native import Device, Pass, RawRenderPipeline
-from .draws import draw_call
-from .feeds import AnyBuffer, Indirect, index_feed, indirect_feed, vertex_feed
+from ..device.native import Device, RawRenderPipeline
+from ..device.resources import Use
+from .draws import Mesh
+from .feeds import AnyBuffer, Indirect, index_use, indirect_use, keep, vertex_use
 from .pipeline import Pipeline
 from .shader import Shader, ShaderStage
 from .vertex_sources import StructSource, VertexSource, vertex_slots
@@ -64,6 +67,7 @@ def _require_group_classes(groups: GroupClasses) -> None:
             raise TypeError(
                 f"groups=: expected a class such as Group0, got {describe(cls)}"
             )
+        native.require_release(cls, "groups=: expected a class such as Group0")
     if len({cls._index for cls in groups}) < len(groups):
         raise ValueError("groups=: two of the classes have the same @group number")
 
@@ -88,6 +92,7 @@ class RenderPipeline(Pipeline):
                     f"{stage}=: expected a @{stage} function of a generated module, "
                     f"got {entry!r}"
                 )
+            native.require_release(entry, f"{stage}=: expected an entry point")
             entry.require_runnable(device)
         if isinstance(targets, str) or (targets and fragment is None):
             raise TypeError(
@@ -110,6 +115,7 @@ class RenderPipeline(Pipeline):
             module = modules[fragment.shader]
             descriptor["fragment"] = fragment.descriptor(module, options)
             descriptor["fragment"]["targets"] = list(map(_target, targets))
+        self._meshes: dict[object, Mesh] = {}
         super().__init__(
             device,
             entries,
@@ -124,39 +130,32 @@ class RenderPipeline(Pipeline):
         raw: RawRenderPipeline = self._raw()
         return raw
 
-    def _recording(self, render_pass: Pass) -> UserPass:
-        recording = user_pass(render_pass, self._state)
-        if recording.computes:
-            raise TypeError(
-                f"{self._where}: expected a render pass or a bundle encoder"
-            )
-        return recording
-
     def set(self, render_pass: Pass, /, *groups: Group, **named: Any) -> None:
         """Set the pipeline and `groups`, which may be those of another shader.
 
         `named` has the index for each dynamic variable and the `var<immediate>` value.
         """
-        self._recording(render_pass).set_pipeline(self, groups, named)
+        self._record(render_pass, groups, named, None, "", ())
 
-    def _vertex_feeds(self, buffers: Sequence[Any]) -> list[tuple[Any, Any]]:
+    def _vertex_uses(self, buffers: Sequence[object]) -> dict[int | str, Use]:
         if len(buffers) != len(self._slots):
             raise TypeError(
                 f"{self._where}: expected {len(self._slots)} vertex buffers, "
                 f"got {len(buffers)}"
             )
-        return [
-            (slot, vertex_feed(self._state, buffer, slot, self._where))
+        return {
+            slot.number: vertex_use(self._commands, buffer, slot, self._where)
             for slot, buffer in zip(self._slots, buffers, strict=True)
-        ]
+        }
 
     def set_vertex_buffers(self, render_pass: Pass, /, *buffers: AnyBuffer) -> None:
         """Set a buffer for each vertex layout, in order, checking their types."""
-        recording = self._recording(render_pass)
-        for slot, feed in self._vertex_feeds(buffers):
-            if not feed.size:
-                raise ValueError(f"{self._where}: vertex buffer {slot.number} is empty")
-            recording.feed(slot.number, feed)
+        uses = self._vertex_uses(buffers)
+        for number, use in uses.items():
+            if use.start == use.end:
+                raise ValueError(f"{self._where}: vertex buffer {number} is empty")
+        recording = recording_of(render_pass, self._commands)
+        recording.set_inputs(render_pass, Inputs(uses, None))
 
     def draw(
         self,
@@ -176,39 +175,29 @@ class RenderPipeline(Pipeline):
         `count` is of indices if there are any, and else of vertices. `named` has the
         index for each dynamic variable and the `var<immediate>` value.
         """
-        recording = user_pass(render_pass, self._state)
         if type(vertices) is not list and type(vertices) is not tuple:
             raise TypeError(f"{self._where}: vertices= takes a list of buffers")
-        request = (self, indices, index_format, count, instances, *vertices)
-        known = recording.draw
-        # Structs that were reached through `at` would compare by value.
-        if known is None or known[0] != request or known[1] is not indirect:
-            known = self._plan(self._recording(render_pass), request, indirect)
-        _, _, method, arguments, once = known
-        if self is not recording.pipeline or groups != recording.given or named:
-            recording.request(self, groups, named)
-        if method is not None:
-            recording.before_command(once)
-            method(*arguments)
+        key = index_format, id(indices), id(indirect), *map(id, vertices)
+        mesh = self._meshes.get(key)
+        if mesh is None:
+            mesh = self._mesh(vertices, indices, index_format, indirect)
+            keep(mesh, self._meshes, key, [indices, indirect, *vertices], render_pass)
+        last_count, last_instances, call = mesh.latest
+        if count != last_count or instances != last_instances:
+            call = mesh.call(count, instances, self._where)
+        self._record(render_pass, groups, named, mesh if call[0] else None, *call)
 
-    def _plan(self, recording: UserPass, request: Any, given: Any) -> tuple[Any, ...]:
-        """Check and set the buffers. The result holds until one is set again."""
-        _, indices, index_format, count, instances, *vertices = request
-        state, where, indirect = self._state, self._where, None
-        feeds = self._vertex_feeds(vertices)
+    def _mesh(
+        self,
+        vertices: Sequence[object],
+        indices: object,
+        format: str | None,
+        indirect: object,
+    ) -> Mesh:
+        commands, where, uses = self._commands, self._where, self._vertex_uses(vertices)
         if indices is not None:
-            indices = index_feed(state, indices, index_format, where)
-        if given is not None:
-            indirect = indirect_feed(state, given, 5 if indices else 4, where)
-        name, arguments = draw_call(feeds, indices, count, instances, indirect, where)
-        if name:
-            recording.will_read(len(feeds), indices is not None)
-            for slot, feed in feeds:
-                recording.feed(slot.number, feed)
-            if indices is not None:
-                recording.feed(INDICES, indices)
-        method = getattr(recording.methods, name) if name else None
-        plan = request, given, method, arguments, indirect
-        is_lasting = not any(isinstance(each, Mapping) for each in (*request, given))
-        recording.draw = plan if is_lasting else None  # a dict may change
-        return plan
+            uses["indices"] = index_use(commands, indices, format, where)
+        if indirect is None:
+            return Mesh(self._slots, uses, None)
+        words = 4 if indices is None else 5
+        return Mesh(self._slots, uses, indirect_use(commands, indirect, words, where))

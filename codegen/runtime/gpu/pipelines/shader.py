@@ -107,6 +107,7 @@ class ShaderStage:
     """
 
     stage: ClassVar[str]
+    _release = native.RELEASE
 
     def __init__(
         self,

@@ -88,8 +88,6 @@ class VertexSlot:
                 for a in attributes
             ],
         }
-        facts = stride, attributes, struct and struct.signature, stated, self._is_users
-        self.key = sys.intern(repr(facts))
 
     def count(self, size: int) -> int:
         """How many items `size` bytes hold. The last needs no padding."""
