@@ -1,4 +1,4 @@
-"""python -m benchmarks [builds] [values] [commands] [transfers] [--shaders DIR]"""
+"""python -m benchmarks [builds] [values] [commands] [draws] [solver] [transfers]"""
 
 import argparse
 import importlib
@@ -6,7 +6,9 @@ import importlib
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 # Builds go first: a child's peak memory starts from that of its parent.
 parser.add_argument(
-    "parts", nargs="*", default=["builds", "values", "commands", "transfers"]
+    "parts",
+    nargs="*",
+    default=["builds", "values", "commands", "draws", "solver", "transfers"],
 )
 parser.add_argument("--shaders", help="a folder of shaders for the build benchmark")
 arguments = parser.parse_args()

@@ -6,8 +6,12 @@ from pathlib import Path
 
 import wgpu
 
+from codegen.runtime import gpu
+
 SHADERS = Path(__file__).parent.parent / "samples" / "shaders"
 MIB = 1 << 20
+BEGIN = "e = device.create_command_encoder(); c = e.begin_compute_pass()"
+END = "c.end(); queue.submit([e.finish()])"
 
 
 @functools.cache
@@ -17,9 +21,8 @@ def open_device():
     device = adapter.request_device_sync(
         required_limits={"min-uniform-buffer-offset-alignment": 256}
     )
-    fence = device.create_buffer(size=4, usage="COPY_SRC")
     name = f"{adapter.info['device']}, {adapter.info['backend_type']}, wgpu-py {wgpu.__version__}"
-    return device, name, lambda: device.queue.read_buffer(fence)
+    return device, name, lambda: gpu.wait(device)
 
 
 def target(device, hardware, software=None):
