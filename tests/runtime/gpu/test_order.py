@@ -428,3 +428,27 @@ def test_another_release_is_refused_or_foreign(device, package, here):
             each.p.write(k=k)
             pipeline.run(each, threads=1)
     assert group.total.read() == 2 * sum(range(50))
+
+
+def test_your_command_outlives_our_destroy(adapter):
+    code = """e, log = d.create_command_encoder(), gpu.Buffer(d, np.zeros(1, "u4"))
+e.copy_buffer_to_buffer(g.p.raw, 0, log.raw, 0, 4)
+g.p.destroy()
+d.queue.submit([e.finish()])
+print(log.read()[0])"""
+    assert printed(code) == 1
+
+
+def test_large_writes_stay_out_of_the_list(device):
+    m = codegen.loads(
+        """enable f16; struct S { k: u32, odd: f16, table: array<f16, 300001> }
+        @group(0) @binding(0) var<storage, read_write> s: S;
+        @compute @workgroup_size(1) fn go() { s.table[s.k] += 1; }"""
+    )
+    group, go = m.Group0(device, s=gpu.zeros()), m.go.pipeline(device)
+    with gpu.batch(device):
+        for k in range(20):
+            group.s.write(k=k, table=np.full(300001, k, "f2"))
+            go.run(group, threads=1)
+    assert group.s.read().table[[0, 19, -1]].tolist() == [19, 20, 19]
+    assert ordering.commands_of(device)._encoder.arena.raw.size <= 4 << 20

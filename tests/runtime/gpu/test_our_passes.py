@@ -5,7 +5,8 @@ import contextlib
 import numpy as np
 import pytest
 import wgpu
-from programs import count_calls
+from programs import canvas, count_calls
+from support import since
 from wgpu.backends.wgpu_native import extras
 
 import codegen
@@ -274,3 +275,93 @@ def test_your_exception_is_the_one_that_you_see(device):
         render_pass.draw(3)  # with no vertex buffer
         raise ZeroDivisionError
     assert "draw was refused" in caught.value.__notes__[0]
+
+
+ROW = """@vertex fn vs(@builtin(vertex_index) i: u32) -> @builtin(position) vec4f {
+    return vec4f(f32(i & 1) * 4 - 1, f32(i >> 1) * 4 - 1, 0, 1);
+}
+@fragment fn fs() -> @location(0) u32 { return %s; }"""
+
+
+def row(device, *commands):
+    """Each of `commands(render_pass)` paints one pixel."""
+    texture, colors = canvas(device, len(commands))
+    with (
+        gpu.batch(device) as batch,
+        batch.render_pass(color_attachments=colors) as render_pass,
+    ):
+        for x, command in enumerate(commands):
+            render_pass.set_scissor_rect(x, 0, 1, 1)
+            command(render_pass)
+    return gpu.read_texture(device, texture)[0].tolist()
+
+
+def test_the_latest_index_of_a_group_lasts(device):
+    s = codegen.loads("""@group(0) @binding(0) var<uniform> base: u32;
+        @group(1) @binding(0) var<uniform> each: u32; // codegen: dynamic
+        """ + ROW % "base + each")
+    paint, frame = s.render_pipeline(device, targets=["r32uint"]), s.Group0(
+        device, base=0
+    )
+    assert row(
+        device,
+        lambda p: (
+            s.Group1(device, each=[10, 11, 12]).set(p, each=0),
+            paint.draw(p, frame, count=3),
+        ),
+        lambda p: paint.draw(p, frame, count=3, each=2),
+        lambda p: paint.draw(p, frame, count=3),
+        lambda p: (paint.set(p, frame, each=1), p.draw(3)),
+    ) == [10, 12, 12, 11]
+
+
+@since(32)
+def test_your_pipeline_inherits_nothing_that_it_cannot_take(device):
+    s = codegen.loads("""var<immediate> k: u32;
+        @group(0) @binding(0) var<uniform> a: u32;
+        @group(0) @binding(0) var<uniform> b: f32;
+        @group(1) @binding(0) var<uniform> c: u32;
+        @fragment fn other() -> @location(0) u32 { return u32(b); }
+        """ + ROW % "a + c + k")
+    ours, gone = s.render_pipeline(
+        device, targets=["r32uint"], fragment=s.fs
+    ), s.Group1(device, c=2)
+    theirs = codegen.loads(ROW % 9).render_pipeline(device, targets=["r32uint"]).raw
+    assert row(
+        device,
+        lambda p: ours.draw(p, s.Group0(device, a=1, b=0), gone, count=3, k=4),
+        lambda p: (gone.c.destroy(), p.set_pipeline(theirs), p.draw(3)),
+    ) == [7, 9]
+
+
+def test_our_objects_are_not_taken_for_wgpus(device):
+    s = Scene(device)
+    with s.render_pass() as render_pass:
+        for call in (
+            lambda: render_pass.set_pipeline(s.pipeline()),
+            lambda: render_pass.set_bind_group(0, s.group),
+            lambda: render_pass.set_vertex_buffer(0, s.whole.corners),
+        ):
+            with pytest.raises(TypeError, match=r"\.raw"):
+                call()
+
+
+def test_a_refused_draw_spares_queries_and_the_call_that_submits_it(device):
+    s, queries = Scene(device), device.create_query_set(type="occlusion", count=1)
+    paint, counts = s.pipeline(), gpu.Buffer(
+        device, np.zeros(2, "u4"), usage="QUERY_RESOLVE"
+    )
+    with (
+        pytest.raises(wgpu.GPUValidationError, match="(?i)scissor"),
+        s.render_pass(occlusion_query_set=queries) as render_pass,
+    ):
+        render_pass.begin_occlusion_query(0)
+        paint.draw(render_pass, s.group, vertices=[s.whole.corners])
+        render_pass.end_occlusion_query()
+        render_pass.set_scissor_rect(0, 0, 99, 99)
+        paint.draw(render_pass, s.group, vertices=[s.whole.corners])
+        assert s.whole.corners.raw
+        s.whole.corners.write(HALF)
+    with gpu.batch(device) as batch:
+        batch.encoder.resolve_query_set(queries, 0, 1, counts.raw, 0)
+    assert counts.read().any() and np.array_equal(s.whole.corners.read(), HALF)

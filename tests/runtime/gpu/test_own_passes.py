@@ -173,3 +173,17 @@ def test_a_group_that_was_bound_in_part_must_be_given_again(device):
 
     compute(device, commands)
     assert both.read() == 10
+
+
+def test_set_binds_the_whole_group_whatever_came_before(device):
+    (group, add), plan = adder(device), m.plan.pipeline(device)
+    group.p.write(k=3)
+
+    def commands(compute_pass):
+        add.record(compute_pass, group, indirect=gpu.Buffer(device, np.ones(3, "u4")))
+        compute_pass.set_pipeline(plan.raw)
+        group.set(compute_pass)
+        compute_pass.dispatch_workgroups(1)
+
+    compute(device, commands)
+    assert (group.total.read(), group.args.read().x) == (3, 3)

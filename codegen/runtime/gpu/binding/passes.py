@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..commands.data import Arguments, ForeignGroup, Inputs, Plan, Scope, Setup
+from ...codecs.ndarrays import describe
+from ..commands.data import Arguments, ForeignGroup, Inputs, Plan, Scope
 from ..commands.ordering import CommandList
 from ..device import native
 from ..device.native import RawBuffer
@@ -37,19 +39,32 @@ def named_in(commands: CommandList, value: Any, where: str) -> Iterator[Use]:
             yield from named_in(commands, each, where)
 
 
-def _foreign_setup(raw: Any, recording: OurRecording) -> Setup:
+def _record_foreign(raw: Any, ours: OurPass, _: object, __: object, *rest: Any) -> None:
     """A pipeline of the user's takes whole groups. One that was only passed to an
-    earlier draw may hold the pass's target, and is then left out."""
-    bind_groups, settings = [], []
-    for groups, indices, layout in recording.placed().values():
-        whole = groups[0]._whole(recording.computes)
-        bind_group = whole.realize(recording.commands, groups[:1])
-        if layout is None or bind_group.marks.isdisjoint(recording.scope.marks):
-            bind_groups.append(bind_group)
-            settings.append((bind_group, bind_group.at(indices)))
+    earlier call may not be meant for it, and is left out if it could not be bound."""
+    recording, bind_groups, settings = ours._recording, [], []
+    placed = recording.placed()
+    for (group, *_), indices, layout in placed.values():
+        with contextlib.suppress(ValueError) if layout else contextlib.nullcontext():
+            bind_group = group._whole(recording.computes).realize(
+                group._commands, [group]
+            )
+            if layout is None or bind_group.marks.isdisjoint(recording.scope.marks):
+                bind_groups.append(bind_group)
+                settings.append((bind_group, bind_group.at(indices)))
     plan = Plan(raw, raw.label or "a pipeline", bind_groups)
-    foreign = recording.foreign.keys() - recording.placed().keys()
-    return plan, recording.with_foreign(settings, foreign), recording.immediates[1]
+    settings = recording.with_foreign(
+        settings, recording.foreign.keys() - placed.keys()
+    )
+    variable, immediates = recording.immediates
+    recording.add(ours, (plan, settings, None if variable else immediates), *rest)
+
+
+def _require_raw(value: object, cls: Any) -> None:
+    if not isinstance(value, cls):
+        raise TypeError(
+            f"expected wgpu's own object, such as a .raw, got {describe(value)}"
+        )
 
 
 class OurPass:
@@ -69,10 +84,13 @@ class OurPass:
         self._siblings = siblings
         siblings.add(self)
         with commands.lock:
+            if descriptor.get("occlusion_query_set"):
+                commands.submit()  # so that earlier work cannot split a query
             commands.passes.add(scope)
             commands.add(("begin", scope), scope.uses)
 
     def _use(self, raw: Any, offset: int, size: int | None) -> Use:
+        _require_raw(raw, native.api().GPUBuffer)
         (use,) = named_in(self._recording.commands, raw, "a buffer")
         return use._replace(start=offset, end=offset + size if size else raw.size)
 
@@ -87,21 +105,27 @@ class OurPass:
             )
 
     def _command(self, method: str, arguments: Arguments) -> None:
-        recording, indirect = self._recording, None
-        if recording.set_up is None:
+        recording = self._recording
+        if recording.record is None:
             raise ValueError(f"{method}: no pipeline is set")
-        if method.endswith("indirect"):
-            indirect = self._use(arguments[0], arguments[1], None)
-        buffers = {
-            key: use
-            for key, use in recording.buffers.items()
-            if type(key) is int or "indexed" in method
-        }
-        setup = recording.set_up(recording)
-        recording.add(self, setup, Inputs(buffers, indirect), method, arguments)
+        inputs = recording.inputs.get(method)
+        if inputs is None:
+            buffers = dict(recording.buffers)
+            if "indexed" not in method:
+                buffers.pop("indices", None)
+            if method.endswith("indirect"):
+                inputs = Inputs(buffers, self._use(arguments[0], arguments[1], None))
+            else:
+                inputs = recording.inputs[method] = Inputs(buffers, None)
+        recording.record(self, (), {}, inputs, method, arguments)
+
+    def _set_buffer(self, slot: int | str, use: Use) -> None:
+        self._recording.set_inputs(self, Inputs({slot: use}, None))
 
     def set_pipeline(self, pipeline: Any) -> None:
-        self._recording.set_up = functools.partial(_foreign_setup, pipeline)
+        _require_raw(pipeline, native.api().GPUPipelineBase)
+        self._recording.placed()
+        self._recording.record = functools.partial(_record_foreign, pipeline)
 
     def set_bind_group(
         self,
@@ -111,6 +135,7 @@ class OurPass:
         dynamic_offsets_data_start: int | None = None,
         dynamic_offsets_data_length: int | None = None,
     ) -> None:
+        _require_raw(bind_group, native.api().GPUBindGroup)
         offsets = tuple(dynamic_offsets_data)[dynamic_offsets_data_start:]
         setting = ForeignGroup(index, bind_group), offsets[:dynamic_offsets_data_length]
         self._recording.foreign[index] = setting
@@ -147,6 +172,7 @@ class OurPass:
                 commands.passes.discard(scope)
                 commands.add(("end", scope), scope.uses)
                 commands.submit()
+                native.raise_first(scope.errors)
 
 
 class ComputePass(OurPass):
@@ -200,7 +226,7 @@ class RenderPass(OurPass):
         offset: int = 0,
         size: int | None = None,
     ) -> None:
-        self._recording.buffers[int(slot)] = self._use(buffer, offset, size)
+        self._set_buffer(slot, self._use(buffer, offset, size))
 
     def set_index_buffer(
         self,
@@ -210,7 +236,7 @@ class RenderPass(OurPass):
         size: int | None = None,
     ) -> None:
         use = self._use(buffer, offset, size)
-        self._recording.buffers["indices"] = use._replace(view=index_format)
+        self._set_buffer("indices", use._replace(view=index_format))
 
     def draw(
         self,

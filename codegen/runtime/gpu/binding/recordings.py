@@ -21,13 +21,12 @@ from ..device.native import MARK
 from ..device.resources import Use
 from .layouts import GroupBase, GroupLayout
 
+Groups: TypeAlias = tuple[GroupBase, ...]
 Indices: TypeAlias = Mapping[str, Any]
 """The item of each dynamic variable, by name."""
-Placed: TypeAlias = tuple[tuple[GroupBase, ...], Indices, GroupLayout | None]
+Placed: TypeAlias = tuple[Groups, Indices, GroupLayout | None]
 """The groups at one number, and the layout in which they were bound, if they were."""
-
-
-Call: TypeAlias = tuple[tuple[GroupBase, ...], Indices, Mapping[int, GroupLayout]]
+Call: TypeAlias = tuple[Groups, Indices, Mapping[int, GroupLayout]]
 """The groups and keywords of a pipeline's call, and the layouts that it bound."""
 
 
@@ -42,8 +41,8 @@ def by_number(call: Call) -> dict[int, Placed]:
 
 
 class _Recording:
-    set_up: Callable[[Any], Setup] | None = None
-    """That of the latest pipeline, for a command that is a call of wgpu's."""
+    record: Callable[..., None] | None = None
+    """How the latest pipeline records, for a command that is a call of wgpu's."""
     immediates: tuple[object, Mapping[int, bytes]] = None, {}
     """With the variable that they are for, or None for any."""
     latest: Call = (), {}, {}
@@ -81,16 +80,12 @@ class UsersRecording(_Recording):
         self._log = Log(is_bundle=hasattr(encoder, "finish"))
 
     def set_group(self, encoder: Any, group: GroupBase, indices: Indices) -> None:
-        """It replaces one of its class in that one's layout, for the same pipeline."""
-        placed = self.placed()
-        earlier, _, layout = placed.get(group._index, ((), None, None))
-        if layout is None or len(earlier) > 1 or type(earlier[0]) is not type(group):
-            layout = group._whole(self.computes)
+        layout = group._whole(self.computes)
         bind_group = layout.realize(self.commands, (group,))
         if not bind_group.is_recorded:
             self.commands.share_recorded(bind_group)
         encoder.set_bind_group(group._index, bind_group.raw, bind_group.at(indices))
-        placed[group._index] = (group,), indices, layout
+        self.placed()[group._index] = (group,), indices, layout
 
     def set_inputs(self, encoder: Any, inputs: Inputs) -> None:
         self.commands.share_recorded(inputs)
@@ -134,6 +129,9 @@ class OurRecording(_Recording):
         self.scope, self.is_open = scope, True
         self.state: State = {}
         self.buffers: dict[int | str, Use] = {}
+        self.inputs: dict[str, Inputs] = {}
+        """`buffers` as each of wgpu's methods takes them."""
+        self._latest_inputs: object = None
 
     def require_open(self) -> None:
         if not self.is_open:
@@ -145,7 +143,9 @@ class OurRecording(_Recording):
 
     def set_inputs(self, encoder: Any, inputs: Inputs) -> None:
         self.require_open()
-        self.buffers |= inputs.buffers
+        if not inputs.buffers.items() <= self.buffers.items():
+            self.buffers, self.inputs = {**self.buffers, **inputs.buffers}, {}
+        self._latest_inputs = inputs
 
     def add(
         self,
@@ -159,10 +159,10 @@ class OurRecording(_Recording):
         if method:
             self.commands.add_work(
                 ("work", self.scope, setup, inputs, self.state, method, arguments),
-                bool(self.foreign),
+                self.foreign,
             )
-        if inputs:
-            self.buffers |= inputs.buffers
+        if inputs and inputs is not self._latest_inputs:
+            self.set_inputs(encoder, inputs)
 
 
 Recording: TypeAlias = UsersRecording | OurRecording

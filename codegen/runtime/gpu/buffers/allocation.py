@@ -18,7 +18,7 @@ from ..device.quirks import RING_THRESHOLD
 from ..device.resources import Mode, Pieces, Resource, Use
 from ..device.staging import Readback
 
-MAX_COPIED = 32 << 10
+MAX_COPIED = 64 << 10
 """More bytes than this go to the queue at once, rather than into the list."""
 _MAX_SEPARATE_ROWS = 16  # beyond this, the shader is quicker than a write for each
 _MAX_ZEROS = 1 << 10
@@ -46,26 +46,28 @@ class Allocation:
 
     def write(self, pieces: Pieces) -> None:
         """A loop may call this for each step."""
-        commands, resource, size = self.commands, self.resource, len(pieces[0][1])
-        if not size:
-            return resource.require(self.where, "COPY_DST")
-        write: Command = "write", resource, pieces
-        if resource.serial == commands.serial and commands.add_after(
-            resource, write, size
-        ):
-            return
-        edges = 0
+        commands, resource, size, edges = self.commands, self.resource, 0, 0
         for offset, data in pieces:
+            size += len(data)
             edges |= offset | len(data)
-        if edges % 4:
-            uses = [self._use(ByteRegion(at, len(d)), Mode.WRITE) for at, d in pieces]
-            commands.add(write, uses, size)
-            return
+        if 0 < size <= MAX_COPIED:
+            write: Command = "write", resource, pieces
+            if resource.serial == commands.serial and commands.add_after(
+                resource, write, size
+            ):
+                return
+            if edges % 4:
+                regions = (ByteRegion(offset, len(data)) for offset, data in pieces)
+                commands.add(write, [self._use(r, Mode.WRITE) for r in regions], size)
+                return
         with commands.lock:
             is_new = resource.is_written or pieces != resource.last_write
             for offset, data in pieces:
-                self._write_now(offset, data, is_new)
-            resource.last_write = pieces
+                if edges % 4 and data:
+                    self.store(offset, np.frombuffer(data, np.uint8))
+                else:
+                    self._write_now(offset, data, is_new)
+            resource.last_write = pieces if size <= MAX_COPIED else None
 
     def _write_now(self, offset: int, data: bytes | NDArray, is_new: bool) -> None:
         """Whole words, through the queue. That comes before all waiting commands."""
@@ -77,7 +79,7 @@ class Allocation:
             commands.guard.change(Use(resource, offset, offset + size, Mode.WRITE, ""))
         if size >= RING_THRESHOLD:
             self._write_staged(offset, np.frombuffer(data, np.uint8))
-        else:
+        elif size:
             commands.queue.write_buffer(resource.raw, offset, data)
             commands.staged(size)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import struct
 from array import array
 from typing import Any
@@ -12,6 +11,7 @@ from ..device.resources import Pieces, Resource
 from .data import Arguments, Setting
 
 _MAX_STREAM = 4 * MIB
+_USUAL_SIZE = MIB // 4
 _HEADER = struct.Struct("<2I")
 
 
@@ -30,7 +30,7 @@ class Arena:
         )
         """Values lie at multiples of this. Before the first is the fill's header."""
         self.used: int = self.start
-        self._allocate(64 << 10)
+        self._allocate(_USUAL_SIZE)
 
     def _allocate(self, size: int) -> None:
         usage = USAGE["UNIFORM"] | USAGE["STORAGE"] | COPYABLE
@@ -50,13 +50,15 @@ class Arena:
     def upload(self) -> None:
         if self.used > self.start:
             self._device.queue.write_buffer(self.raw, 0, self.data[: self.used])
+        if len(self.data) > max(4 * MIB, 16 * self.used):
+            self._allocate(_USUAL_SIZE)
 
 
 class _Stream:
     """The writes that one buffer has yet to get. `mask` is 255 for their bytes."""
 
     def __init__(self, size: int) -> None:
-        self.data, self.mask = memoryview(bytearray(size)), bytearray(size)
+        self.data, self.mask = memoryview(bytearray(size)), bytearray(size + 1)
         self.version = self.mask_version = 0
 
 
@@ -127,8 +129,11 @@ class Streams:
         if stream is None:
             return ()
         self._redirections = {}
-        runs = (run.span() for run in re.finditer(b"\xff+", stream.mask))
-        return [(start, bytes(stream.data[start:end])) for start, end in runs]
+        pieces, end, mask = [], 0, stream.mask
+        while (start := mask.find(255, end)) >= 0:
+            end = mask.find(0, start)
+            pieces.append((start, bytes(stream.data[start:end])))
+        return pieces
 
     def redirect(self, setting: Setting) -> tuple[Any, tuple[int, ...]]:
         """The GPUBindGroup and offsets by which a command sees the present values."""

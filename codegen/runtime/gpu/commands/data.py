@@ -11,8 +11,8 @@ from ..device.native import Device
 from ..device.resources import Mode, Pieces, Resource, Use, Uses
 from .regions import ByteRegion
 
-COMMAND_COST = 1 << 10
-"""Bytes to reckon for a waiting command."""
+COMMAND_COST = 4 << 10
+"""Bytes to reckon for a command, until the GPU has done it."""
 
 
 class Slots(NamedTuple):
@@ -128,6 +128,9 @@ class Plan(Uses):
         self.raw, self.where, self.unused, self.kept = raw, where, unused, kept
         self.settings: Settings = [(each, each.zeros) for each in bind_groups]
         self.writes = {u.resource.mark for u in self.uses if u.mode == Mode.WRITE}
+        marks = [use.resource.mark for use in self.uses]
+        self.has_rivals = any(marks.count(mark) > 1 for mark in self.writes)
+        """Whether it writes a resource that it binds twice."""
         sizes = (size for each in bind_groups for _, _, size, _ in each.uniforms)
         self.cost = COMMAND_COST + sum(sizes)
 
@@ -167,6 +170,8 @@ class Scope(Uses):
     ) -> None:
         super().__init__(targets)
         self.method, self._descriptor = method, descriptor
+        self.errors: list[Exception] = []
+        """Of its refused commands. They are raised at its end."""
         self.discards = self.part(True, True) != self.part(True, False)
 
     def part(self, is_first: bool, is_last: bool) -> dict[str, Any]:
@@ -217,12 +222,15 @@ Command: TypeAlias = (
 """The last two are wgpu's other calls, on a pass and on a command encoder."""
 
 
-def name_of(command: Command) -> str:
+def describe(command: Command) -> tuple[str, Scope | None]:
+    """Its name for an error, and its pass."""
     match command:
-        case ("work", _, (plan, _, _), _, _, method, _):
-            return f"{plan.where}: {method}"
-        case ("pass", _, _, method, _) | ("encoder", method, _, _):
-            return method
+        case ("work", scope, (plan, _, _), _, _, method, _):
+            return f"{plan.where}: {method}", scope
+        case ("pass", scope, _, method, _):
+            return method, scope
         case ("begin" | "end", scope):
-            return scope.method
-    return f"a buffer's {command[0]}"
+            return scope.method, scope
+        case ("encoder", method, _, _):
+            return method, None
+    return f"a buffer's {command[0]}", None

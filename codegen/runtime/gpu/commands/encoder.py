@@ -80,7 +80,8 @@ class Encoder:
         self._encoder = self._device.create_command_encoder()
         for arguments in self._streams.copies:
             self._encoder.copy_buffer_to_buffer(*arguments)
-        self._dispatch(self._kernels.fill(self.arena.raw, self._streams.table()), ())
+        slots = self._streams.table()
+        self._dispatch(self._kernels.fill(self.arena.raw, slots, self.arena.used), ())
         return self._outside().finish()
 
     def _play(self, commands: Sequence[Command]) -> None:

@@ -115,8 +115,8 @@ class Kernels:
         counts = min(count, _MAX_WORKGROUPS), -(-count // _MAX_WORKGROUPS)
         return Job(pipeline, bind_group, counts)
 
-    def fill(self, arena: Any, slots: int) -> Job:
-        return self._job(_FILL, [_SINK], [{"buffer": arena}], slots)
+    def fill(self, arena: Any, slots: int, size: int) -> Job:
+        return self._job(_FILL, [_SINK], [{"buffer": arena, "size": size}], slots)
 
     def _window(self, raw: Any, region: ByteRegion) -> dict[str, Any]:
         """The part of a buffer that the shader binds to reach a region."""

@@ -18,12 +18,12 @@ from ..device import native, quirks
 from ..device.native import MARK, MIB, Device
 from ..device.resources import Mark, Mode, Resource, Use, Uses
 from ..device.staging import Staging
-from .data import COMMAND_COST, Command, Scope, Work, name_of
+from .data import COMMAND_COST, Command, Scope, Work, describe
 from .encoder import Encoder
 from .guard import Guard
 
-_MAX_LOAD = MIB
-_MAX_LOAD_IN_PASS = 32 * MIB  # resuming a render pass is dear
+_MAX_LOAD = 256 * COMMAND_COST  # so that the GPU works while we record more
+_MAX_LOAD_IN_PASS = 64 * MIB  # resuming a render pass is dear
 _MAX_DELAY = 0.002  # seconds since the last submit, after which a call does not wait
 _MAX_STAGED = 32 * MIB
 _MAX_IN_FLIGHT = 128 * MIB
@@ -44,6 +44,18 @@ def _uninterrupted() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
         if caught:
             handler(*caught[0])
+
+
+def _parts(commands: Sequence[Command]) -> list[list[Command]]:
+    """Each command alone. A query holds only within one submit, so it stays whole."""
+    parts: list[list[Command]] = []
+    is_querying = False
+    for command in commands:
+        parts += [] if is_querying else [[]]
+        parts[-1].append(command)
+        if (name := describe(command)[0]).endswith("_occlusion_query"):
+            is_querying = name.startswith("begin")
+    return parts if len(parts) > 1 else [[command] for command in commands]
 
 
 class CommandList:
@@ -89,7 +101,7 @@ class CommandList:
 
     def own(self, raw: Any) -> Resource:
         """A new, private resource."""
-        mark = Mark(self, None)
+        mark = Mark(self)
         setattr(raw, MARK, mark)
         return Resource(raw, mark, is_shared=False)
 
@@ -115,12 +127,15 @@ class CommandList:
                 return
             self.submit_if_named(resource)
             mark, reference = resource.mark, weakref.ref(resource.raw)
+            hidden = vars(resource.raw).get("destroy")  # another release's hook
 
             def destroy() -> None:
-                if raw := reference():
-                    self.destroy(mark.resource() or Resource(raw, mark, is_shared=True))
+                with self.lock:
+                    if raw := reference():
+                        self.destroy(mark.resource() or Resource(raw, mark, True))
+                        if not (mark.is_recorded or self._is_submitting):
+                            hidden() if hidden else type(raw).destroy(raw)
 
-            mark.destroy = vars(resource.raw).get("destroy")
             resource.raw.destroy, resource.is_shared = destroy, True
 
     def share_recorded(self, uses: Uses) -> None:
@@ -148,12 +163,14 @@ class CommandList:
                 return False
             self._waiting.append(command)
             resource.last_write = command[2] if command[0] == "write" else None
-            self.load += COMMAND_COST + size
-            if self.load > _MAX_LOAD:
+            self.load += COMMAND_COST // 16 + size
+            if (
+                self.load > _MAX_LOAD_IN_PASS
+            ):  # a dispatch will come sooner, if any does
                 self._pace()
             return True
 
-    def add_work(self, work: Work, has_foreign: bool = False) -> None:
+    def add_work(self, work: Work, has_foreign: object = False) -> None:
         """One in a pass of ours waits for the end of that, even on shared resources."""
         _, scope, (plan, settings, _), inputs, _, _, _ = work
         others, is_run = inputs or plan, scope is self.runs
@@ -170,8 +187,11 @@ class CommandList:
                     return
             self._waiting.append(work)
             self.load += plan.cost
-            self.has_foreign |= has_foreign
-            if self.load > _MAX_LOAD or (is_run and perf_counter() > self._due):
+            if has_foreign:
+                self.has_foreign = True
+            if self.load > _MAX_LOAD_IN_PASS or (
+                is_run and (self.load > _MAX_LOAD or perf_counter() > self._due)
+            ):
                 self._pace()
 
     def add(self, command: Command, uses: Sequence[Use] = (), size: int = 0) -> None:
@@ -235,8 +255,9 @@ class CommandList:
                 self._is_submitting = True
                 with _uninterrupted() if self._waiting else contextlib.nullcontext():
                     while self._waiting or own:
-                        errors += self._drain(own)
+                        self._drain([*self._waiting, *own], len(self._waiting), errors)
                         own = ()
+                    self._in_flight += self.load
                     self.serial, self.load, self.has_foreign = self.serial + 1, 0, False
             finally:
                 self._is_submitting = False
@@ -244,27 +265,24 @@ class CommandList:
                 self._doomed.pop().destroy()
             self._throttle()
             self._due = perf_counter() + _MAX_DELAY
-            if errors:
-                raise errors[0]
+            native.raise_first(errors)
 
-    def _drain(self, own: Sequence[Command]) -> list[Exception]:
-        """If wgpu refuses the list, its commands go one at a time."""
-        count, commands = len(self._waiting), [*self._waiting, *own]
-        errors = []
+    def _drain(
+        self, commands: Sequence[Command], waiting: int, errors: list[Exception]
+    ) -> None:
+        """`waiting` of them are in the list. If wgpu refuses, they go one at a time."""
         try:
             buffers = self._encoder.encode(commands)
-        except native.refusals():
-            for number, command in enumerate(commands):
-                try:
-                    buffers = self._encoder.encode([command])
-                except native.refusals() as error:
-                    errors.append(native.refused(name_of(command), error))
-                    buffers = []
-                self._send(buffers, int(number < count))
-        else:
-            self._send(buffers, count)
-        self._in_flight += self.load + quirks.ENCODED_COST * count
-        return errors
+        except native.refusals() as error:
+            if len(commands) > 1:
+                for part in _parts(commands):
+                    self._drain(part, min(waiting, len(part)), errors)
+                    waiting = max(0, waiting - len(part))
+                return
+            buffers, (name, scope) = [], describe(commands[0])
+            errors = scope.errors if scope and scope is not self.runs else errors
+            errors.append(native.refused(name, error))
+        self._send(buffers, waiting)
 
     def _send(self, command_buffers: Sequence[Any], count: int) -> None:
         """The one place that submits. It takes `count` commands off the list."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from ...codecs.ndarrays import describe
@@ -102,7 +102,14 @@ def refusals() -> tuple[type[Exception], ...]:
 
 def refused(name: str, error: Exception) -> Exception:
     kind = type(error) if isinstance(error, api().GPUError) else ValueError
-    return kind(f"{name} was refused, and nothing else is lost: {str(error).strip()}")
+    return kind(f"{name} was refused: {str(error).strip()}")
+
+
+def raise_first(errors: Sequence[Exception]) -> None:
+    if errors:
+        for other in [*dict.fromkeys(map(str, errors))][1:]:
+            errors[0].add_note(f"Also: {other}")
+        raise errors[0]
 
 
 class blaming:

@@ -20,8 +20,6 @@ from .native import MIB, Device, api, blaming
 
 WRITE_COST = 128 << 10
 """Bytes to reckon for each `write_buffer`, whose staging lives until a later submit."""
-ENCODED_COST = 8 << 10
-"""Likewise for each command, until the GPU has done it."""
 RING_THRESHOLD = 32 * MIB
 """From this size on, staging buffers that are reused beat the queue's own calls."""
 READ_MODE = "READ_NOSYNC"

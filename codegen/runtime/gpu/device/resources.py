@@ -26,9 +26,8 @@ class Mark:
     """Of a buffer of ours that holds nothing but indices."""
     resource: weakref.ref[Resource]
 
-    def __init__(self, owner: object, destroy: Callable[[], None] | None) -> None:
-        """`destroy` is another's hook, which ours has taken the place of."""
-        self.owner, self.destroy = owner, destroy
+    def __init__(self, owner: object) -> None:
+        self.owner = owner
 
 
 class Resource:
@@ -61,14 +60,14 @@ class Resource:
     def destroy(self) -> None:
         """Submitting a command on a destroyed resource aborts the process.
 
-        So if one may exist, we only let go, and wgpu frees it with its last reference.
+        The user may have one for a shared resource. So we only let go of that, and wgpu
+        frees it with its last reference.
         """
-        raw, self.raw, mark = self.raw, None, self.mark
-        mark.is_destroyed = True
+        raw, self.raw, self.mark.is_destroyed = self.raw, None, True
         for user in list(self.users):
             user.release()
-        if raw is not None and not mark.is_recorded:
-            mark.destroy() if mark.destroy else type(raw).destroy(raw)
+        if raw is not None and not self.is_shared:
+            raw.destroy()
 
 
 class Mode(IntEnum):

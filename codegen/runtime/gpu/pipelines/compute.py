@@ -12,6 +12,7 @@ import numpy as np
 from ...codecs.ndarrays import round_up
 from ..binding.group import Group
 from ..binding.passes import ComputePass, Pass
+from ..binding.recordings import OurRecording
 from ..buffers.buffer import Buffer
 from ..commands.data import Arguments, Inputs
 from ..commands.ordering import commands_of
@@ -145,7 +146,7 @@ class ComputePipeline(Pipeline):
     @property
     def raw(self) -> RawComputePipeline:
         """The GPUComputePipeline whose layout has whole groups."""
-        raw: RawComputePipeline = self._raw()
+        raw: RawComputePipeline = self._planner.raw()
         return raw
 
     def record(
@@ -176,15 +177,16 @@ class ComputePipeline(Pipeline):
     ) -> None:
         """Dispatch, in order with all our other calls. It does not wait."""
         inputs, method, arguments = self._call(threads, workgroups, indirect)
-        plan = self._plans.get((False, *map(id, groups)))
+        commands = self._commands
+        plan = self._plans.get((False, (), *map(id, groups)))
         setup = plan and plan.set_up(named)
         if not (plan and setup):
-            given, indices = self._completed(groups, named, {})
-            plan, _ = self._find_plan(given, indices, None, True)
-            setup = self._set_up(plan, given, indices, None, True)
+            recording = OurRecording(commands, commands.runs)  # with nothing set
+            given, indices = self._completed(groups, named, recording)
+            plan, _ = self._find_plan(given, recording, method)
+            setup = self._set_up(plan, given, indices, recording, method)
         if inputs:
             plan.require_unwritten(setup[1], inputs)
-        commands = self._commands
         commands.add_work(
             ("work", commands.runs, setup, inputs, None, method, arguments)
         )

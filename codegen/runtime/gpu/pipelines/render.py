@@ -127,7 +127,7 @@ class RenderPipeline(Pipeline):
     @property
     def raw(self) -> RawRenderPipeline:
         """The GPURenderPipeline whose layout has whole groups."""
-        raw: RawRenderPipeline = self._raw()
+        raw: RawRenderPipeline = self._planner.raw()
         return raw
 
     def set(self, render_pass: Pass, /, *groups: Group, **named: Any) -> None:

@@ -97,6 +97,11 @@ class Immediate:
     def __init__(self, name: str, declared: Codec | type[StructValue]) -> None:
         self.name, self.type = name, codec_of(declared)
 
+    @property
+    def key(self) -> tuple[str, str]:
+        """Equal for the same variable in any shader."""
+        return self.name, self.type.signature
+
 
 class ShaderStage:
     """`uses` has the variables that it reaches, directly or through calls, and
