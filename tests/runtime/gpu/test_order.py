@@ -111,7 +111,7 @@ def test_a_lone_call_after_a_pause_is_submitted_at_once(fresh, monkeypatch):
 )
 def test_nothing_waits_on_a_shared_buffer(fresh, unhurried, share):
     group, add = adder(fresh)
-    raw = group.total._allocation.resource.raw  # what a user could not have yet
+    raw = group.total._stored.allocation.resource.raw  # what a user could not have yet
     group.p.write(k=1)
     for expected, action in (1, share), (2, lambda *_: None):
         gpu.wait(fresh)

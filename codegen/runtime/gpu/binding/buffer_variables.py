@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar, overload
 
@@ -13,8 +14,9 @@ from ...structs.declare import codec_of
 from ...structs.values import StructValue
 from ..buffers.allocation import Allocation
 from ..buffers.buffer import Buffer
-from ..buffers.contents import Contents, Zeros, gather_items, is_buffer
-from ..buffers.raw_ranges import raw_range
+from ..buffers.contents import Contents, Zeros, gather_items
+from ..buffers.stored import Stored, raw_range, stored_in
+from ..buffers.values import Value
 from ..commands.data import Slots
 from ..commands.ordering import CommandList
 from ..device import native, quirks
@@ -124,11 +126,10 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         if self.dynamic and not is_zeros:
             value = self.type.gather(value, self.where)
             value = value[None] if value.shape == self.type.shape else value  # one slot
-        buffer: Buffer[_T]
-        buffer = Buffer._of_type(device, self._stored(device), value, flags, self.where)
+        stored = Value.new(device, self._stored(device), value, flags, self.where)
         if self.dynamic and is_zeros:
-            buffer.clear()  # wgpu would zero only the first slot
-        return buffer
+            stored.clear()  # wgpu would zero only the first slot
+        return Buffer._over(stored)
 
     def _stored(self, device: Device) -> Codec:
         if not self.dynamic:
@@ -149,26 +150,27 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
     def bind(self, commands: CommandList, value: Any) -> Bound:
         device = commands.device
         self.require_backend(device)
-        if is_buffer(value):
-            buffer = value
+        if stored_in(value):
+            buffer: Buffer[Any] = value
         elif found := raw_range(commands, value, self.where):
-            buffer = self._adopt(commands, *found)
+            buffer = Buffer._over(self._adopt(commands, *found))
         else:
             buffer = self.buffer(device, value)
-        allocation, held, base = buffer._allocation, buffer._contents, buffer._base
+        stored = buffer._stored
+        allocation, held, base = stored.allocation, stored.contents, stored.base
         if allocation.commands is not commands:
             raise ValueError(f"{self.where}: the buffer belongs to another device")
         if held.codec is not self.type or self.dynamic:
             self._require_type(device, held)
         allocation.resource.require(self.where, self.space.upper())
         if base and base % self._alignment(device):
-            raise self._misaligned(device, buffer)
+            raise self._misaligned(device, stored)
         if held.items and not held.count:
             raise ValueError(f"{self.where}: an empty array cannot be bound")
-        size, slots = self._binding_size(buffer), None
+        size, slots = self._binding_size(held), None
         limit = f"max-{self.space}-buffer-binding-size"
         native.require_limit(device, limit, size, f"{self.where}: its size")
-        if self.dynamic:
+        if self.dynamic and held.items:
             offsets = range(0, held.size, held.items.stride)
             slots = Slots((self.name, self.name), self.where, offsets)
         mode = Mode.UNIFORM if self.is_uniform else Mode.READ
@@ -201,9 +203,8 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
                 f"make the buffer with {self.where}.buffer(device, items)"
             )
 
-    def _binding_size(self, buffer: Buffer[Any]) -> int:
+    def _binding_size(self, held: Contents) -> int:
         """A binding takes whole words, and at least the size of its struct."""
-        held = buffer._contents
         if self.type.size:
             return round_up(4, self.type.size)
         size, items = held.padded_size, held.items
@@ -215,45 +216,36 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
             items.binding_size(held.count, held.items_name, held.offset, least)
         return size
 
-    def _misaligned(self, device: Device, buffer: Buffer[Any]) -> ValueError:
-        alignment, base, items = (
-            self._alignment(device),
-            buffer._base,
-            buffer._contents.items,
-        )
+    def _misaligned(self, device: Device, stored: Stored) -> ValueError:
+        alignment, base, held = self._alignment(device), stored.base, stored.contents
         needs = (
             f"{self.where}: this device binds only at multiples of {alignment} bytes"
         )
-        if items and buffer._contents.is_part:
-            origin = buffer._contents.origin
-            start = (base - origin) // items.stride
-            near = range(max(0, start - alignment), start + alignment + 1)
-            good = [i for i in near if (origin + i * items.stride) % alignment == 0]
-            nearest = [i for i in good if i < start][-1:] + [
-                i for i in good if i > start
-            ][:1]
-            advice = (
-                "The nearest starts that it can bind are "
-                f"{' and '.join(map(str, nearest))}"
-                if nearest
-                else "No item of this buffer lies at one; copy them to a buffer "
-                "of their own"
+        if not (held.items and held.is_part):
+            below = base - base % alignment
+            return ValueError(
+                f"{needs}, not at {base}. The nearest offsets that it can bind are "
+                f"{below} and {below + alignment}"
             )
-            return ValueError(f"{needs}, and item {start} is at {base}. {advice}")
-        below = base - base % alignment
-        return ValueError(
-            f"{needs}, not at {base}. The nearest offsets that it can bind are {below} "
-            f"and {below + alignment}"
-        )
+        stride = held.items.stride
+        start = (base - held.origin) // stride
+        near = range(max(0, start - alignment), start + alignment + 1)
+        good = [i for i in near if (held.origin + i * stride) % alignment == 0]
+        at = bisect.bisect(good, start)
+        nearest = " and ".join(map(str, good[max(0, at - 1) : at + 1]))
+        advice = f"The nearest starts that it can bind are {nearest}"
+        if not nearest:
+            advice = "No item of this buffer lies at one; copy them to one of their own"
+        return ValueError(f"{needs}, and item {start} is at {base}. {advice}")
 
     def _adopt(
-        self, commands: CommandList, resource: RawResource, offset: int, size: int
-    ) -> Buffer[Any]:
-        usable, needed = size // 4 * 4, round_up(4, self.min_size)
+        self, commands: CommandList, resource: RawResource, offset: int, end: int
+    ) -> Value:
+        usable, needed = (end - offset) // 4 * 4, round_up(4, self.min_size)
         if usable < needed:
             raise ValueError(
                 f"{self.where}: {self.type.name} needs {needed} bytes, "
-                f"got a buffer of {size}"
+                f"got a buffer of {end - offset}"
             )
         contents = Contents(self._stored(commands.device), self.where)
         if contents.items and not contents.count:
@@ -262,4 +254,4 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
             count = (usable + slack - contents.offset) // stride
             contents = Contents(contents.codec, self.where, (count,))
         allocation = Allocation(commands, resource, self.where, offset + usable)
-        return Buffer._over(allocation, contents, offset)
+        return Value(allocation, contents, offset)

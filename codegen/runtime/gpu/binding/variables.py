@@ -14,7 +14,7 @@ from ..device.resources import Use
 class Bound(NamedTuple):
     """A resource as one variable sees it."""
 
-    value: Any
+    value: object
     """What `group.name` gives."""
     use: Use | None
     handle: Any = None
@@ -62,7 +62,7 @@ class GroupVariable:
     def require_filterable(self, device: Device, use: Use) -> None:
         """Raise if the device cannot filter the resource."""
 
-    def bind(self, commands: CommandList, value: Any) -> Bound:
+    def bind(self, commands: CommandList, value: object) -> Bound:
         raise NotImplementedError
 
     def require_backend(self, device: Device) -> None:
@@ -79,5 +79,5 @@ class Unbindable(GroupVariable):
         super().__init__(binding, "", {})
         self.reason = reason
 
-    def bind(self, commands: CommandList, value: Any) -> NoReturn:
+    def bind(self, commands: CommandList, value: object) -> NoReturn:
         raise TypeError(f"{self.where} takes no resource: {self.reason}")

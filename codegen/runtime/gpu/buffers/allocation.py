@@ -11,9 +11,9 @@ import numpy as np
 
 from ...codecs.ndarrays import NDArray
 from ..commands.data import Command
-from ..commands.ordering import CommandList
+from ..commands.ordering import CommandList, commands_of
 from ..commands.regions import ByteRegion
-from ..device.native import MIB, USAGE
+from ..device.native import COPYABLE, MIB, USAGE, Device, RawBuffer, blaming
 from ..device.quirks import RING_THRESHOLD
 from ..device.resources import Mode, Pieces, Resource, Use
 from ..device.staging import Readback
@@ -35,6 +35,22 @@ class Allocation:
         self.end, self._staging = end, commands.staging()
         self.places: dict[int, weakref.ref[Any]] = {}
         """The structs that `at` has handed out, while the user holds them."""
+
+    @classmethod
+    def new(cls, device: Device, size: int, usage: int, where: str) -> Allocation:
+        commands = commands_of(device)
+        with blaming(where):
+            raw = device.create_buffer(label=where, size=size, usage=usage | COPYABLE)
+        commands.load += size  # the list may come to hold its last reference
+        return cls(commands, commands.own(raw), where, size)
+
+    def shared(self) -> RawBuffer:
+        """The GPUBuffer, for the user's own calls."""
+        if self.resource.raw is None:
+            self.resource.require(self.where)
+        self.commands.share(self.resource)
+        self.resource.last_write = None
+        return self.resource.raw
 
     def _use(self, region: ByteRegion, mode: Mode) -> Use:
         """Raises unless a copy can read or write these bytes."""

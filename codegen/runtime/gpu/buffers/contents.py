@@ -6,15 +6,19 @@ import functools
 import math
 import operator
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from ...codecs.base import Codec
+from ...codecs.composites import FixedArrayCodec
+from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import NDArray, Shape, describe, round_up
 from ...codecs.plain import plain_array_codec
 from ...codecs.tails import RuntimeArrayCodec
-from ..device.native import RELEASE, SAME_RELEASE, USAGE
+from ..device.native import USAGE
+
+_INTEGERS = np.dtype(np.int32), np.dtype(np.uint32)
 
 
 class Zeros:
@@ -42,22 +46,15 @@ def as_shape(count: Any, where: str) -> Shape:
 
 
 # A codec may come from another generated package, whose classes are not ours.
-def is_struct(codec: Codec) -> bool:
+def is_struct(codec: Codec) -> TypeGuard[StructLayout]:
     return hasattr(codec, "members")
 
 
-def is_array(codec: Codec) -> bool:
+def is_array(codec: Codec) -> TypeGuard[FixedArrayCodec | RuntimeArrayCodec]:
     return hasattr(codec, "element")
 
 
-def is_buffer(value: object) -> bool:
-    release = getattr(type(value), "wgsl_buffer", None)
-    if release not in (None, RELEASE):
-        raise TypeError(f"this Buffer is another release's. {SAME_RELEASE}")
-    return release is not None
-
-
-def infer_codec(value: Any, where: str) -> Codec:
+def infer_codec(value: object, where: str) -> Codec:
     """The WGSL type of a struct, a typed array or a plain ndarray."""
     layout = getattr(type(value), "layout", None)
     if layout is not None:
@@ -76,7 +73,7 @@ def infer_codec(value: Any, where: str) -> Codec:
     )
 
 
-def integer_words(codec: Any, offset: int = 0, limit: int = 20) -> Iterator[int]:
+def integer_words(codec: Codec, offset: int = 0, limit: int = 20) -> Iterator[int]:
     """The offsets below `limit` at which the type has a 32-bit integer."""
     if is_struct(codec):
         for member in codec.members:
@@ -86,27 +83,25 @@ def integer_words(codec: Any, offset: int = 0, limit: int = 20) -> Iterator[int]
         end = min(limit, offset + codec.size) if codec.size else limit
         for start in range(offset, end, codec.stride):
             yield from integer_words(codec.element, start, limit)
-    elif codec.leaf.dtype in (np.int32, np.uint32):
-        yield from range(offset, min(limit, offset + codec.size), 4)
+    elif codec.leaf.dtype in _INTEGERS:
+        yield from range(offset, min(limit, offset + (codec.size or 0)), 4)
 
 
 class Contents:
     """`shape` is that of the items: their count, or more dimensions for numbers."""
 
-    def __init__(self, codec: Any, where: str, shape: Shape = (0,)) -> None:
-        self.codec: Codec = codec
-        self.where = where
-        self.struct: Any = codec if is_struct(codec) else None
+    def __init__(self, codec: Codec, where: str, shape: Shape = (0,)) -> None:
+        self.codec, self.where = codec, where
+        self.struct = codec if is_struct(codec) else None
         self.items: RuntimeArrayCodec | None = None
         self.offset = 0
         """Where the items start."""
-        if self.struct and codec.tail:
-            self.items, self.offset = codec.tail, codec.header_size
-        elif is_array(codec) and codec.size:
-            self.items = RuntimeArrayCodec(codec.element, codec.stride)
-            shape = shape if math.prod(shape) == codec.count else (codec.count,)
+        if self.struct and self.struct.tail:
+            self.items, self.offset = self.struct.tail, self.struct.header_size
         elif is_array(codec):
-            self.items = codec
+            self.items = RuntimeArrayCodec(codec.element, codec.stride)
+            if codec.size and math.prod(shape) != codec.shape[0]:
+                shape = codec.shape[:1]
         self.origin = self.offset
         """Where item 0 of the whole buffer lies, if these are a range of its items."""
         self.is_part = False
@@ -117,7 +112,7 @@ class Contents:
         self.count = math.prod(shape) if self.items else 0
 
     @classmethod
-    def of(cls, codec: Any, where: str, shape: Shape | None) -> Contents:
+    def of(cls, codec: Codec, where: str, shape: Shape | None) -> Contents:
         """With a `shape` that the user gave, or that a value has."""
         contents = cls(codec, where, shape or (0,))
         items = contents.items
@@ -157,20 +152,19 @@ class Contents:
 
     @property
     def items_name(self) -> str:
-        return str(self.struct.tail_name) if self.struct else self.where
+        return self.struct.tail_name if self.struct else self.where
 
-    @property
-    def other_usage(self) -> int:
-        """What a draw or a dispatch could take the contents as."""
-        usage, items = 0, self.items
-        members = getattr(self.codec, "members", ())
-        if items or any(member.location is not None for member in members):
-            usage |= USAGE["VERTEX"]
-        if self.index_format:
-            usage |= USAGE["INDEX"]
-        if self.size >= 12 and _has_integers(self.codec):
-            usage |= USAGE["INDIRECT"]
-        return usage
+    def other_usage(self, usage: int) -> int:
+        """What a draw or a dispatch could also take a buffer of this `usage` as."""
+        members = self.struct.members if self.struct else ()
+        is_vertices = self.items or any(m.location is not None for m in members)
+        other = USAGE["VERTEX"] if is_vertices else 0
+        if usage & USAGE["STORAGE"] and self.index_format:
+            other |= USAGE["INDEX"]
+        has_integers = not self.codec.leaf.scalar_dtypes.isdisjoint(_INTEGERS)
+        if usage & USAGE["STORAGE"] and self.size >= 12 and has_integers:
+            other |= USAGE["INDIRECT"]
+        return other
 
     @property
     def index_format(self) -> str:
@@ -184,21 +178,8 @@ class Contents:
         return self.codec.name + (f" with {self.count} items" if self.items else "")
 
 
-def _has_integers(codec: Codec) -> bool:
-    leaves, seen = [codec.leaf], set()
-    while leaves:
-        leaf: Any = leaves.pop()
-        if not is_struct(leaf):
-            if leaf.dtype in (np.int32, np.uint32):
-                return True
-        elif leaf not in seen:
-            seen.add(leaf)
-            leaves += (member.type.leaf for member in leaf.members)
-    return False
-
-
 def gather_items(
-    items: RuntimeArrayCodec, value: Any, where: str
+    items: RuntimeArrayCodec, value: object, where: str
 ) -> tuple[NDArray, Shape]:
     """The items of `value` in one dimension, and the shape that they had."""
     column, each = items.element.gather(value, where), items.element.shape

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ...codecs.base import Codec
+from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import NDArray, Shape, describe, require_writable
 from ...codecs.tails import RuntimeArrayCodec
 from ...structs.arrays import release_elements
@@ -17,33 +18,26 @@ Receiver: TypeAlias = tuple[list[NDArray], Callable[[], Any]]
 """Memory for a buffer's bytes, and what makes the value once they are in."""
 
 
-class Encoded(NamedTuple):
-    header: bytes
-    """All of a value that has no items."""
-    items: NDArray | None = None
-    shape: Shape | None = None
-
-
-def encode(codec: Codec, value: Any, where: str) -> Encoded:
-    """A whole value, whatever its length."""
+def encode(
+    codec: Codec, value: object, where: str
+) -> tuple[bytes, NDArray, Shape | None]:
+    """All of a value that has no items; else its header, its items and their shape."""
     contents = Contents(codec, where)
     items, struct, header = contents.items, contents.struct, b""
     if items is None:
-        return Encoded(codec.pack(value, where))
+        return codec.pack(value, where), np.empty(0, np.uint8), None
     if struct is not None:
-        if is_struct(items.leaf) and items.leaf.accepts(value):  # type: ignore[attr-defined]
+        if is_struct(items.leaf) and items.leaf.accepts(value):
             raise TypeError(
-                f"{where}: expected {struct.name}, got items of "
-                f"{struct.tail_name}. Pass "
-                f"a {struct.name} that holds them, or start= to write "
-                "items alone"
+                f"{where}: expected {struct.name}, got items of {struct.tail_name}. "
+                f"Pass a {struct.name} that holds them, or start= to write items alone"
             )
         if not struct.accepts(value):
             raise struct.wrong_layout(value, where)
         header = struct.fast_header(value)
         value, where = struct.tail_of(value)
     column, shape = gather_items(items, value, where)
-    return Encoded(header, items.encode(column, where), shape)
+    return header, items.encode(column, where), shape
 
 
 def require_same_shape(contents: Contents, shape: Shape) -> None:
@@ -51,15 +45,14 @@ def require_same_shape(contents: Contents, shape: Shape) -> None:
     where, count = contents.items_name, int(np.prod(shape))
     if count != contents.count:
         raise ValueError(
-            f"{where}: expected {contents.count} items, got {count}. A buffer "
-            "keeps its "
-            "length; to write a part of it, pass start="
+            f"{where}: expected {contents.count} items, got {count}. A buffer keeps "
+            "its length; to write a part of it, pass start="
         )
     if min(len(shape), len(contents.shape)) > 1 and shape != contents.shape:
         raise ValueError(f"{where}: expected shape {contents.shape}, got {shape}")
 
 
-def decode(contents: Contents, data: NDArray) -> Any:
+def _decode(contents: Contents, data: NDArray) -> object:
     """The value in `data`, which it may keep."""
     items, struct = contents.items, contents.struct
     if items is None:
@@ -69,45 +62,43 @@ def decode(contents: Contents, data: NDArray) -> Any:
     if len(contents.shape) > 1:
         column = column.reshape(*contents.shape, *element.shape)
     tail = leaf.wrap(column) if column.flags.c_contiguous else leaf.detach(column)
-    return tail if struct is None else _with_header(contents, data, tail)
+    return tail if struct is None else _with_header(struct, data, tail)
 
 
-def _with_header(contents: Contents, data: NDArray, tail: Any) -> Any:
-    struct = contents.struct
-    header = data[: contents.offset].tobytes().ljust(struct.min_size, b"\0")
-    value = struct.read(header, 0)
+def _with_header(struct: StructLayout, data: NDArray, tail: object) -> object:
+    header = data[: struct.header_size].tobytes().ljust(struct.min_size, b"\0")
+    value: object = struct.read(header, 0)
     setattr(value, struct.members[-1].attribute, tail)
     return value
 
 
-def receiver(contents: Contents, out: Any) -> Receiver:
+def receiver(contents: Contents, out: object) -> Receiver:
     items, struct = contents.items, contents.struct
-    is_whole = struct and struct.accepts(out) and not hasattr(out, "raw")
+    whole = (
+        struct if struct and struct.accepts(out) and not hasattr(out, "raw") else None
+    )
 
-    def update(value: Any) -> Any:
-        if not is_whole:
-            return value
-        for attribute in struct.by_attribute:
+    def update(value: object) -> object:
+        for attribute in whole.by_attribute if whole else ():
             setattr(out, attribute, getattr(value, attribute))
-        return out
+        return out if whole else value
 
     if items is None or out is None:
-        if out is not None and not is_whole:
+        if out is not None and not whole:
             raise TypeError(f"{contents.where}: out= cannot be {describe(out)}")
         data = np.empty(contents.end, np.uint8)
-        return [data], lambda: update(decode(contents, data))
-    body, make_items = _items_receiver(
-        contents, items, struct.tail_of(out)[0] if is_whole else out
-    )
+        return [data], lambda: update(_decode(contents, data))
+    tail = whole.tail_of(out)[0] if whole else out
+    body, make_items = _items_receiver(contents, items, tail)
     if struct is None:
         return [body], make_items
     header = np.empty(contents.offset, np.uint8)
-    return [header, body], lambda: update(_with_header(contents, header, make_items()))
+    return [header, body], lambda: update(_with_header(struct, header, make_items()))
 
 
 def _items_receiver(
-    contents: Contents, items: RuntimeArrayCodec, out: Any
-) -> tuple[NDArray, Callable[[], Any]]:
+    contents: Contents, items: RuntimeArrayCodec, out: object
+) -> tuple[NDArray, Callable[[], object]]:
     leaf, target = items.leaf, _target(contents, items, out)
     release_elements(out)
     if isinstance(out, np.ndarray):
@@ -118,7 +109,7 @@ def _items_receiver(
             return direct, lambda: out
     data = np.empty(contents.end - contents.offset, np.uint8)
 
-    def make() -> Any:
+    def make() -> object:
         column = items.element.logical(items.over(data, contents.count))
         leaf.copy(target, column.reshape(target.shape))
         return out
@@ -126,13 +117,13 @@ def _items_receiver(
     return data, make
 
 
-def _target(contents: Contents, items: RuntimeArrayCodec, out: Any) -> NDArray:
+def _target(contents: Contents, items: RuntimeArrayCodec, out: object) -> NDArray:
     """The memory of `out`, which must take the items without conversion."""
     where, each = f"{contents.where}, out=", items.element.shape
     is_plain = isinstance(out, np.ndarray) and not hasattr(out, "mask")
     if not (is_plain or hasattr(out, "raw")):
         raise items.leaf.refuse(out, where, f"an array of {items.leaf.name}")
-    target: NDArray = out if is_plain else items.leaf.gather(out, where)
+    target = np.asarray(out) if is_plain else items.leaf.gather(out, where)
     if target.dtype.newbyteorder("<") != items.leaf.dtype:
         raise items.leaf.refuse(out, where, f"an array of {items.leaf.name}")
     shape = (*contents.shape, *each)

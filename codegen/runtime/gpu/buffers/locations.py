@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...codecs.base import Codec
 from ...codecs.ndarrays import NDArray, describe
 from ...codecs.tails import RuntimeArrayCodec
 from ...structs.packing import packer
 from ..commands.regions import Axes, ByteRegion
 from .allocation import Allocation
-from .contents import Contents, is_array, is_buffer, is_struct
+from .contents import is_array, is_struct
+from .stored import Stored, stored_in
 
 
 def settled(value: Any) -> Any:
@@ -32,7 +33,7 @@ class Location(NamedTuple):
     """Values of one type, one at each index of `axes`."""
 
     allocation: Allocation
-    codec: Any
+    codec: Codec
     offset: int
     where: str
     axes: Axes = ()
@@ -40,27 +41,25 @@ class Location(NamedTuple):
     """How many of the last axes belong to an array that must be assigned whole."""
 
     @classmethod
-    def of_items(
-        cls, allocation: Allocation, contents: Contents, base: int
-    ) -> Location:
-        items, start = contents.items, base + contents.offset
+    def of_items(cls, stored: Stored) -> Location:
+        contents, items = stored.contents, stored.contents.items
         assert items
         axes = ByteRegion.dense(0, items.stride, contents.shape).axes
-        where = contents.items_name
-        located = cls(allocation, items.element, start, where, axes, len(axes))
+        start, where = stored.base + contents.offset, contents.items_name
+        located = cls(stored.allocation, items.element, start, where, axes, len(axes))
         return located._unfolded()
 
     def _unfolded(self) -> Location:
         """An array of structs becomes axes, so that its members are columns."""
         codec, axes, own = self.codec, self.axes, self.own_axes
         while is_array(codec) and is_struct(codec.leaf):
-            axes, own = (*axes, (codec.count, codec.stride)), own + 1
+            axes, own = (*axes, (codec.shape[0], codec.stride)), own + 1
             codec = codec.element
         return self._replace(codec=codec, axes=axes, own_axes=own)
 
     @property
     def region(self) -> ByteRegion:
-        return ByteRegion(self.offset, self.codec.size, self.axes)
+        return ByteRegion(self.offset, self.codec.size or 0, self.axes)
 
     def member(self, attribute: str) -> Location:
         if not is_struct(self.codec):
@@ -86,7 +85,7 @@ class Location(NamedTuple):
         allocation, codec, offset, where, axes, _ = self
         return Location(allocation, codec, offset + index * axes[0][1], where, axes[1:])
 
-    def select(self, key: Any) -> Location:
+    def select(self, key: object) -> Location:
         """As numpy indexes, with integers and slices."""
         if type(key) is int and self.axes and 0 <= key < self.axes[0][0]:
             return self.item(key)
@@ -115,55 +114,51 @@ class Location(NamedTuple):
         axes = (*kept, *axes[len(keys) :])
         return Location(self.allocation, codec, offset, self.where, axes)
 
-    def _index(self, key: Any, count: int) -> int:
+    def _index(self, key: object, count: int) -> int:
         if isinstance(key, bool) or not isinstance(key, int | np.integer):
             raise TypeError(
                 f"{self.where}: expected an integer or a slice, got {describe(key)}"
             )
         if not -count <= key < count:
             raise IndexError(f"{self.where}: index {key} is outside its {count} items")
-        return operator.index(key) % count
+        return int(key) % count
 
-    def prepare(self, value: Any) -> Callable[[], None]:
+    def prepare(self, value: object) -> Callable[[], None]:
         """Check `value`, and give the function that uploads it."""
         allocation, region = self.allocation, self.region
         value = settled(value)
-        if is_buffer(value):
-            source, read = self._rows_of(value)
-            return lambda: allocation.copy_from(source, read, region)
+        if other := stored_in(value):
+            read = self._rows_of(other)
+            return lambda: allocation.copy_from(other.allocation, read, region)
         if not self.axes:
             data = packer(self.codec, self.where)(value)
             return lambda: allocation.write([(self.offset, data)])
         rows = self._rows(value)
         return lambda: allocation.write_rows(region, rows)
 
-    def _rows_of(self, buffer: Any) -> tuple[Allocation, ByteRegion]:
-        """The rows of another buffer, which must hold as many values of this type."""
-        held, shape = buffer._contents, self.region.shape
-        if (
-            held.codec.signature == self.codec.signature
-            and held.codec.size
-            and not shape
-        ):
-            return buffer._allocation, ByteRegion(buffer._base, self.codec.size)
+    def _rows_of(self, other: Stored) -> ByteRegion:
+        """Those of another buffer, which must hold as many values of this type."""
+        held, shape, signature = other.contents, self.region.shape, self.codec.signature
+        if held.codec.signature == signature and held.codec.size and not shape:
+            return ByteRegion(other.base, held.codec.size)
         if held.items and not held.struct:
-            theirs = Location.of_items(buffer._allocation, held, buffer._base)
-            if theirs.codec.signature == self.codec.signature:
+            theirs = Location.of_items(other)
+            if theirs.codec.signature == signature:
                 if theirs.region.shape == shape:
-                    return buffer._allocation, theirs.region
+                    return theirs.region
                 counts = held.count, math.prod(theirs.region.shape), math.prod(shape)
                 if len({*counts}) == 1 and 1 in (len(shape), len(theirs.axes)):
                     axes = ByteRegion.dense(0, held.items.stride, shape).axes
-                    return buffer._allocation, theirs.region._replace(axes=axes)
+                    return theirs.region._replace(axes=axes)
         count = " x ".join(map(str, shape)) or "one"
         raise TypeError(
             f"{self.where}: expected a buffer of {count} {self.codec.name}, got one of "
             f"{held}" + ("" if held.count else ", whose layout differs")
         )
 
-    def _rows(self, value: Any) -> NDArray:
+    def _rows(self, value: object) -> NDArray:
         """One value for each index, or one for all."""
-        codec, shape = self.codec, self.region.shape
+        codec, shape, size = self.codec, self.region.shape, self.region.size
         column = codec.gather(value, self.where)
         own = shape[len(shape) - self.own_axes :]
         if column.shape == (0,) and 0 in shape:
@@ -181,8 +176,8 @@ class Location(NamedTuple):
             )
         given = column.shape[: column.ndim - len(codec.shape)]
         flat = column.reshape(math.prod(given), *codec.shape)
-        data = RuntimeArrayCodec(codec, codec.size).encode(flat, self.where)
-        return np.broadcast_to(data.reshape(*given, codec.size), (*shape, codec.size))
+        data = RuntimeArrayCodec(codec, size).encode(flat, self.where)
+        return np.broadcast_to(data.reshape(*given, size), (*shape, size))
 
     def download(self) -> Any:
         codec, rows = self.codec, self.allocation.read_rows(self.region)

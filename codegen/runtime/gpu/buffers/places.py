@@ -14,7 +14,7 @@ from ...structs.frozen import freeze
 from .allocation import Allocation
 from .contents import is_struct
 from .locations import Location, settled
-from .writes import Writer
+from .values import Value
 
 # Attributes here start with two underscores, as no member's name can.
 
@@ -47,28 +47,28 @@ def assign(through: Place, location: Location, depth: int, value: Any) -> None:
     if not (location.allocation.places and is_struct(location.codec)):
         upload()
         return
-    starts, size = location.region.starts, location.codec.size
+    starts, size = location.region.starts, location.region.size
 
     def is_replaced(place: Place) -> bool:
         if place.__location__.axes:
             return place.__location__ == location and place is not through
         at, items = place.__location__.offset, starts()
-        return place.__depth__ >= depth and ((items <= at) & (at < items + size)).any()
+        return place.__depth__ >= depth and any((items <= at) & (at < items + size))
 
     _replace([*filter(is_replaced, _held(location.allocation))], value, upload)
 
 
-def replace_contents(writer: Writer, whole: Place | None, value: Any) -> None:
+def replace_contents(stored: Value, whole: Place | None, value: Any) -> None:
     """`whole` is the buffer's former `at`, if the user still holds that."""
-    inside = range(writer.base, writer.base + writer.contents.size)
+    inside = range(stored.base, stored.base + stored.contents.size)
     places = [
         place
-        for place in _held(writer.allocation)
+        for place in _held(stored.allocation)
         if place.__location__.offset in inside
-        and not (place.__location__.axes and writer.contents.is_part)
+        and not (place.__location__.axes and stored.contents.is_part)
     ]
     places += [] if whole is None else [whole]
-    _replace(places, value, lambda: writer.write(value))
+    _replace(places, value, lambda: stored.write(value))
 
 
 class Place:
@@ -129,7 +129,9 @@ class Place:
         if self.__kept__ is not None:
             raise AttributeError(self.__gone__())
         allocation, codec, offset, _, axes, _ = self.__location__
-        known = None if axes else codec.member_packers.get(name)
+        known = (
+            codec.member_packers.get(name) if is_struct(codec) and not axes else None
+        )
         if known is None or hasattr(value, "wgsl_buffer"):
             member = self.__member__(name)
             vars(self).pop(name, None)  # or it would count as held
@@ -203,15 +205,14 @@ for _name in (*_BINARY, *(f"r{name}" for name in _BINARY), *_OTHERS):
 class WholeStruct(Place):
     """The struct that a buffer holds, whose last member may be runtime-sized."""
 
-    __writer__: Writer
-    __read__: Callable[[], Any]
+    __stored__: Value
 
-    def __init__(self, writer: Writer, read: Callable[[], Any]) -> None:
-        super().__init__(writer.whole, 0)
-        vars(self).update(__writer__=writer, __read__=read)
+    def __init__(self, stored: Value) -> None:
+        super().__init__(stored.whole, 0)
+        vars(self).update(__stored__=stored)
 
     def __fetch__(self) -> Any:
-        return self.__read__()
+        return self.__stored__.read()
 
     def __locate__(self, attribute: str) -> Location:
-        return self.__writer__.member(attribute)
+        return self.__stored__.member(attribute)

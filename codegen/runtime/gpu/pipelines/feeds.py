@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ...codecs.ndarrays import describe
-from ..buffers.contents import integer_words, is_buffer
-from ..buffers.raw_ranges import raw_range
+from ..buffers.contents import integer_words
+from ..buffers.stored import raw_range, stored_in
 from ..commands.data import Inputs
 from ..commands.ordering import CommandList
 from ..device.native import RawRange
@@ -34,7 +34,7 @@ def keep(
 ) -> None:
     """Buffers are checked once. It keeps a GPUBuffer alive, so only for one pass."""
     owners = [
-        each if is_buffer(each) or hasattr(type(each), "__value__") else encoder
+        each if stored_in(each) or hasattr(type(each), "__value__") else encoder
         for each in given
         if each is not None
     ]
@@ -45,17 +45,17 @@ def keep(
 
 def _use(commands: CommandList, value: Any, usage: str, where: str) -> Use:
     """Of the items or the value in a buffer."""
-    if is_buffer(value):
-        allocation, held = value._allocation, value._contents
-        start = value._base + (0 if usage == "INDIRECT" else held.offset)
+    if stored := stored_in(value):
+        allocation, held = stored.allocation, stored.contents
+        start = stored.base + (0 if usage == "INDIRECT" else held.offset)
         resource, end = allocation.resource, min(
-            value._base + held.size, allocation.end
+            stored.base + held.size, allocation.end
         )
     elif usage == "INDIRECT" and hasattr(type(value), "__value__"):
         location = value.__location__
         resource, (start, end) = location.allocation.resource, location.region.span
     elif found := raw_range(commands, value, where):
-        resource, start, end = found[0], found[1], found[1] + found[2]
+        resource, start, end = found
     else:
         raise TypeError(f"{where}: expected a gpu.Buffer, got {describe(value)}")
     if resource.mark.owner is not commands:
@@ -76,7 +76,7 @@ def _require_multiple(start: int, size: int, where: str) -> None:
 def indirect_use(commands: CommandList, value: Any, words: int, where: str) -> Use:
     """`words` is how many integers the command reads."""
     where = f"{where}: indirect="
-    codec = value._contents.codec if is_buffer(value) else None
+    codec = stored.contents.codec if (stored := stored_in(value)) else None
     if hasattr(type(value), "__value__"):
         codec = value.__location__.codec
     if codec and list(integer_words(codec))[:words] != list(range(0, 4 * words, 4)):
@@ -89,10 +89,12 @@ def indirect_use(commands: CommandList, value: Any, words: int, where: str) -> U
     return use._replace(end=use.start + 4 * words)
 
 
-def index_use(commands: CommandList, value: Any, format: str | None, where: str) -> Use:
+def index_use(
+    commands: CommandList, value: object, format: str | None, where: str
+) -> Use:
     where = f"{where}: indices="
-    if is_buffer(value):
-        held = value._contents
+    if stored := stored_in(value):
+        held = stored.contents
         if not held.index_format or format not in (None, held.index_format):
             raise TypeError(
                 f"{where}: expected a flat buffer of {format or 'uint16 or uint32'}, "
@@ -110,8 +112,10 @@ def index_use(commands: CommandList, value: Any, format: str | None, where: str)
     return use._replace(end=use.end - use.end % INDEX_SIZES[format], view=format)
 
 
-def vertex_use(commands: CommandList, value: Any, slot: VertexSlot, where: str) -> Use:
+def vertex_use(
+    commands: CommandList, value: object, slot: VertexSlot, where: str
+) -> Use:
     where = f"{where}: vertex buffer {slot.number}"
-    if is_buffer(value):
-        slot.require_fit(value._contents, where)
+    if stored := stored_in(value):
+        slot.require_fit(stored.contents, where)
     return _use(commands, value, "VERTEX", where)

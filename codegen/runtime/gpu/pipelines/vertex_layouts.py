@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...codecs.base import Codec
+from ...codecs.layout import StructLayout
 from ..buffers.contents import Contents, is_struct
 
 
@@ -65,7 +67,7 @@ class VertexSlot:
         stride: int,
         step_mode: str,
         attributes: Sequence[VertexAttribute],
-        struct: Any = None,
+        struct: StructLayout | None = None,
         stated: bool = False,
         descriptor: Any = None,
     ) -> None:
@@ -100,10 +102,12 @@ class VertexSlot:
         return bool(self.stride) and 0 < size % self.stride < self._end
 
     def require_fit(self, held: Contents, where: str) -> None:
-        item: Any = held.items.element if held.items else held.codec
+        item = held.items.element if held.items else held.codec
         stride = held.items.stride if held.items else item.size
         problem = (
-            self._struct_problem(item) if self._struct else self._number_problem(item)
+            self._struct_problem(self._struct, item)
+            if self._struct
+            else self._number_problem(item)
         )
         is_flat = self._loose and not item.shape and not is_struct(item)
         if not problem and self.stride not in (0, stride) and not is_flat:
@@ -114,7 +118,7 @@ class VertexSlot:
                 f"{where}: expected items of {wanted}, got {item.name}: {problem}"
             )
 
-    def _struct_problem(self, item: Any) -> str:
+    def _struct_problem(self, struct: StructLayout, item: Codec) -> str:
         if not is_struct(item):
             return "they are no structs"
         members = {member.name: member for member in item.members}
@@ -123,13 +127,13 @@ class VertexSlot:
             if member is None:
                 return f"they have no member `{name}`"
             if member.format != format or components_of(member.type) < needed:
-                wanted = next(m for m in self._struct.members if m.name == name)
+                wanted = next(m for m in struct.members if m.name == name)
                 return f"`{name}` is {member.type.name}, not {wanted.type.name}"
             if member.offset != offset:
                 return f"`{name}` is at offset {member.offset}, not {offset}"
         return ""
 
-    def _number_problem(self, item: Any) -> str:
+    def _number_problem(self, item: Codec) -> str:
         if self._is_users:
             return ""
         if is_struct(item):
@@ -146,5 +150,5 @@ class VertexSlot:
         return ""
 
 
-def components_of(codec: Any) -> int:
-    return int(codec.shape[0]) if codec.shape else 1
+def components_of(codec: Codec) -> int:
+    return codec.shape[0] if codec.shape else 1

@@ -8,16 +8,19 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ...codecs.layout import StructLayout
+from ...codecs.members import MemberLayout
 from ...codecs.ndarrays import describe
 from ...codecs.plain import plain_array_codec
 from ...structs.values import StructValue
+from ..buffers.contents import is_struct
 from .vertex_layouts import Format, VertexAttribute, VertexSlot, components_of
 
 
 class StructSource(NamedTuple):
     """What `vertices` and `instances` give."""
 
-    struct: Any
+    struct: StructLayout
     step_mode: str
     renames: Mapping[str, str]
 
@@ -35,15 +38,19 @@ VertexSource: TypeAlias = (
     type[StructValue] | StructSource | AttributeSource | Mapping[str, Any]
 )
 """An entry of `buffers=`."""
+Fed: TypeAlias = list[tuple[MemberLayout, Any]]
+"""The inputs that an entry feeds, each with its member if the entry is a struct."""
 
 
-def _items_of(cls: Any) -> Any:
-    layout = getattr(cls, "layout", None) if isinstance(cls, type) else None
+def _items_of(cls: object) -> StructLayout:
+    layout: StructLayout | None = (
+        getattr(cls, "layout", None) if isinstance(cls, type) else None
+    )
     if layout is None:
         raise TypeError(f"buffers=: expected a struct's class, got {describe(cls)}")
     if layout.tail is None:
         return layout
-    if not hasattr(layout.tail.element, "members"):
+    if not is_struct(layout.tail.element):
         raise TypeError(
             f"buffers=: the items of {layout.name} are no structs; use gpu.attribute()"
         )
@@ -72,32 +79,32 @@ def attribute(
     return AttributeSource(input, format, stride, "instance" if instance else "vertex")
 
 
-def _format_of(member: Any, where: str) -> str:
+def _format_of(member: MemberLayout, where: str) -> str:
     if member.format is None:
         raise TypeError(
             f"{where} is {member.type.name}, for which wgpu-py has no vertex format"
         )
-    return str(member.format)
+    return member.format
 
 
 def _attribute(
-    wanted: Any, offset: int, format: str, name: str, where: str
+    wanted: MemberLayout, offset: int, format: str, name: str, where: str
 ) -> VertexAttribute:
     """The number of components and their width may differ from the input's."""
     given = Format.parse(format, where)
-    needed = Format.parse(wanted.format, where)
+    needed = Format.parse(_format_of(wanted, where), where)
     if given.feeds != needed.feeds:
         raise TypeError(
             f"{where} is {format}, which cannot feed the {needed.feeds} input "
             f"`{wanted.name}`"
         )
     count = min(given.components, components_of(wanted.type))
-    return VertexAttribute(wanted.location, offset, format, name, count)
+    return VertexAttribute(wanted.location or 0, offset, format, name, count)
 
 
-def _struct_slot(source: StructSource, fed: Sequence[tuple[Any, Any]]) -> VertexSlot:
+def _struct_slot(source: StructSource, fed: Fed) -> VertexSlot:
     struct, attributes = source.struct, []
-    if struct.size % 4:
+    if struct.header_size % 4:
         raise ValueError(
             f"{struct.name}: a vertex stride is a multiple of 4, not {struct.size}. "
             "Mark the struct `// codegen: packed`"
@@ -110,16 +117,17 @@ def _struct_slot(source: StructSource, fed: Sequence[tuple[Any, Any]]) -> Vertex
         if components_of(member.type) < found.needed:
             raise TypeError(
                 f"{where} is read as {found.format}, so the input `{wanted.name}` "
-                "would "
-                "get its fourth component from the bytes after it"
+                "would get its fourth component from the bytes after it"
             )
         attributes.append(found)
-    return VertexSlot(struct.size, source.step_mode, attributes, struct)
+    return VertexSlot(struct.header_size, source.step_mode, attributes, struct)
 
 
-def _attribute_slot(source: AttributeSource, wanted: Any) -> VertexSlot:
+def _attribute_slot(source: AttributeSource, wanted: MemberLayout) -> VertexSlot:
     where = f'gpu.attribute("{source.input}")'
-    found = _attribute(wanted, 0, source.format or wanted.format, wanted.name, where)
+    found = _attribute(
+        wanted, 0, source.format or _format_of(wanted, where), wanted.name, where
+    )
     format, stride = Format.parse(found.format, where), source.stride
     if stride is None:
         shape = (0, format.components) if format.components > 1 else (0,)
@@ -128,8 +136,7 @@ def _attribute_slot(source: AttributeSource, wanted: Any) -> VertexSlot:
     if stride % 4 or stride < 0 or 0 < stride < format.size:
         raise ValueError(
             f"{where}: a vertex stride is a multiple of 4 that holds its "
-            f"{found.format}, "
-            f"not {stride}"
+            f"{found.format}, not {stride}"
         )
     return VertexSlot(
         stride, source.step_mode, [found], stated=source.stride is not None
@@ -152,10 +159,10 @@ class _Matching:
     """`inputs` are members of the shader's input structs, each with a location."""
 
     def __init__(
-        self, function: str, inputs: Sequence[Any], sources: Sequence[Any]
+        self, function: str, inputs: Sequence[MemberLayout], sources: Sequence[Any]
     ) -> None:
         self._function, self._inputs = function, inputs
-        self.fed: list[list[tuple[Any, Any]]] = [[] for _ in sources]
+        self.fed: list[Fed] = [[] for _ in sources]
         """For each source, the inputs that it feeds, with the member for each."""
         for fed, source in zip(self.fed, sources, strict=True):
             fed += self._by_name(source)
@@ -173,7 +180,7 @@ class _Matching:
                 ]
         self._require_one_each()
 
-    def _input(self, name: str) -> Any:
+    def _input(self, name: str) -> MemberLayout:
         found = [each for each in self._inputs if name in (each.name, each.attribute)]
         if len(found) != 1:
             names = ", ".join(each.attribute for each in self._inputs)
@@ -184,7 +191,7 @@ class _Matching:
             )
         return found[0]
 
-    def _by_name(self, source: Any) -> list[tuple[Any, Any]]:
+    def _by_name(self, source: Any) -> Fed:
         if isinstance(source, Mapping):
             locations = {each["shader_location"] for each in source["attributes"]}
             return [(each, None) for each in self._inputs if each.location in locations]
@@ -263,7 +270,7 @@ def vertex_slots(
     return slots
 
 
-def _as_source(cls: Any, own: Sequence[StructSource]) -> StructSource:
+def _as_source(cls: type[StructValue], own: Sequence[StructSource]) -> StructSource:
     """One of the shader's own structs keeps the step mode that its hint gives it."""
     source = vertices(cls)
     return next((each for each in own if each.struct is source.struct), source)

@@ -1,0 +1,208 @@
+"""Write and read a buffer's value, its items or its members."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from ...codecs.base import Codec
+from ...codecs.layout import StructLayout
+from ...codecs.ndarrays import NDArray
+from ..commands.regions import ByteRegion
+from ..device.native import Device
+from .allocation import MAX_COPIED, Allocation
+from .contents import Contents, gather_items, is_struct
+from .encoding import encode, receiver, require_same_shape
+from .locations import Location, settled
+from .stored import Stored, stored_in
+
+
+class Value(Stored):
+    def __init__(self, allocation: Allocation, contents: Contents, base: int) -> None:
+        super().__init__(allocation, contents, base)
+        struct, items = contents.struct, contents.items
+        self._class = struct.value_class if struct and not items else None
+        self._padding = bytes(-contents.size % 4)
+        self._packers = struct.member_packers if struct else {}
+        self._item = items.element if items and is_struct(items.element) else None
+        self._dtype = self._shape = None
+        """An array of this dtype and shape has the buffer's bytes as they are."""
+        if items and not struct and items.stride == (element := items.element).size:
+            plain = element.dtype.base, element.dtype.shape
+            if plain == (items.leaf.dtype, element.shape) and not self._padding:
+                self._dtype = items.leaf.dtype
+                self._shape = (*contents.shape, *element.shape)
+
+    @classmethod
+    def zeros(cls, device: Device, contents: Contents, usage: int) -> Self:
+        usage |= contents.other_usage(usage)
+        allocation = Allocation.new(device, contents.padded_size, usage, contents.where)
+        if not contents.struct:
+            allocation.resource.mark.index_format = contents.index_format
+        return cls(allocation, contents, 0)
+
+    @classmethod
+    def new(
+        cls, device: Device, codec: Codec, value: Any, usage: int, where: str
+    ) -> Self:
+        if hasattr(value, "wgsl_zeros"):
+            return cls.zeros(device, Contents.of(codec, where, value.shape), usage)
+        header, items, shape = encode(codec, settled(value), where)
+        self = cls.zeros(device, Contents.of(codec, where, shape), usage)
+        self._write_all(header, items)
+        return self
+
+    @functools.cached_property
+    def whole(self) -> Location:
+        contents = self.contents
+        return Location(self.allocation, contents.codec, self.base, contents.where)
+
+    @functools.cached_property
+    def items(self) -> Location | None:
+        return Location.of_items(self) if self.contents.items else None
+
+    def member(self, attribute: str) -> Location:
+        """Of the struct that the buffer holds."""
+        struct = self.contents.struct
+        if self.items and struct and attribute == struct.members[-1].attribute:
+            return self.items
+        return self.whole.member(attribute)
+
+    def read(self, out: object = None) -> Any:
+        parts, make = receiver(self.contents, out)
+        self.allocation.read(self.base, parts)
+        return make()
+
+    def write(self, value: Any) -> None:
+        if type(value) is self._class:
+            self.allocation.write([(self.base, value.pack() + self._padding)])
+            return
+        array, contents = getattr(value, "_raw", value), self.contents
+        is_plain = type(array) is np.ndarray and array.dtype is self._dtype
+        if is_plain and array.shape == self._shape:
+            if array.nbytes <= MAX_COPIED:
+                self.allocation.write([(self.base, array.tobytes())])
+            else:
+                self.allocation.store(self.base, array.ravel().view(np.uint8))
+        elif (other := stored_in(value)) and contents.struct and contents.items:
+            if other.contents.codec.signature != contents.codec.signature:
+                raise TypeError(
+                    f"{contents.where}: expected a buffer of {contents}, got one of "
+                    f"{other.contents}. To copy items alone, pass start="
+                )
+            require_same_shape(contents, other.contents.shape)
+            self.copy_bytes(other, contents.end)
+        elif other:
+            (self.items or self.whole).prepare(value)()
+        else:
+            header, items, shape = encode(
+                contents.codec, settled(value), contents.where
+            )
+            if shape is not None:
+                require_same_shape(contents, shape)
+            self._write_all(header, items)
+
+    def _write_all(self, header: bytes, items: NDArray) -> None:
+        """After the last value comes padding, which may be left out or added."""
+        allocation, start = self.allocation, self.base + len(header)
+        items = items[: allocation.end - start]
+        if len(items) <= MAX_COPIED:
+            padding = b"" if self.contents.is_part else self._padding
+            data = header + items.tobytes() + padding
+            allocation.write([(self.base, data[: allocation.end - self.base])])
+            return
+        with allocation.commands.lock:
+            allocation.store(start, items)
+            allocation.write([(self.base, header)])
+
+    def copy_bytes(self, source: Stored, size: int) -> None:
+        read, written = ByteRegion(source.base, size), ByteRegion(self.base, size)
+        self.allocation.copy_from(source.allocation, read, written)
+
+    def clear(self) -> None:
+        contents, room = self.contents, self.allocation.end - self.base
+        size = contents.size if contents.is_part else contents.padded_size
+        self.allocation.clear(self.base, min(size, room))
+
+    def _some_items(self, start: int, count: int) -> Location:
+        contents = self.contents
+        if self.items is None:
+            raise TypeError(
+                f"{contents.where}: start= needs an array, not {contents.codec.name}"
+            )
+        if not 0 <= start <= contents.count - count:
+            raise IndexError(
+                f"{contents.where}: {count} items from index {start} do not fit in its "
+                f"{contents.count} items"
+            )
+        return self.items.part(start, count, len(contents.shape))
+
+    def write_items(self, value: Any, start: int) -> None:
+        """One item or several, from index `start`."""
+        items, where = self.contents.items, self.contents.where
+        if self._item and type(value) is self._item.value_class:
+            self.allocation.write([(self._some_items(start, 1).offset, value.pack())])
+        elif items is None or stored_in(value):
+            self._some_items(start, len(value) if items else 1).prepare(value)()
+        else:
+            column = items.element.gather(settled(value), where)
+            if column.shape == items.element.shape:
+                column = column[None]
+            column, _ = gather_items(items, column, where)
+            offset = self._some_items(start, len(column)).offset
+            data = items.encode(column, where)
+            self.allocation.store(offset, data[: self.allocation.end - offset])
+
+    def write_members(self, members: Mapping[str, object]) -> None:
+        """All are checked before any is uploaded."""
+        pieces = []
+        for attribute, value in members.items():
+            known = self._packers.get(attribute)
+            if known is None or hasattr(value, "wgsl_buffer"):
+                break
+            pieces.append((self.base + known[0], known[1](value)))
+        else:
+            self.allocation.write(pieces)
+            return
+        if self.contents.struct:
+            located = [(self.member(name), value) for name, value in members.items()]
+        else:
+            located = self._columns(dict(members))
+        uploads = [location.prepare(value) for location, value in located]
+        with self.allocation.commands.lock:
+            for upload in uploads:
+                upload()
+
+    def _columns(self, members: dict[str, Any]) -> list[tuple[Location, object]]:
+        contents, chosen, item = self.contents, self.items, self._item
+        if chosen is None or item is None:
+            raise TypeError(f"{contents.where}: {contents.codec.name} has no members")
+        start = members.pop("start", None)
+        if start is not None:
+            if "start" in item.by_attribute:
+                raise TypeError(
+                    f"{contents.where}: start= could be an index or {item.name}.start. "
+                    "Use .at[index].member = ..., or .at.start = ... for the column"
+                )
+            lengths = (_length(item, name, value) for name, value in members.items())
+            count = next((length for length in lengths if length is not None), None)
+            chosen = self._some_items(
+                operator.index(start), 1 if count is None else count
+            )
+            chosen = chosen.item(0) if count is None else chosen
+        return [(chosen.member(name), value) for name, value in members.items()]
+
+
+def _length(item: StructLayout, attribute: str, value: object) -> int | None:
+    """Of a column; None for a single value."""
+    if type(value) in (int, float):
+        return None
+    if other := stored_in(value):
+        return other.contents.count if other.contents.items else None
+    codec = item.member(attribute).type
+    column = codec.gather(value, f"{item.name}.{attribute}")
+    return len(column) if column.ndim > len(codec.shape) else None
