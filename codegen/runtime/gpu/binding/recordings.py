@@ -48,7 +48,7 @@ class _Recording:
     latest: Call = (), {}, {}
     """It is sorted into `placed` only if the next call is of another sort."""
     pipeline: object = None
-    numbers: object = None
+    numbers = 0
     rest: tuple[object, ...] = ()
     """What `pipeline`'s latest call took from earlier ones, as part of a plan's key."""
 
@@ -155,7 +155,8 @@ class OurRecording(_Recording):
         method: str,
         arguments: Arguments,
     ) -> None:
-        self.require_open()
+        if not self.is_open:
+            self.require_open()
         if method:
             self.commands.add_work(
                 ("work", self.scope, setup, inputs, self.state, method, arguments),

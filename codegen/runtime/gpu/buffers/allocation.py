@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import weakref
 from collections import deque
@@ -23,6 +24,7 @@ MAX_COPIED = 64 << 10
 _MAX_SEPARATE_ROWS = 16  # beyond this, the shader is quicker than a write for each
 _MAX_ZEROS = 1 << 10
 _READ_CHUNK = 16 * MIB
+_MAPPABLE, _COPY_DST = USAGE["MAP_READ"] | USAGE["MAP_WRITE"], USAGE["COPY_DST"]
 
 
 class Allocation:
@@ -33,6 +35,7 @@ class Allocation:
     ) -> None:
         self.commands, self.resource, self.where = commands, resource, where
         self.end, self._staging = end, commands.staging()
+        self._is_plain = resource.usage & (_MAPPABLE | _COPY_DST) == _COPY_DST
         self.places: dict[int, weakref.ref[Any]] = {}
         """The structs that `at` has handed out, while the user holds them."""
 
@@ -63,33 +66,35 @@ class Allocation:
     def write(self, pieces: Pieces) -> None:
         """A loop may call this for each step."""
         commands, resource, size, edges = self.commands, self.resource, 0, 0
-        for offset, data in pieces:
+        for _, data in pieces:
             size += len(data)
-            edges |= offset | len(data)
-        if 0 < size <= MAX_COPIED:
-            write: Command = "write", resource, pieces
-            if resource.serial == commands.serial and commands.add_after(
-                resource, write, size
-            ):
-                return
-            if edges % 4:
-                regions = (ByteRegion(offset, len(data)) for offset, data in pieces)
-                commands.add(write, [self._use(r, Mode.WRITE) for r in regions], size)
-                return
+        write: Command = "write", resource, pieces
+        is_small, is_named = 0 < size <= MAX_COPIED, resource.serial == commands.serial
+        if is_small and is_named and commands.add_after(resource, write, size):
+            return
+        for offset, data in pieces:
+            edges |= (offset | len(data)) % 4
+        if edges:  # only the shader can change a part of a word
+            regions = (ByteRegion(offset, len(data)) for offset, data in pieces)
+            uses = [self._use(region, Mode.WRITE) for region in regions]
+            if is_small:
+                return commands.add(write, uses, size)
         with commands.lock:
             is_new = resource.is_written or pieces != resource.last_write
             for offset, data in pieces:
-                if edges % 4 and data:
+                if edges and data:
                     self.store(offset, np.frombuffer(data, np.uint8))
                 else:
                     self._write_now(offset, data, is_new)
-            resource.last_write = pieces if size <= MAX_COPIED else None
+            resource.last_write = pieces if is_small else None
 
     def _write_now(self, offset: int, data: bytes | NDArray, is_new: bool) -> None:
         """Whole words, through the queue. That comes before all waiting commands."""
         commands, resource, size = self.commands, self.resource, len(data)
-        resource.require(self.where, "COPY_DST")
-        commands.submit_if_named(resource)
+        if resource.raw is None or not self._is_plain:
+            resource.require(self.where, "COPY_DST")
+        if resource.serial == commands.serial or commands.has_foreign:
+            commands.submit_if_named(resource)
         resource.last_write = None
         if is_new and resource.mark.is_recorded:
             commands.guard.change(Use(resource, offset, offset + size, Mode.WRITE, ""))
@@ -210,13 +215,12 @@ class Allocation:
     def read(self, offset: int, parts: list[NDArray]) -> None:
         """Wait for the work so far, and fill `parts` in turn from `offset`."""
         total = sum(map(len, parts))
-        pending: deque[tuple[Readback, int]] = deque()
-        for start in range(0, total or 1, _READ_CHUNK):
-            readback = self.request(offset + start, min(_READ_CHUNK, total - start))
-            pending.append((readback, start - offset % 4))
-            if len(pending) > 1:  # the device copies one chunk while we copy another
-                _drain(*pending.popleft(), parts)
-        _drain(*pending.popleft(), parts)
+        readback = self.request(offset, min(_READ_CHUNK, total))
+        for start in range(0, total, _READ_CHUNK):
+            arrived, end = readback, start + _READ_CHUNK
+            if end < total:  # the device copies one chunk while we copy another
+                readback = self.request(offset + end, min(_READ_CHUNK, total - end))
+            arrived.wait(functools.partial(scatter, parts, start - offset % 4))
 
     def read_rows(self, region: ByteRegion) -> NDArray:
         """Download only these bytes."""
@@ -231,14 +235,10 @@ class Allocation:
         return data.reshape(*region.shape, region.size)
 
 
-def scatter(data: memoryview, position: int, parts: list[NDArray]) -> None:
+def scatter(parts: list[NDArray], position: int, data: memoryview) -> None:
     """Copy `data` to `position` in the concatenation of `parts`."""
     for part in parts:
         start, end = max(position, 0), min(position + len(data), len(part))
         if start < end:
             part.data[start:end] = data[start - position : end - position]
         position -= len(part)
-
-
-def _drain(readback: Readback, position: int, parts: list[NDArray]) -> None:
-    readback.wait(lambda data: scatter(data, position, parts))

@@ -218,9 +218,7 @@ class Buffer(Uncached, Generic[_T]):
         readback = self._stored.allocation.request(
             self._stored.base, self._stored.contents.end
         )
-        consume = functools.partial(
-            scatter, position=-(self._stored.base % 4), parts=parts
-        )
+        consume = functools.partial(scatter, parts, -(self._stored.base % 4))
 
         async def finish() -> _T:
             await readback.wait_async(consume)

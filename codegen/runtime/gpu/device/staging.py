@@ -62,8 +62,7 @@ class Readback:
         self.raw = self._pool.take(self.size)
 
     def wait(self, consume: Callable[[memoryview], None]) -> None:
-        if self.size:
-            self._finish(self.raw.map_async(READ_MODE, 0, self.size), consume)
+        self._finish(self.raw.map_async(READ_MODE, 0, self.size), consume)
 
     async def wait_async(self, consume: Callable[[memoryview], None]) -> None:
         if not self.size:

@@ -14,7 +14,7 @@ from ..binding.group import Group
 from ..binding.passes import ComputePass, Pass
 from ..binding.recordings import OurRecording
 from ..buffers.buffer import Buffer
-from ..commands.data import Arguments, Inputs
+from ..commands.data import Arguments, Inputs, Setup
 from ..commands.ordering import commands_of
 from ..device import native
 from ..device.native import Device, RawComputePipeline
@@ -179,8 +179,11 @@ class ComputePipeline(Pipeline):
         inputs, method, arguments = self._call(threads, workgroups, indirect)
         commands = self._commands
         plan = self._plans.get((False, (), *map(id, groups)))
-        setup = plan and plan.set_up(named)
-        if not (plan and setup):
+        if plan and plan.is_plain and not named:
+            setup: Setup = plan, plan.settings, None
+        elif plan and named.keys() == plan.keywords:
+            setup = plan, plan.at(named), None
+        else:
             recording = OurRecording(commands, commands.runs)  # with nothing set
             given, indices = self._completed(groups, named, recording)
             plan, _ = self._find_plan(given, recording, method)

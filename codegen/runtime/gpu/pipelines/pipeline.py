@@ -68,8 +68,11 @@ class Pipeline:
             raise TypeError(f"{self._where}: expected a {sort}")
         rest = recording.rest if recording.pipeline is self else ()
         plan = self._plans.get((recording.is_users and method, rest, *map(id, groups)))
-        setup = plan and plan.set_up(named)
-        if not (plan and setup):
+        if plan and plan.is_plain and not named:
+            setup: Setup = plan, plan.settings, None
+        elif plan and named.keys() == plan.keywords:
+            setup = plan, plan.at(named), None
+        else:
             groups, named = self._completed(groups, named, recording)
             plan, rest = self._find_plan(groups, recording, method)
             setup = self._set_up(plan, groups, named, recording, method)
@@ -140,7 +143,7 @@ class Pipeline:
             plan = self._planner.plan(given | earlier, kept, foreign, users_method)
             plan.keep(self._plans, key, [*groups, *others])
         dynamic = [each for each, _ in plan.settings if each.slots]
-        plan.numbers = frozenset(given)
+        plan.numbers = sum(1 << number for number in given)
         if (
             (recording.is_users or len(plan.settings) == len(plan.layouts))
             and all(each.index in given for each in dynamic)
@@ -148,6 +151,7 @@ class Pipeline:
         ):
             slots = (slots for each in dynamic for slots in each.slots if slots)
             plan.keywords = frozenset(each.names[1] for each in slots)
+            plan.is_plain = not plan.keywords
         return plan, rest
 
     def _set_up(

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from ...codecs.ndarrays import round_up
 from ..binding.layouts import GroupBase, GroupLayout
 from ..binding.recordings import Indices
-from ..commands.data import Inputs, Plan, Settings, Setup
+from ..commands.data import Inputs, Plan, Settings
 from ..commands.ordering import CommandList
 from ..device import quirks
 from ..device.resources import EVERYTHING, Mode, Use
@@ -42,20 +42,15 @@ class GroupsPlan(Plan):
     """A plan for certain groups."""
 
     layouts: Layouts
-    numbers: frozenset[int] = frozenset()
-    """Those of the call's own groups."""
-    keywords: frozenset[str] | None = None
+    numbers = 0
+    """A bit for each of the call's own groups."""
+    keywords: Collection[str] | None = None
     """The indices that make a call with those. None if more is left to check."""
+    is_plain = False
+    """Whether it needs no keywords at all."""
 
-    def set_up(self, named: Indices) -> Setup | None:
-        """None unless the call has just its `keywords`."""
-        if self.keywords is None or (
-            (named or self.keywords) and named.keys() != self.keywords
-        ):
-            return None
-        if named:
-            return self, [(each, each.at(named)) for each, _ in self.settings], None
-        return self, self.settings, None
+    def at(self, indices: Indices) -> Settings:
+        return [(each, each.at(indices)) for each, _ in self.settings]
 
     def require_unwritten(self, settings: Settings, inputs: Inputs) -> None:
         if not self.writes.isdisjoint(inputs.marks):

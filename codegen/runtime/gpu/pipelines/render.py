@@ -185,7 +185,9 @@ class RenderPipeline(Pipeline):
         last_count, last_instances, call = mesh.latest
         if count != last_count or instances != last_instances:
             call = mesh.call(count, instances, self._where)
-        self._record(render_pass, groups, named, mesh if call[0] else None, *call)
+        method, arguments = call
+        inputs = mesh if method else None
+        self._record(render_pass, groups, named, inputs, method, arguments)
 
     def _mesh(
         self,
