@@ -120,7 +120,9 @@ class Allocation:
 
     def store(self, offset: int, data: NDArray) -> None:
         """Flat bytes of any length."""
-        if len(data) <= MAX_COPIED:
+        resource = self.resource
+        is_kept = resource.serial == self.commands.serial or resource.mark.is_recorded
+        if len(data) <= (MAX_COPIED if is_kept else 8):
             self.write([(offset, data.tobytes())])
             return
         with self.commands.lock:

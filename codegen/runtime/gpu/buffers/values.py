@@ -20,6 +20,8 @@ from .encoding import encode, receiver, require_same_shape
 from .locations import Location, settled
 from .stored import Stored, stored_in
 
+_MAX_AS_BYTES = 4 << 10  # wgpu-py takes bytes faster than it takes a small array
+
 
 class Value(Stored):
     def __init__(self, allocation: Allocation, contents: Contents, base: int) -> None:
@@ -84,7 +86,7 @@ class Value(Stored):
         array, contents = getattr(value, "_raw", value), self.contents
         is_plain = type(array) is np.ndarray and array.dtype is self._dtype
         if is_plain and array.shape == self._shape:
-            if array.nbytes <= MAX_COPIED:
+            if array.nbytes <= _MAX_AS_BYTES:
                 self.allocation.write([(self.base, array.tobytes())])
             else:
                 self.allocation.store(self.base, array.ravel().view(np.uint8))
