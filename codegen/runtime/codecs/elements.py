@@ -8,19 +8,24 @@ replaces therefore move to memory of their own.
 from __future__ import annotations
 
 import bisect
+import functools
+import mmap
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from .base import Codec
-from .exchanges import Exchanges
 from .ndarrays import NDArray, addresses, opaque
+from .views import Stamps, stale
 
-_MAX_IN_USE = 16  # each store looks at all of them
+_BLOCKS: weakref.WeakValueDictionary[int, Elements] = weakref.WeakValueDictionary()
+"""By the id of the object that owns the memory, so that all arrays over it meet."""
+_blocks_lock = threading.Lock()
 
 
 class _Reference(weakref.ref[Any]):
@@ -32,19 +37,6 @@ class _Reference(weakref.ref[Any]):
     __eq__ = object.__eq__
 
 
-class _InUse(threading.local):
-    """Where this thread last took elements or views, oldest first.
-
-    Two arrays over one buffer have no other way to meet: a bytearray holds no state.
-    """
-
-    def __init__(self) -> None:
-        self.blocks: dict[weakref.ref[Elements], None] = {}
-
-
-_in_use = _InUse()
-
-
 class Elements:
     """The live elements of one block of memory. All views of the block share it.
 
@@ -52,65 +44,48 @@ class Elements:
     member, or a row of a typed array with several dimensions.
     """
 
-    __slots__ = (
-        "__weakref__",
-        "_by_place",
-        "_exchanges",
-        "_is_borrowed",
-        "_lock",
-        "_place_size",
-        "_unplaced",
-    )
-
-    def __init__(self, item_size: int, is_borrowed: bool = False) -> None:
-        self._is_borrowed = is_borrowed  # so other arrays may lie over the same memory
+    def __init__(self, owner: Any, item_size: int) -> None:
+        self._owner, self._place_size = owner, item_size
         self._lock = threading.Lock()
-        self._place_size = item_size
         # Finding an address costs more than making an element, so it waits for a store.
-        self._unplaced: set[_Reference] = set()
+        self._unplaced: dict[_Reference, None] = {}
         self._by_place: weakref.WeakValueDictionary[int, set[_Reference]] | None = None
-        self._exchanges: Exchanges | None = None
-
-    @property
-    def exchanges(self) -> Exchanges:
-        if self._exchanges is None:  # most arrays never need it
-            with self._lock:
-                self._exchanges = self._exchanges or Exchanges()
-        return self._exchanges
+        self._stamps: Callable[[], Stamps | None] = lambda: None
 
     def add(self, element: Any) -> None:
-        self._track(element)
-        self._note_use()
+        unplaced = self._unplaced
+        unplaced[_Reference(element, lambda dead: unplaced.pop(dead, None))] = None
 
-    def add_view(self, view: Any, parent: NDArray) -> None:
-        self.exchanges.add(view, parent)
-        self._note_use()
+    def add_view(self, view: Any) -> None:
+        with self._lock:
+            stamps = self._stamps()
+            if stamps is None:
+                stamps = Stamps(*self._bounds)
+                self._stamps = weakref.ref(stamps)
+            view._taken = stamps, stamps.clock
 
-    def _track(self, element: Any) -> None:
-        self._unplaced.add(_Reference(element, self._unplaced.discard))
+    @functools.cached_property
+    def _bounds(self) -> tuple[int, int]:
+        is_array = isinstance(self._owner, np.ndarray)
+        return byte_bounds(
+            self._owner if is_array else np.frombuffer(self._owner, "u1")
+        )
 
-    def _note_use(self) -> None:
-        blocks, reference = _in_use.blocks, weakref.ref(self)
-        blocks.pop(reference, None)
-        blocks[reference] = None
-        if len(blocks) > _MAX_IN_USE:
-            del blocks[next(iter(blocks))]
-
-    def with_aliases(self) -> list[Elements]:
-        """This block, and those in use that may be the same memory."""
-        return [self] + [
-            other
-            for reference in tuple(_in_use.blocks)
-            if (other := reference()) and other is not self
-            if self._is_borrowed or other._is_borrowed
-        ]
+    def require_current(self, view: Any, where: str) -> None:
+        stamps, since = view._taken
+        with self._lock:
+            if stamps.is_replaced(view._raw, since):
+                raise stale(where)
 
     def release(self, codec: Codec, memory: NDArray, key: Any = ...) -> None:
         """Call this before storing to `memory[key]`, which holds values of `codec`."""
-        if blocks := [b for b in self.with_aliases() if b._unplaced or b._by_place]:
-            starts = addresses(memory, key, len(codec.shape))
-            for block in blocks:
-                block._release(codec, starts)
+        if not memory.size:
+            return
+        if stamps := self._stamps():
+            with self._lock:
+                stamps.replace(memory, key)
+        if self._unplaced or self._by_place:
+            self._release(codec, addresses(memory, key, len(codec.shape)))
 
     def _release(self, codec: Codec, starts: Sequence[int]) -> None:
         replaced, size = defaultdict(list), codec.size or 0
@@ -134,9 +109,12 @@ class Elements:
         if self._by_place is None:
             self._by_place = weakref.WeakValueDictionary()
         by_place, step = self._by_place, self._place_size
-        for unplaced in self._unplaced.copy():
-            self._unplaced.discard(unplaced)
-            if (element := unplaced()) is not None:
+        while self._unplaced:
+            try:
+                element = self._unplaced.popitem()[0]()
+            except KeyError:  # another thread has dropped the last one
+                break
+            if element is not None:
                 address = element._raw.ctypes.data
                 # Only elements hold the set, so it is freed with the last of them.
                 peers = element._peers = by_place.setdefault(address // step, set())
@@ -154,11 +132,44 @@ class Elements:
 
 def _move_out(elements: Iterable[tuple[Any, int]], size: int) -> None:
     """Give the elements of one replaced value, at their offsets, one copy to share."""
-    block, neighbours = bytearray(size), Elements(size)
+    block = bytearray(size)
+    neighbours = Elements(block, size)
     for element, offset in elements:
         old = element._raw
         new = np.ndarray(old.shape, old.dtype, block, offset)
         opaque(new)[...] = opaque(old)
         new.flags.writeable = old.flags.writeable
         element._raw, element._elements, element._peers = new, neighbours, None
-        neighbours._track(element)
+        neighbours.add(element)
+
+
+def elements_of(view: Any) -> Elements:
+    """Those of a typed array's memory, found on first use."""
+    if view._elements is None:
+        owner = view._raw
+        while isinstance(owner, np.ndarray | memoryview):
+            if isinstance(owner, memoryview):
+                owner = owner.obj
+            elif isinstance(
+                owner.base, np.ndarray | memoryview | bytearray | mmap.mmap
+            ):
+                owner = owner.base
+            else:
+                break
+        with _blocks_lock:
+            fresh = Elements(owner, view._raw.itemsize)
+            view._elements = _BLOCKS.setdefault(id(owner), fresh)
+    elements: Elements = view._elements
+    return elements
+
+
+def require_current(value: object, where: str) -> None:
+    """Call this before assigning `value`, which may be a view or a list of them."""
+    view: Any = value
+    if type(value) is list or type(value) is tuple:
+        for part in (
+            view if any(hasattr(c, "_taken") for c in {*map(type, view)}) else ()
+        ):
+            require_current(part, where)
+    elif hasattr(type(value), "_taken") and view._taken:
+        view._elements.require_current(view, where)

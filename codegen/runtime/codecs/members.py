@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .base import Codec, LeafCodec
-from .elements import Elements
+from .elements import Elements, elements_of
 from .ndarrays import NDArray, inside, opaque
 from .tails import RuntimeArrayCodec
 
@@ -138,10 +138,9 @@ class StructCodec(LeafCodec):
     def wrap(self, column: NDArray, elements: Elements | None = None) -> Any:
         """A typed array or an element. A view of another passes on its `elements`."""
         view = object.__new__(self.array_class if column.ndim else self.element_class)
-        view._raw = column
-        view._elements = elements or Elements(self.header_size)
+        view._raw, view._elements, view._taken = column, elements, None
         if not column.ndim:
-            view._elements.add(view)
+            (elements or elements_of(view)).add(view)
         return view
 
     def clear_padding(self, memory: NDArray) -> None:

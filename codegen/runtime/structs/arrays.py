@@ -21,11 +21,10 @@ import numpy as np
 from ..codecs import records
 from ..codecs.base import Codec
 from ..codecs.composites import FixedArrayCodec, VectorCodec
-from ..codecs.elements import Elements
-from ..codecs.exchanges import assign
+from ..codecs.elements import elements_of, require_current
 from ..codecs.layout import StructLayout
 from ..codecs.members import MemberLayout
-from ..codecs.ndarrays import NDArray, opaque, require_writable
+from ..codecs.ndarrays import NDArray, opaque, require_writable, same_place
 from ..codecs.scalars import ScalarCodec
 from .annotations import ItemsLike, NumbersLike, Real, Uncached
 from .values import reduce_class
@@ -55,7 +54,26 @@ def release_elements(array: object) -> None:
     """Call this before overwriting a typed array's memory, as any store does."""
     view: Any = array
     if hasattr(view, "_elements"):
-        view._elements.release(view.layout, view._raw)
+        elements_of(view).release(view.layout, view._raw)
+
+
+def _assign(
+    owner: Any,
+    codec: Codec,
+    memory: NDArray,
+    key: Any,
+    value: Any,
+    column: NDArray,
+    where: str,
+) -> None:
+    """Set `owner`'s `memory[key]` to the structs of `value`, checked as `column`."""
+    if type(value) is not getattr(codec, "value_class", None):  # that is packed afresh
+        require_current(value, where)
+        if key is ... and hasattr(value, "_raw") and same_place(memory, value._raw):
+            return
+        column = codec.leaf.clean_copy(column)
+    elements_of(owner).release(codec, memory, key)
+    opaque(memory)[key] = opaque(column)
 
 
 class Field:
@@ -82,11 +100,12 @@ class Field:
             return memory
         if self._struct is None:
             return self._type.view(memory)
-        view = self._struct.wrap(memory, owner._elements)
+        elements = elements_of(owner)
+        view = self._struct.wrap(memory, elements)
         if memory.ndim and not owner._raw.ndim:  # a part of one item, which it follows
-            owner._elements.add(view)
+            elements.add(view)
         elif memory.ndim:
-            owner._elements.add_view(view, owner._raw)
+            elements.add_view(view)
         return view
 
     def __set__(self, owner: Any, value: Any) -> None:
@@ -103,7 +122,7 @@ class Field:
         codec = self._type
         column = codec.check(value, self._where, owner._raw.shape)
         if self._struct:
-            assign(owner, codec, memory, ..., value, column, self._where)
+            _assign(owner, codec, memory, ..., value, column, self._where)
         else:
             codec.store(memory, column)
 
@@ -146,8 +165,8 @@ copyreg.pickle(_Slotted, reduce_class)
 class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
     """Structs in one block. Calling the class is the same as `from_columns`."""
 
-    # An element has the same slots. `Elements` keeps its own record in `_peers`.
-    __slots__ = ("__weakref__", "_elements", "_peers", "_raw")
+    # An element has the same slots. `Elements` uses `_peers` and `_taken`.
+    __slots__ = ("__weakref__", "_elements", "_peers", "_raw", "_taken")
     layout: ClassVar[StructLayout]
 
     def __init_subclass__(cls, item: Any = None) -> None:
@@ -162,7 +181,7 @@ class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
     def __init__(self, /, **columns: Any) -> None:
         layout = self.layout
         self._raw = records.from_columns(layout, columns, layout.name)
-        self._elements = Elements(layout.header_size)
+        self._elements = self._taken = None
 
     @property
     def raw(self) -> NDArray:
@@ -211,11 +230,12 @@ class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
         is_view = type(key) is int or type(key) is slice
         picked = raw[key, ...] if is_view else self._pick(key)
         if is_view or np.may_share_memory(picked, raw):
-            view = layout.wrap(picked, self._elements)
+            elements = self._elements or elements_of(self)
+            view = layout.wrap(picked, elements)
             if 0 < picked.ndim < raw.ndim and _picks_rows(raw, key):
-                self._elements.add(view)
+                elements.add(view)
             elif picked.ndim:
-                self._elements.add_view(view, raw)
+                elements.add_view(view)
             return view
         layout.clear_padding(picked)
         picked.flags.writeable = False
@@ -240,9 +260,9 @@ class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
             for count in raw.shape[:0:-1]:
                 item = FixedArrayCodec(item, count, item.size or 0)
         if is_view or np.may_share_memory(target, raw):
-            assign(self, item, target, ..., value, column, layout.name)
+            _assign(self, item, target, ..., value, column, layout.name)
         elif target.size:
-            assign(self, item, raw, key, value, column, layout.name)
+            _assign(self, item, raw, key, value, column, layout.name)
 
     def __eq__(self, other: object) -> bool:
         if not (self.layout.accepts(other) and hasattr(other, "raw")):
@@ -338,5 +358,5 @@ def _store_through(array: Any, write: Callable[[NDArray], object]) -> None:
     stored = opaque(zeros) == opaque(ones)
     column = zeros[stored]
     require_writable(array._raw, layout.name)
-    array._elements.release(layout, array._raw, stored)
+    elements_of(array).release(layout, array._raw, stored)
     opaque(array._raw)[stored] = opaque(layout.clean_copy(column))

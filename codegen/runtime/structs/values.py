@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 
 from ..codecs import records
-from ..codecs.elements import Elements
+from ..codecs.elements import elements_of
 from ..codecs.layout import StructLayout
 from ..codecs.ndarrays import as_bytes, require_writable
 from .annotations import ItemsLike, Uncached
@@ -86,7 +86,7 @@ class StructValue(metaclass=_StructClass):
         if is_view:
             size = layout.header_size
             touched = buffer._raw.reshape(-1)[offset // size : -(-end // size)]
-            buffer._elements.release(layout, touched)
+            elements_of(buffer).release(layout, touched)
         block.data[: len(packed)] = packed
 
     def __eq__(self, other: object) -> bool:
@@ -210,7 +210,5 @@ class SizedStruct(StructValue, Uncached, Generic[_Array]):
                 f"got {len(block)}"
             )
         found = np.ndarray((count,), layout.dtype, block)
-        elements = getattr(data, "_elements", None)
-        elements = elements or Elements(layout.header_size, is_borrowed=True)
-        array: _Array = layout.wrap(found, elements)
+        array: _Array = layout.wrap(found)
         return array

@@ -238,102 +238,6 @@ def test_shuffling_and_sorting_work_as_on_a_list():
     assert a == numbered(50)
 
 
-def test_a_slice_stays_a_view():
-    a = numbered()
-    front = a[:2]
-    a[:] = a[::-1]
-    assert front.id.tolist() == [5, 4]
-
-
-@pytest.mark.parametrize(
-    "statement",
-    [
-        "a[:3], a[3:] = a[3:], a[:3]",
-        "a[3:], a[:3] = a[:3], a[3:]",
-        "a[::2], a[1::2] = a[1::2], a[::2]",
-        "a[:2], a[2:] = a[-2:], a[:-2]",
-        "a[:4], a[4:] = a[2:], a[:2]",
-        "a[0], a[1:] = a[-1], a[:-1]",
-        "a[1:], a[0] = a[:-1], a[-1]",
-        "a[:2], a[2:4], a[4:] = a[2:4], a[4:], a[:2]",
-        "a[:2], a[2:4], a[4:] = a[4:], a[:2], a[2:4]",
-        "a[:3], b[3:] = b[3:], a[:3]",
-        "a[:], b[:] = b[:], a[:]",
-        "a[:], b[:], c[:] = b[:], c[:], a[:]",
-        "a[:], b[:], c[:] = c[:], a[:], b[:]",
-        "b[:2], b[2:4], a[4:], a[:2] = a[:2], a[4:], b[:2], b[2:4]",
-        "a[:], b[:] = b, a[:]",
-        "head = a[:2]; a[:-2] = a[2:]; a[-2:] = head",
-        "for _ in range(3): a[:3], a[3:] = a[3:], a[:3]",
-        "first = a[0]; a[:3], a[3:] = a[3:], a[:3]; b[0] = first",
-    ],
-)
-def test_slices_change_places_as_on_a_list(statement):
-    starts = {"a": 0, "b": 10, "c": 20}
-    lists = {name: list(range(at, at + 6)) for name, at in starts.items()}
-    arrays = {name: m.P.from_columns(id=ids) for name, ids in lists.items()}
-    exec(statement, dict(lists))
-    exec(statement, dict(arrays))
-    assert {name: array.id.tolist() for name, array in arrays.items()} == lists
-
-
-@pytest.mark.parametrize(
-    ("statement", "expected"),
-    [
-        ("a.x, a.y = a.y, a.x", [[2, 3], [0, 1], [4, 5]]),
-        ("a.x, a.y, a.z = a.y, a.z, a.x", [[2, 3], [4, 5], [0, 1]]),
-        ("a.x, a.y, a.z = a.z, a.x, a.y", [[4, 5], [0, 1], [2, 3]]),
-        ("a.x[:1], a.z[1:] = a.z[1:], a.x[:1]", [[5, 1], [2, 3], [4, 0]]),
-        ("a[:1].x, a[:1].y = a[:1].y, a[:1].x", [[2, 1], [0, 3], [4, 5]]),
-        ("a[[0]], a[[1]] = a[1:], a[:1]", [[1, 0], [3, 2], [5, 4]]),
-    ],
-)
-def test_struct_columns_change_places(statement, expected):
-    a = m.Trio.zeros(2)
-    a.x.id, a.y.id, a.z.id = np.arange(6).reshape(3, 2)
-    exec(statement, {"a": a})
-    assert [column.id.tolist() for column in (a.x, a.y, a.z)] == expected
-
-
-@pytest.mark.parametrize(
-    "statement",
-    [
-        "a[:3], a[3:] = new, a[:3]",
-        "a[:3], a[3:] = a[3:].copy(), a[:3]",
-        "a[0], a[1], a[2:4] = a[2], a[3], a[:2]",
-        "work = a[:3]; a[:3] = a[3:]; work.id += 1; a[3:] = work",
-    ],
-)
-def test_a_view_that_could_mean_old_or_new_items_is_refused(statement):
-    a = numbered()
-    with pytest.raises(ValueError, match=r"replaced its items.*\.copy\(\)"):
-        exec(statement, {"a": a, "new": NEW})
-    assert a.id[3:].tolist() == [3, 4, 5]
-
-
-@pytest.mark.parametrize(
-    "statement",
-    [
-        "a[:3] = new; b[:3] = front",
-        "a[:] = a[::-1]; b[:3] = front",
-        "a[3:] = b[3:]; a[3:] = front",
-        "a[[4, 5]] = new; a[3:] = front",
-        "front[:] = a[3:]; front.id += 1; a[3:] = front",
-        "front[1:][0] = new; a[3:] = front",
-        "a.id += 1; a[3:] = front",
-        "last = b[:3]; a[:] = a[::-1].copy(); b[3:] = last; b[:3] = front",
-        "a[:3] = a[3:]; b[3:] = b[:3]; b[:3] = front",
-        "a[:3], a[3:] = a[3:], front; b[:3] = front",
-    ],
-)
-def test_any_other_store_takes_a_view_as_it_is_now(statement):
-    ours = {"a": numbered(), "b": numbered(), "new": NEW}
-    front = ours["front"] = ours["a"][:3]
-    exec(statement, ours)
-    assert front == ours["a"][:3]
-    assert front == (ours["b"][:3] if "b[:3] =" in statement else ours["a"][3:])
-
-
 @pytest.mark.parametrize(
     "statement",
     [
@@ -383,6 +287,17 @@ def test_threads_lose_no_items():
     assert [len(set(part.id.tolist())) for part in parts] == [40] * 4
 
 
+def test_any_number_of_arrays_over_one_buffer_meet():
+    data = bytearray(numbered(40).pack())
+    held = [m.P.from_buffer(data)[i] for i in range(40)]
+    thread = threading.Thread(
+        target=m.P.from_buffer(data).__setitem__, args=(slice(None), NEW)
+    )
+    thread.start()
+    thread.join()
+    assert [item.id for item in held] == list(range(40))
+
+
 def test_moved_elements_leave_nothing_behind():
     a = numbered(2000)
     kept = a[0]
@@ -403,7 +318,6 @@ def test_moved_elements_leave_nothing_behind():
         ("y[0], x[1] = y[1], x[0]", [1, 0, 2, 3]),
         ("x[0], y[1] = y[1], x[0]", [1, 0, 2, 3]),
         ("x[0], y[1], tail[0] = y[1], tail[0], y[0]", [1, 2, 0, 3]),
-        ("x[:2], y[2:] = x[2:], y[:2]", [2, 3, 0, 1]),
         ("first = y[0]; x.id += 10; x[0] = x[1]; y[1] = first", [11, 10, 12, 13]),
     ],
 )

@@ -1,6 +1,7 @@
 """Data that stays on the GPU: zeros, ranges, `at`, copies and shaped arrays."""
 
 import asyncio
+import contextlib
 import copy
 import gc
 import pickle
@@ -38,7 +39,9 @@ def items(count):
 
 
 def perform(statement, s, n=0):
-    exec(statement, {**m.STRUCTS, "np": np, "n": n, "s": s})  # noqa: S102
+    exec(  # noqa: S102
+        statement, {**m.STRUCTS, "np": np, "n": n, "copy": copy.copy, "s": s}
+    )
 
 
 def test_zeros_take_no_host_memory(device):
@@ -76,18 +79,15 @@ def test_zeros_take_no_host_memory(device):
         "s.items.lights = [Light(on=1), Light(on=2)]",
         "s.items[1:3] = Item(h=2)",
         "s.items[2:2].id = []",
-        "s.items[0], s.items[4] = s.items[4], s.items[0]",
-        "s.items[1].main.on = 5; s.sun, s.items[1].main = s.items[1].main, s.sun",
-        "first = s.items[0]; s.items[:-1] = s.items[1:]; s.items[-1] = first",
+        "s.items[0], s.items[4] = s.items[4], copy(s.items[0])",
+        "s.items[1].main.on = 5; s.sun, s.items[1].main = copy(s.items[1].main), copy(s.sun)",
+        "first = copy(s.items[0]); s.items[:-1] = s.items[1:]; s.items[-1] = first",
     ],
 )
 def test_at_acts_as_the_value_does(device, statement, count):
     value = m.State(alive=1, items=items(count))
     buffer = gpu.Buffer(device, value)
-    if "s.sun, " in statement:  # a dataclass would keep the live element itself
-        value.items[1].main.on, value.sun.on = 0, 5
-    else:
-        perform(statement, value, count)
+    perform(statement, value, count)
     perform(statement, buffer.at, count)
     assert buffer.read() == value
 
@@ -146,7 +146,7 @@ def test_a_buffer_of_numbers_in_place(device):
         each[:, 1] = 5
         each[..., 2] = np.arange(40)
         each[-1, 0] += 1
-    assert np.array_equal(buffer.at, points) and buffer.at[3, 0] == 7
+    assert np.array_equal(buffer, points) and buffer.at[3, 0] == 7
     assert np.array_equal(buffer.at[10:20:3], points[10:20:3])
 
 
@@ -332,7 +332,7 @@ def test_buffers_are_freed_without_the_collector(device):
 def test_swapping_two_struct_buffers_through_at(device):
     m = STEPS
     a, b = gpu.Buffer(device, m.P(v=1)), gpu.Buffer(device, m.P(v=2))
-    a.at, b.at = b.at, a.at
+    a.at, b.at = b.at, a.at.copy()
     assert (a.read().v, b.read().v) == (2, 1)
 
 
@@ -370,9 +370,79 @@ def test_structs_taken_through_at_are_values_in_any_sequence(device, form):
     assert b.read().v.tolist() == [1, 0]
 
 
-def test_at_of_a_buffer_of_numbers_computes_as_its_type_says(device):
+@pytest.mark.parametrize(
+    "use",
+    [
+        "at - at",
+        "at *= 0",
+        "np.abs(at)",
+        "np.asarray(at)",
+        "np.array_equal(at, at)",
+        "at == 1",
+        "bool(at)",
+        "np.ones(2) - at",
+        "at.max()",
+    ],
+)
+def test_a_place_never_passes_for_an_ndarray(device, use):
     b = gpu.Buffer(device, np.ones(2, "f4"))
-    assert (b.at * 2).tolist() == [2, 2] and (b.at > 0).all()
+    with pytest.raises((TypeError, AttributeError)):
+        exec(use, {"at": b.at, "np": np})  # noqa: S102
+    assert repr(b.at).startswith("<place") and b.at.shape == (2,) and b.at[:].sum() == 2
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_refused"),
+    [
+        ("s.items[:1], s.items[1:] = s.items[3:], s.items[:3]", True),
+        ("s.items[0], s.items[1] = s.items[1], s.items[0]", True),
+        ("s.sun, s.items[1].main = s.items[1].main, s.sun", True),
+        ("old = s.items[::2]; s.items[2].main = Light(); s.items[1::2] = old", True),
+        ("old = s.items[1]; b[1:2].clear(); s.items[:2] = [old, old]", True),
+        ("old = s.items[1]; b.write(Item(), start=1); s.items[0] = old", True),
+        ("old = s; b.write(sun=Light()); b.at = old", True),
+        ("host = b.read().items; host[:2], s.items[:2] = Item(), host[:2]", True),
+        ("old = s.items[::2]; s.items[1::2] = Item(); s.items[1::2] = old", False),
+        (
+            "old = s.items.main; s.items.lights = [Light()] * 2; s.items.main = old",
+            False,
+        ),
+        (
+            "old = s.items[1]; s.items.id = 7; s.items[0] = Item(); s.items[2] = old",
+            False,
+        ),
+        ("s.sun = Light(); b.at = b.at", False),
+    ],
+)
+def test_a_place_follows_the_rule_of_slices(device, statement, is_refused):
+    b = gpu.Buffer(device, m.State(items=items(4)))
+    refused = pytest.raises(ValueError, match=r"replaced its items.*\.copy\(\)")
+    with refused if is_refused else contextlib.nullcontext():
+        exec(statement, {**m.STRUCTS, "b": b, "s": b.at})  # noqa: S102
+
+
+def test_a_buffer_is_an_array_only_when_asked(device, monkeypatch):
+    grid, records = np.ones((5, 6, 3), "f4"), items(3)
+    values = [grid, records, m.State(items=records), m.Pair(a=1)]
+    buffers = [gpu.Buffer(device, value) for value in values]
+    expected = [grid, records.raw, records.raw, np.array((1, 0), m.Pair.dtype)]
+    for buffer, array in zip(buffers, expected, strict=True):
+        assert np.array_equal(np.asarray(buffer), array)
+    monkeypatch.delattr(type(buffers[0].raw), "read_mapped")
+    for buffer, array in zip(buffers, expected, strict=True):
+        assert (buffer.shape, buffer.dtype) == (array.shape, array.dtype)
+
+
+def test_rows_of_two_or_four_numbers_bind_as_a_flat_array(device):
+    for columns in 2, 4:
+        xs = gpu.Buffer(device, np.zeros((3, columns), "f4"))
+        m.count.pipeline(device).run(m.Group1(device, xs=xs), threads=1)
+        assert xs.read()[0, 0] == 3 * columns
+    for shape in (5, 3), (5, 4, 4):
+        with pytest.raises(TypeError, match="Give the array to the group itself"):
+            m.Group1(device, xs=gpu.Buffer(device, np.zeros(shape, "f4")))
+    with pytest.raises(TypeError, match="layout differs"):
+        m.Group1(device, xs=gpu.Buffer(device, np.zeros((3, 4), "u4")))
 
 
 def test_odd_f16_range_does_not_expose_the_last_item(device):
@@ -387,8 +457,8 @@ def test_odd_f16_range_does_not_expose_the_last_item(device):
 
 def test_arrays_swap_through_at(device):
     a, b = (gpu.Buffer(device, STEPS.P.from_columns(v=v)) for v in ([1, 2], [3, 4]))
-    a.at, b.at = b.at, a.at
-    a.at[:1], a.at[1:] = a.at[1:], a.at[:1]
+    a.at, b.at = b.at, a.at.copy()
+    a.at[:1], a.at[1:] = a.at[1:], a.at[:1].copy()
     part = b.at[1:]
     part[:] = [STEPS.P(v=7)]
     part.k = 8

@@ -175,7 +175,7 @@ class Program:
                     self.random.randrange(ITEMS),
                     buffer.at.items,
                 )
-                there[i], there[j] = there[j], there[i]
+                there[i], there[j] = there[j], there[i].copy()
                 items[i], items[j] = items[j], items[i]
 
     def write_words(self):

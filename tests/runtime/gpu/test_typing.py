@@ -56,6 +56,8 @@ plain.k.write(plain.k.read() + 1)
 plain.xs.write([(1, 2, 3)], start=1)
 plain.xs.at[0] = plain.turn.read().sum()
 bare.Group0(device, k=1, turn=np.eye(2), xs=gpu.Buffer(device, np.zeros((2, 3), "f4")), cells=plain.cells)
+print(plain.xs.at - 1, plain.xs.at[0] - 1)  # error
+print(np.asarray(plain.xs).sum(), plain.xs.shape, plain.xs.at.shape)
 plain.replace(cells=items)  # error
 plain.replace(xs="text")  # error
 plain.k.write(camera)  # error

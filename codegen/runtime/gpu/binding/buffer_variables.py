@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import functools
+import math
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar, overload
 
 from ...codecs.base import Codec
@@ -14,7 +15,7 @@ from ...structs.declare import codec_of
 from ...structs.values import StructValue
 from ..buffers.allocation import Allocation
 from ..buffers.buffer import Buffer
-from ..buffers.contents import Contents, Zeros, gather_items
+from ..buffers.contents import Contents, Zeros, gather_items, is_struct
 from ..buffers.stored import Stored, raw_range, stored_in
 from ..buffers.values import Value
 from ..commands.data import Slots
@@ -191,6 +192,19 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
                 and held.items.signature == wanted.items.signature
                 and wanted.count in (0, held.count)
             )
+        element = held.items and not held.struct and held.items.element
+        is_flat = wanted.items and not (wanted.struct or self.dynamic)
+        if element and element.shape and is_flat and not is_struct(element.leaf):
+            scalar, count = element.leaf, held.count * math.prod(element.shape)
+            names = f"array<{scalar.signature}>", f"array<{scalar.signature},{count}>"
+            if wanted.codec.signature in names:
+                if len(element.shape) == 1 and element.shape != (3,):
+                    return  # rows of 2 or 4 numbers lie as a flat array does
+                raise TypeError(
+                    f"{self.where}: expected a buffer of {wanted.codec.name}, got one "
+                    f"of {held}, as gpu.Buffer takes an array of that shape. Give the "
+                    "array to the group itself, or pass array.ravel()"
+                )
         if not same:
             raise TypeError(
                 f"{self.where}: expected a buffer of {wanted.codec.name}, got one of "

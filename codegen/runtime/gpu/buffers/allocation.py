@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-import weakref
 from collections import deque
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +13,7 @@ from ..commands.data import Command
 from ..commands.ordering import CommandList, commands_of
 from ..commands.regions import ByteRegion
 from ..device.native import COPYABLE, MIB, USAGE, Device, RawBuffer, blaming
-from ..device.quirks import RING_THRESHOLD
+from ..device.quirks import RING_THRESHOLD, is_software
 from ..device.resources import Mode, Pieces, Resource, Use
 from ..device.staging import Readback
 
@@ -36,8 +34,6 @@ class Allocation:
         self.commands, self.resource, self.where = commands, resource, where
         self.end, self._staging = end, commands.staging()
         self._is_plain = resource.usage & (_MAPPABLE | _COPY_DST) == _COPY_DST
-        self.places: dict[int, weakref.ref[Any]] = {}
-        """The structs that `at` has handed out, while the user holds them."""
 
     @classmethod
     def new(cls, device: Device, size: int, usage: int, where: str) -> Allocation:
@@ -54,6 +50,14 @@ class Allocation:
         self.commands.share(self.resource)
         self.resource.last_write = None
         return self.resource.raw
+
+    def note_replaced(self, region: ByteRegion) -> None:
+        """Call this after an assignment to whole items, not to their members."""
+        resource = self.resource
+        resource.replacements += 1
+        if (log := resource.replaced()) is not None:
+            log[region] = resource.replacements
+            log.move_to_end(region)
 
     def _use(self, region: ByteRegion, mode: Mode) -> Use:
         """Raises unless a copy can read or write these bytes."""
@@ -143,12 +147,18 @@ class Allocation:
     def write_rows(self, region: ByteRegion, rows: NDArray) -> None:
         """`rows` has the region's shape and then bytes. It may be a broadcast view."""
         use, usage = self._use(region, Mode.WRITE), self.resource.usage
+        device = self.commands.device
         repeats = 0 in rows.strides[:-1] and rows.size > MAX_COPIED
         is_few = math.prod(region.shape) <= _MAX_SEPARATE_ROWS
         if not rows.size:
             return
         if region.is_dense and not repeats:
             self.store(region.offset, rows.ravel())
+        elif region.is_dense and not any(rows.strides[:-1]) and is_software(device):
+            row = rows[(0,) * len(region.axes)].tobytes()
+            self.store(
+                region.offset, np.frombuffer(row * (rows.size // len(row)), "u1")
+            )
         elif is_few or not usage & (USAGE["STORAGE"] | USAGE["COPY_SRC"]):
             each = map(np.ndarray.tobytes, rows.reshape(-1, region.size))
             self.write([*zip(region.starts().tolist(), each, strict=True)])

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import functools
 import operator
-import weakref
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Coroutine, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, overload
 
 import numpy as np
 
+from ...codecs.elements import require_current
 from ...codecs.ndarrays import describe
 from ...structs.annotations import Uncached
 from ..device import native
@@ -18,7 +18,7 @@ from .allocation import scatter
 from .contents import Contents, as_shape, infer_codec
 from .encoding import receiver
 from .locations import settled
-from .places import Place, WholeStruct, replace_contents
+from .places import NumbersPlace, Place, whole_place
 from .values import Value
 
 if TYPE_CHECKING:
@@ -35,6 +35,21 @@ class _Holds(Protocol[_T_co]):
     """Lets a signature depend on what a buffer holds."""
 
     def read(self) -> _T_co: ...
+
+
+class _At:
+    """The contents in place. Assigning uploads, and reading numbers downloads."""
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __get__(
+            self, buffer: Buffer[np.ndarray[Any, Any]], _: object
+        ) -> NumbersPlace: ...
+        @overload
+        def __get__(self, buffer: Buffer[_T], _: object) -> _T: ...
+        def __get__(self, buffer: Any, _: object) -> Any: ...
+        def __set__(self, buffer: Buffer[_T], value: _T | NumbersPlace) -> None: ...
 
 
 class Buffer(Uncached, Generic[_T]):
@@ -122,25 +137,47 @@ class Buffer(Uncached, Generic[_T]):
             Value(self._stored.allocation, part, start + chosen.start * items.stride)
         )
 
-    @property
-    def at(self) -> _T:
-        """The contents in place. Assigning uploads, and reading numbers downloads."""
-        place = self._at
-        if place is None:
-            stored = self._stored
-            if stored.contents.struct:
-                place = self._at = WholeStruct(stored)
-            elif stored.items:
-                place = self._at = Place(stored.items, 0)
-            else:
-                place = Place(stored.whole, 0).__download__()
-        contents_in_place: _T = place
-        return contents_in_place
+    def _get_at(self) -> Any:
+        stored, place = self._stored, self._at
+        if place is None or place.__since__ != stored.allocation.resource.replacements:
+            place = whole_place(stored)
+            is_lasting = isinstance(place, Place) and not stored.contents.is_part
+            self._at = place if is_lasting else None
+        return place
 
-    @at.setter
-    def at(self, value: _T) -> None:
-        handed_out, self._at = _weakly(self._at), None
-        replace_contents(self._stored, handed_out(), value)
+    def _set_at(self, value: object) -> None:
+        require_current(value, self._stored.contents.where)
+        self._stored.write(value)
+
+    if TYPE_CHECKING:
+        at = _At()
+    else:
+        at = property(_get_at, _set_at, doc=_At.__doc__)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of `np.asarray(buffer)`. A runtime-sized struct has its tail's."""
+        contents, items = self._stored.contents, self._stored.contents.items
+        return (
+            (*contents.shape, *items.element.shape) if items else contents.codec.shape
+        )
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        contents = self._stored.contents
+        return (contents.items or contents.codec).leaf.dtype
+
+    def __array__(
+        self, dtype: Any = None, copy: bool | None = None
+    ) -> np.ndarray[Any, Any]:
+        """It downloads, as `read` does."""
+        contents = self._stored.contents
+        if copy is False:
+            raise ValueError(f"{contents.where}: a download is always a copy")
+        value: Any = (self[:] if contents.struct and contents.items else self).read()
+        if contents.struct and not contents.items:
+            value = contents.struct.gather(value, contents.where).copy()
+        return np.asarray(value, dtype or self.dtype)
 
     @overload
     def write(
@@ -226,7 +263,3 @@ class Buffer(Uncached, Generic[_T]):
             return value
 
         return finish()
-
-
-def _weakly(place: Any) -> Callable[[], Any]:
-    return (lambda: None) if place is None else weakref.ref(place)

@@ -39,6 +39,8 @@ class Location(NamedTuple):
     axes: Axes = ()
     own_axes: int = 0
     """How many of the last axes belong to an array that must be assigned whole."""
+    padding: int = 0
+    """After each value. Writing it too lets whole items go in one piece."""
 
     @classmethod
     def of_items(cls, stored: Stored) -> Location:
@@ -46,7 +48,10 @@ class Location(NamedTuple):
         assert items
         axes = ByteRegion.dense(0, items.stride, contents.shape).axes
         start, where = stored.base + contents.offset, contents.items_name
-        located = cls(stored.allocation, items.element, start, where, axes, len(axes))
+        padding = items.stride - (items.element.size or 0)
+        located = cls(
+            stored.allocation, items.element, start, where, axes, len(axes), padding
+        )
         return located._unfolded()
 
     def _unfolded(self) -> Location:
@@ -55,7 +60,11 @@ class Location(NamedTuple):
         while is_array(codec) and is_struct(codec.leaf):
             axes, own = (*axes, (codec.shape[0], codec.stride)), own + 1
             codec = codec.element
-        return self._replace(codec=codec, axes=axes, own_axes=own)
+        return (
+            self
+            if codec is self.codec
+            else Location(self.allocation, codec, self.offset, self.where, axes, own)
+        )
 
     @property
     def region(self) -> ByteRegion:
@@ -82,7 +91,7 @@ class Location(NamedTuple):
 
     def item(self, index: int) -> Location:
         """One along the first axis, by an index that is known to be there."""
-        allocation, codec, offset, where, axes, _ = self
+        allocation, codec, offset, where, axes, _, _ = self
         return Location(allocation, codec, offset + index * axes[0][1], where, axes[1:])
 
     def select(self, key: object) -> Location:
@@ -90,12 +99,13 @@ class Location(NamedTuple):
         if type(key) is int and self.axes and 0 <= key < self.axes[0][0]:
             return self.item(key)
         keys = key if isinstance(key, tuple) else (key,)
-        codec, axes = self.codec, self.axes
+        keys = keys[:-1] if keys and keys[-1] is ... else keys
+        codec, axes, padding = self.codec, self.axes, self.padding
         if (len(keys) > len(axes) or any(k is ... for k in keys)) and not is_struct(
             codec
         ):
             axes += tuple(zip(codec.shape, codec.strides, strict=True))
-            codec = codec.leaf
+            codec, padding = codec.leaf, 0
         for at, each in enumerate(keys):
             if each is ...:
                 fill = (slice(None),) * (len(axes) - len(keys) + 1)
@@ -112,7 +122,7 @@ class Location(NamedTuple):
             else:
                 offset += self._index(each, count) * stride
         axes = (*kept, *axes[len(keys) :])
-        return Location(self.allocation, codec, offset, self.where, axes)
+        return Location(self.allocation, codec, offset, self.where, axes, 0, padding)
 
     def _index(self, key: object, count: int) -> int:
         if isinstance(key, bool) or not isinstance(key, int | np.integer):
@@ -133,7 +143,10 @@ class Location(NamedTuple):
         if not self.axes:
             data = packer(self.codec, self.where)(value)
             return lambda: allocation.write([(self.offset, data)])
-        rows = self._rows(value)
+        padded = region._replace(size=region.size + self.padding)
+        if padded.is_dense and padded.span[1] <= allocation.end:
+            region = padded
+        rows = self._rows(value, region)
         return lambda: allocation.write_rows(region, rows)
 
     def _rows_of(self, other: Stored) -> ByteRegion:
@@ -156,9 +169,9 @@ class Location(NamedTuple):
             f"{held}" + ("" if held.count else ", whose layout differs")
         )
 
-    def _rows(self, value: object) -> NDArray:
+    def _rows(self, value: object, region: ByteRegion) -> NDArray:
         """One value for each index, or one for all."""
-        codec, shape, size = self.codec, self.region.shape, self.region.size
+        codec, shape, size = self.codec, region.shape, region.size
         column = codec.gather(value, self.where)
         own = shape[len(shape) - self.own_axes :]
         if column.shape == (0,) and 0 in shape:
@@ -177,7 +190,8 @@ class Location(NamedTuple):
         given = column.shape[: column.ndim - len(codec.shape)]
         flat = column.reshape(math.prod(given), *codec.shape)
         data = RuntimeArrayCodec(codec, size).encode(flat, self.where)
-        return np.broadcast_to(data.reshape(*given, size), (*shape, size))
+        rows = data.reshape(*given, size)
+        return rows if given == shape else np.broadcast_to(rows, (*shape, size))
 
     def download(self) -> Any:
         codec, rows = self.codec, self.allocation.read_rows(self.region)

@@ -1,218 +1,171 @@
-"""`buffer.at`: the contents in place, used as the value would be."""
+"""`buffer.at`: the contents in place. A place is a view, as a slice is."""
 
 from __future__ import annotations
 
-import copy
-import functools
 import weakref
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections import OrderedDict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
+from ...codecs.elements import require_current
+from ...codecs.views import stale
 from ...structs.frozen import freeze
-from .allocation import Allocation
+from ..commands.regions import ByteRegion
 from .contents import is_struct
-from .locations import Location, settled
+from .locations import Location
 from .values import Value
 
 # Attributes here start with two underscores, as no member's name can.
 
 
-def reach(location: Location, depth: int) -> Any:
+def whole_place(stored: Value) -> Any:
+    location = stored.whole if stored.contents.struct else stored.items
+    if location is None:
+        return freeze(stored.whole.download())
+    cls = StructPlace if is_struct(location.codec) else NumbersPlace
+    return cls(location, None if stored.contents.is_part else stored)
+
+
+def _reach(location: Location) -> Any:
     """Structs stay in place. Numbers are downloaded, and read-only."""
-    if not is_struct(location.codec):
-        return freeze(location.download())
-    place, places = Place(location, depth), location.allocation.places
-    places[id(place)] = weakref.ref(place, functools.partial(places.pop, id(place)))
-    return place
-
-
-def _held(allocation: Allocation) -> list[Place]:
-    found = [reference() for reference in [*allocation.places.values()]]
-    return [place for place in found if place is not None]
-
-
-def _replace(places: list[Place], value: Any, upload: Callable[[], None]) -> None:
-    """What was taken from there keeps its old value, so that swaps work."""
-    old = [(place, place.__value__()) for place in places if place is not value]
-    upload()
-    for place, kept in old:
-        vars(place)["__kept__"] = kept
-        place.__location__.allocation.places.pop(id(place), None)
-
-
-def assign(through: Place, location: Location, depth: int, value: Any) -> None:
-    upload = location.prepare(value)
-    if not (location.allocation.places and is_struct(location.codec)):
-        upload()
-        return
-    starts, size = location.region.starts, location.region.size
-
-    def is_replaced(place: Place) -> bool:
-        if place.__location__.axes:
-            return place.__location__ == location and place is not through
-        at, items = place.__location__.offset, starts()
-        return place.__depth__ >= depth and any((items <= at) & (at < items + size))
-
-    _replace([*filter(is_replaced, _held(location.allocation))], value, upload)
-
-
-def replace_contents(stored: Value, whole: Place | None, value: Any) -> None:
-    """`whole` is the buffer's former `at`, if the user still holds that."""
-    inside = range(stored.base, stored.base + stored.contents.size)
-    places = [
-        place
-        for place in _held(stored.allocation)
-        if place.__location__.offset in inside
-        and not (place.__location__.axes and stored.contents.is_part)
-    ]
-    places += [] if whole is None else [whole]
-    _replace(places, value, lambda: stored.write(value))
+    if is_struct(location.codec):
+        return StructPlace(location, None)
+    return freeze(location.download())
 
 
 class Place:
-    """A struct, an array of structs, or a whole buffer of numbers.
-
-    `depth` counts the members between the buffer and here.
-    """
+    """`whole` is the buffer's value, if this is all of it."""
 
     __location__: Location
-    __depth__: int
-    __kept__: Any = None
+    __whole__: Value | None
+    __since__: int
+    __log__: OrderedDict[ByteRegion, int]
+    """When each region was last replaced. Only places in a part of a buffer hold it."""
+    __array_ufunc__ = None
 
-    def __init__(self, location: Location, depth: int) -> None:
-        attributes = self.__dict__
-        attributes["__location__"], attributes["__depth__"] = location, depth
-
-    def __value__(self) -> Any:
-        kept = self.__kept__
-        return self.__fetch__() if kept is None else copy.copy(kept)
+    def __init__(self, location: Location, whole: Value | None) -> None:
+        resource, own = location.allocation.resource, self.__dict__
+        own["__location__"], own["__whole__"] = location, whole
+        own["__since__"] = resource.replacements
+        if whole is None:
+            log = resource.replaced()
+            own["__log__"] = log = OrderedDict() if log is None else log
+            resource.replaced = weakref.ref(log)
 
     def __fetch__(self) -> Any:
-        return self.__location__.download()
+        return (self.__whole__.read if self.__whole__ else self.__location__.download)()
 
-    def __gone__(self) -> str:
-        return f"{self.__location__.where}: this has been replaced in its buffer"
+    def __value__(self) -> Any:
+        """What an assignment from it stores."""
+        location, since = self.__location__, self.__since__
+        if self.__whole__ and since != location.allocation.resource.replacements:
+            raise stale(location.where)
+        for region, when in () if self.__whole__ else reversed([*self.__log__.items()]):
+            if when <= since:
+                break
+            if region.overlaps(location.region):
+                raise stale(location.where)
+        return self.__fetch__()
 
-    def __download__(self) -> Any:
-        """Read-only, as a change to it would not reach the buffer."""
-        return freeze(self.__value__())
-
-    def __locate__(self, attribute: str) -> Location:
-        return self.__location__.member(attribute)
-
-    def __member__(self, attribute: str) -> Location:
-        try:
-            return self.__locate__(attribute)
-        except TypeError as error:
-            raise AttributeError(str(error)) from None
-
-    def __getattr__(self, name: str) -> Any:
-        location = self.__location__
-        codec = location.codec
-        if name.startswith("__"):
-            raise AttributeError(name)
-        if self.__kept__ is not None or not is_struct(codec):
-            return getattr(self.__download__(), name)
-        if name not in codec.by_attribute:
-            cls = codec.array_class if location.axes else codec.value_class
-            if hasattr(cls, name):  # such as `pack` or `copy`
-                return getattr(self.__download__(), name)
-        member = self.__member__(name)
-        found = reach(member, self.__depth__ + 1)
-        if member.axes and is_struct(member.codec) and type(self) is WholeStruct:
-            vars(self)[name] = found  # it never moves, and a loop reaches it often
-        return found
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if self.__kept__ is not None:
-            raise AttributeError(self.__gone__())
-        allocation, codec, offset, _, axes, _ = self.__location__
-        known = (
-            codec.member_packers.get(name) if is_struct(codec) and not axes else None
-        )
-        if known is None or hasattr(value, "wgsl_buffer"):
-            member = self.__member__(name)
-            vars(self).pop(name, None)  # or it would count as held
-            assign(self, member, self.__depth__ + 1, value)
-        else:
-            allocation.write([(offset + known[0], known[1](value))])
+    def __assign__(self, location: Location, value: object) -> None:
+        require_current(value, location.where)
+        location.prepare(value)()
+        if is_struct(location.codec) or not is_struct(self.__location__.codec):
+            location.allocation.note_replaced(location.region)
 
     def __getitem__(self, key: Any) -> Any:
-        if self.__kept__ is not None:
-            return self.__download__()[key]
-        return reach(self.__location__.select(key), self.__depth__)
+        return _reach(self.__location__.select(key))
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if self.__kept__ is not None:
-            raise TypeError(self.__gone__())
-        assign(self, self.__location__.select(key), self.__depth__, value)
+        self.__assign__(self.__location__.select(key), value)
 
     def __len__(self) -> int:
         if not self.__location__.axes:
             raise TypeError(f"{self.__location__.where} is not an array")
         return self.__location__.axes[0][0]
 
+    def __refuse__(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError(
+            f"{self.__location__.where}: .at is a place in the buffer, which changes "
+            "with it, and no array. For what it holds now, use .read() or .at[...]"
+        )
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Copies and pickles are plain values."""
+        return self.__fetch__().__reduce_ex__(protocol)
+
+    if not TYPE_CHECKING:
+        __array__ = __array_function__ = __refuse__
+
+
+class NumbersPlace(Place):
+    """A buffer of numbers in place. Index it to download or upload some of them."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self.__location__.region.shape, *self.__location__.codec.shape)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        location = self.__location__.select(key)
+        if isinstance(value, int | float | np.number):  # for all components, too
+            value = (
+                np.full(location.codec.shape, value) if location.codec.shape else value
+            )
+        self.__assign__(location, value)
+
+    def copy(self) -> Any:
+        return self.__fetch__()
+
+    def __repr__(self) -> str:
+        return f"<place of {self.__location__.where}, shape {self.shape}>"
+
+    if not TYPE_CHECKING:
+        __eq__ = __bool__ = __iter__ = Place.__refuse__
+
+
+class StructPlace(Place):
+    """A struct, or an array of structs."""
+
+    def __member__(self, attribute: str) -> Location:
+        whole, location = self.__whole__, self.__location__
+        try:
+            return (whole if whole and not location.axes else location).member(
+                attribute
+            )
+        except TypeError as error:
+            raise AttributeError(str(error)) from None
+
+    def __getattr__(self, name: str) -> Any:
+        codec, axes = self.__location__.codec, self.__location__.axes
+        if name.startswith("__") or not is_struct(codec):
+            raise AttributeError(name)
+        if name not in codec.by_attribute:
+            if name == "copy":
+                return self.__fetch__
+            if hasattr(codec.array_class if axes else codec.value_class, name):
+                return getattr(freeze(self.__fetch__()), name)  # such as `pack`
+        return _reach(self.__member__(name))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        allocation, codec, offset, _, axes, _, _ = self.__location__
+        known = (
+            codec.member_packers.get(name) if is_struct(codec) and not axes else None
+        )
+        if known is None or hasattr(value, "wgsl_buffer"):
+            self.__assign__(self.__member__(name), value)
+        else:
+            allocation.write([(offset + known[0], known[1](value))])
+
     def __bool__(self) -> bool:
         return not self.__location__.axes or bool(len(self))
 
     def __iter__(self) -> Iterator[Any]:
-        if is_struct(self.__location__.codec):
-            return (self[index] for index in range(len(self)))
-        numbers: Iterator[Any] = iter(self.__download__())
-        return numbers
+        return (self[index] for index in range(len(self)))
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        return np.array(self.__download__(), dtype, copy=copy or None)
+    def __eq__(self, other: object) -> bool:
+        return bool(other == self.__fetch__())
 
     def __repr__(self) -> str:
-        return repr(self.__download__())
-
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        """Copies and pickles are plain values."""
-        return self.__value__().__reduce_ex__(protocol)
-
-
-def _on_the_value(name: str) -> Callable[..., Any]:
-    def method(self: Place, *others: Any) -> Any:
-        found = getattr(self.__download__(), name, None)
-        return found(*map(settled, others)) if found else NotImplemented
-
-    return method
-
-
-_BINARY = [
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "matmul",
-    "and",
-    "or",
-    "xor",
-    "lshift",
-    "rshift",
-]
-_OTHERS = ["eq", "ne", "lt", "le", "gt", "ge", "neg", "pos", "abs", "invert"]
-for _name in (*_BINARY, *(f"r{name}" for name in _BINARY), *_OTHERS):
-    setattr(Place, f"__{_name}__", _on_the_value(f"__{_name}__"))
-
-
-class WholeStruct(Place):
-    """The struct that a buffer holds, whose last member may be runtime-sized."""
-
-    __stored__: Value
-
-    def __init__(self, stored: Value) -> None:
-        super().__init__(stored.whole, 0)
-        vars(self).update(__stored__=stored)
-
-    def __fetch__(self) -> Any:
-        return self.__stored__.read()
-
-    def __locate__(self, attribute: str) -> Location:
-        return self.__stored__.member(attribute)
+        return f"<place of {self.__fetch__()!r}>"

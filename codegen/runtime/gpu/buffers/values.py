@@ -28,6 +28,7 @@ class Value(Stored):
         super().__init__(allocation, contents, base)
         struct, items = contents.struct, contents.items
         self._class = struct.value_class if struct and not items else None
+        self._region = ByteRegion(base, contents.size)
         self._padding = bytes(-contents.size % 4)
         self._packers = struct.member_packers if struct else {}
         self._item = items.element if items and is_struct(items.element) else None
@@ -82,7 +83,11 @@ class Value(Stored):
     def write(self, value: Any) -> None:
         if type(value) is self._class:
             self.allocation.write([(self.base, value.pack() + self._padding)])
-            return
+        else:
+            self._write_other(value)
+        self.allocation.note_replaced(self._region)
+
+    def _write_other(self, value: Any) -> None:
         array, contents = getattr(value, "_raw", value), self.contents
         is_plain = type(array) is np.ndarray and array.dtype is self._dtype
         if is_plain and array.shape == self._shape:
@@ -129,6 +134,7 @@ class Value(Stored):
         contents, room = self.contents, self.allocation.end - self.base
         size = contents.size if contents.is_part else contents.padded_size
         self.allocation.clear(self.base, min(size, room))
+        self.allocation.note_replaced(self._region)
 
     def _some_items(self, start: int, count: int) -> Location:
         contents = self.contents
@@ -147,17 +153,20 @@ class Value(Stored):
         """One item or several, from index `start`."""
         items, where = self.contents.items, self.contents.where
         if self._item and type(value) is self._item.value_class:
-            self.allocation.write([(self._some_items(start, 1).offset, value.pack())])
+            chosen = self._some_items(start, 1)
+            self.allocation.write([(chosen.offset, value.pack())])
         elif items is None or stored_in(value):
-            self._some_items(start, len(value) if items else 1).prepare(value)()
+            chosen = self._some_items(start, len(value) if items else 1)
+            chosen.prepare(value)()
         else:
             column = items.element.gather(settled(value), where)
             if column.shape == items.element.shape:
                 column = column[None]
             column, _ = gather_items(items, column, where)
-            offset = self._some_items(start, len(column)).offset
-            data = items.encode(column, where)
-            self.allocation.store(offset, data[: self.allocation.end - offset])
+            chosen = self._some_items(start, len(column))
+            data = items.encode(column, where)[: self.allocation.end - chosen.offset]
+            self.allocation.store(chosen.offset, data)
+        self.allocation.note_replaced(chosen.region)
 
     def write_members(self, members: Mapping[str, object]) -> None:
         """All are checked before any is uploaded."""
@@ -176,8 +185,10 @@ class Value(Stored):
             located = self._columns(dict(members))
         uploads = [location.prepare(value) for location, value in located]
         with self.allocation.commands.lock:
-            for upload in uploads:
+            for upload, (location, _) in zip(uploads, located, strict=True):
                 upload()
+                if is_struct(location.codec):
+                    self.allocation.note_replaced(location.region)
 
     def _columns(self, members: dict[str, Any]) -> list[tuple[Location, object]]:
         contents, chosen, item = self.contents, self.items, self._item

@@ -74,6 +74,23 @@ class ByteRegion(NamedTuple):
             starts = np.add.outer(starts, np.arange(count) * stride).ravel()
         return starts
 
+    def overlaps(self, other: ByteRegion) -> bool:
+        """numpy solves this for arrays. These have no memory, which it never reads."""
+        (start, end), (other_start, other_end) = self.span, other.span
+        if end <= other_start or other_end <= start:
+            return False
+        nowhere = np.zeros(1, np.uint8)
+        first, second = (
+            np.lib.stride_tricks.as_strided(
+                nowhere, (2, *shape, size), (offset, *(stride for _, stride in axes), 1)
+            )[1]
+            for (offset, size, axes), shape in (
+                (self, self.shape),
+                (other, other.shape),
+            )
+        )
+        return np.shares_memory(first, second)
+
     def halves(self) -> tuple[ByteRegion, ByteRegion]:
         """Split along the outermost axis that can be. Equal shapes split alike."""
         offset, size, axes = self

@@ -132,9 +132,14 @@ class SubmitProbe:
         return count == self._count
 
 
+def is_software(device: Device) -> bool:
+    """There, a shader moves bytes ten times slower than a plain copy does."""
+    return bool(device.adapter.info["adapter_type"] == "CPU")
+
+
 def max_copy_in_pass(device: Device) -> int:
     """The most bytes that a shader copies in less time than ending a pass takes."""
-    return 4 << 10 if device.adapter.info["adapter_type"] == "CPU" else 16 * MIB
+    return 4 << 10 if is_software(device) else 16 * MIB
 
 
 def anchor_memory(device: Device) -> list[Any]:

@@ -39,6 +39,8 @@ class Resource:
     """Whether it has been bound as anything but a uniform."""
     is_written = False
     """Whether it has been bound for writing."""
+    replacements = 0
+    """How many assignments have replaced items, for the places that `at` gives."""
     last_write: Pieces | None = None
     """Our latest write, until anything else may have changed the buffer."""
 
@@ -46,6 +48,8 @@ class Resource:
         self.raw, self.mark, self.is_shared = raw, mark, is_shared
         self.usage: int = raw.usage
         self.users: weakref.WeakSet[Uses] = weakref.WeakSet()
+        self.replaced: Callable[[], Any] = lambda: None
+        """Gives the log of those replacements, while a place holds it."""
         mark.resource = weakref.ref(self)
 
     def require(self, where: str, usage: str = "") -> None:
