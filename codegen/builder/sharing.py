@@ -9,6 +9,7 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ..emit import format1
 from ..emit.identifiers import SHARED, identifier
 from ..emit.module import Home, render_shared, scope_of
 from ..model import Array, Module, Struct, inner_structs
@@ -64,10 +65,18 @@ def place_structs(
 def _share(struct: Struct, placement: Placement, black: Mapping[str, Any]) -> Home:
     text, name, array = render_shared(struct, placement.homes, black)
     stem = identifier(struct.origin.name.rpartition("/")[2].rpartition(".")[0])
-    module = f"{stem[:40].lower()}_{_stable_digest(text)}"
+    stem = stem[:40].lower()
+    lenders = {
+        inner: format1.Lender(home.old_module or home.module, home.name, home.array)
+        for inner in inner_structs(struct)
+        for home in [placement.homes[inner]]
+    }
+    old_name = f"{stem}_{format1.module_hash(struct, lenders, black)}"
+    text += f'\n\n__format1__ = "{old_name}"\n'
+    module = f"{stem}_{_stable_digest(text)}"
     path = f"{SHARED}/{module}.py"
     placement.shared[path] = seal(path, text)
-    return Home((SHARED, module), name, array)
+    return Home((SHARED, module), name, array, old_module=(SHARED, old_name))
 
 
 def _shape(struct: Struct, known: Mapping[Struct, str]) -> str:

@@ -141,7 +141,11 @@ def _is_settled(line: str) -> bool:
 
 def as_black_would(text: str, settings: Mapping[str, Any]) -> str:
     """`settings` has the user's departures from black's defaults."""
-    text = "\n".join(_spaced(_wrapped(text))).lstrip() + "\n"
+    return blackened("\n".join(_spaced(_wrapped(text))).lstrip() + "\n", settings)
+
+
+def blackened(text: str, settings: Mapping[str, Any]) -> str:
+    """Run black, unless it would have nothing to do."""
     longest_safe = WIDTH if text.isascii() else WIDTH // 2
     long_lines = [line for line in text.split("\n") if len(line) > longest_safe]
     if not settings and all(map(_is_settled, long_lines)):

@@ -25,6 +25,8 @@ class Home(NamedTuple):
     array: str
     stamp: str = ""
     """What that module's `_STAMP` must be when it is imported, if anything."""
+    old_module: tuple[str, ...] = ()
+    """What pickles of format 1 call that module, if it was another name."""
 
 
 def scope_of(module: Module, submodules: Iterable[str]) -> ModuleScope:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
 from collections.abc import Callable, Sequence
 from types import MemberDescriptorType
@@ -12,7 +13,6 @@ import numpy as np
 from ..codecs.layout import StructLayout
 from ..codecs.normalized import NormalizedCodec
 from . import lookup
-from .old_names import old_module
 
 
 def find_class(module: str, name: str) -> Any:
@@ -23,10 +23,16 @@ def find_class(module: str, name: str) -> Any:
     if not found:
         raise AttributeError(f"no current module has the struct {name} of {module}")
     if lookup.PACKAGE and len(found) > 1:
-        found = [each for each in found if old_module(each) == module] or found
+        found = [each for each in found if _old_module(each) == module] or found
     if len({each.signature for each in found}) == 1:
         return getattr(found[0], role)
     return _undecided(module, name, found)
+
+
+def _old_module(layout: StructLayout) -> str:
+    """A shared module states its old name, which holds if the shader is unchanged."""
+    package, _, last = (module := layout.value_class.__module__).rpartition(".")
+    return f"{package}.{getattr(sys.modules[module], '__format1__', last)}"
 
 
 def _undecided(module: str, name: str, found: Sequence[StructLayout]) -> Any:

@@ -306,7 +306,22 @@ def load(name): return pickle.loads(pathlib.Path(f"{name}.pickle").read_bytes())
     return lambda script: succeeds(python("-c", start + script))
 
 
-def test_old_pickles_of_shared_namesakes_get_their_own_classes(namesakes):
+def test_a_shared_module_states_the_name_that_the_first_release_gave_it(here):
+    lib = """// "Quoted", and with a backslash: \\
+struct class_ { np: T, float: f32, l: i32, copy: u32, copy_: u32, _taken: u32,
+  a_name_so_long_that_black_has_to_put_its_column_in_brackets: T }"""
+    write_files("shaders", {"lib.wgsl": lib, "a.wgsl": "alias T = u32;\n#import lib"})
+    codegen.generate("shaders", "gen")
+    (shared,) = here.glob("gen/_shared/lib_*.py")
+    assert '"lib_6d4c2af273"' in shared.read_text()
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_old_pickles_of_shared_namesakes_get_their_own_classes(namesakes, format):
+    if format == 2:
+        shutil.copy(
+            FORMAT_1.with_name("format2") / "namesakes.pickle", "package.pickle"
+        )
     codegen.generate("shaders", "gen")
     namesakes("""
 for got, wanted in zip(load("package"), write.shared(), strict=True):
