@@ -1,9 +1,10 @@
 """Typed, fast Python bindings for WGSL shaders."""
 
+from ._runtime_errors import ShaderError
 from .api import generate, load, loads
 from .builder.incremental import Report
 from .builder.output import Change
-from .diagnostics import Diagnostic, ShaderError, UsageError
+from .diagnostics import Diagnostic, UsageError
 
 __all__ = [
     "Change",

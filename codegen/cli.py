@@ -11,10 +11,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from . import console
+from ._runtime_errors import ShaderError
 from .builder.incremental import build
 from .builder.project import Project
 from .config import black_settings, configured
-from .diagnostics import ShaderError, UsageError
+from .diagnostics import UsageError
 from .options import Options, ShaderOptions, parse_options
 
 if TYPE_CHECKING:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+from ._runtime_errors import ShaderError
+
 Span = tuple[int, int]
 """Start and end offsets in the assembled text."""
 
@@ -26,18 +28,6 @@ class Diagnostic(NamedTuple):
         head = f"{self.path}:{self.line}:{self.column}: error: {cause}"
         lines = [head, *self.excerpt.splitlines(), *(f"  {line}" for line in rest)]
         return "\n".join(map(printable, lines))
-
-
-class ShaderError(Exception):
-    """The shaders have errors. Nothing was written."""
-
-    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
-        # A file that several shaders import would repeat its errors.
-        self.diagnostics = tuple(dict.fromkeys(diagnostics))
-        super().__init__(self.diagnostics)
-
-    def __str__(self) -> str:
-        return "\n\n".join(map(str, self.diagnostics))
 
 
 class UsageError(ValueError):

@@ -10,10 +10,12 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from hatchling.plugin import hookimpl
 
 from . import console
+from ._runtime_errors import ShaderError
 from .builder.incremental import build
 from .builder.project import Project
 from .config import configured
-from .diagnostics import ShaderError, UsageError
+from .diagnostics import UsageError
+from .patterns import is_inside, relative
 
 
 class WgslCodegenHook(BuildHookInterface):  # type: ignore[type-arg, unused-ignore]
@@ -24,8 +26,8 @@ class WgslCodegenHook(BuildHookInterface):  # type: ignore[type-arg, unused-igno
             options = configured(self.root)
             if not (options.inputs and options.output):
                 raise UsageError("[tool.wgsl-codegen] needs inputs and an output")
-            folder = os.path.relpath(options.output, self.root).replace(os.sep, "/")
-            if folder.partition("/")[0] in (".", ".."):
+            folder = relative(options.output, self.root).replace(os.sep, "/")
+            if folder == "." or not is_inside(options.output, self.root):
                 raise UsageError("the output must be a folder inside the project")
             report = build(Project(options))
         except (ShaderError, UsageError) as error:

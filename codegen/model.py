@@ -319,7 +319,7 @@ class EntryPoint(NamedTuple):
     sampled: tuple[str, ...]
     """The textures that it uses together with a sampler."""
     unfiltering: tuple[str, ...]
-    """The samplers that it only gathers with, if it gathers from an integer texture."""
+    """The samplers that it uses with an integer texture."""
     needs: tuple[str, ...]
     """The overrides without an initializer that it reaches."""
     workgroup_size: tuple[int | str, ...]

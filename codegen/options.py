@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
 from .diagnostics import UsageError, suggest
-from .patterns import Pattern
+from .patterns import Pattern, relative
 
 Preprocess: TypeAlias = Callable[[str, str], str]
 Defines: TypeAlias = Mapping[str, bool | str]
@@ -132,7 +132,7 @@ class _Table:
     def path(self, text: str) -> str:
         if not self._base or os.path.isabs(text):
             return text
-        return os.path.relpath(os.path.join(self._base, text))
+        return relative(os.path.join(self._base, text))
 
     def paths(self, key: str) -> tuple[str, ...]:
         return tuple(map(self.path, self.texts(key)))

@@ -19,7 +19,8 @@ class Pattern(NamedTuple):
     def matches_path(self, path: str) -> bool:
         if os.path.isabs(self.text):
             return _matches(_parts(self.text), _parts(os.path.abspath(path)))
-        return _matches(_parts(self.text), _parts(os.path.relpath(path, self.base)))
+        inner = relative(path, self.base)
+        return not os.path.isabs(inner) and _matches(_parts(self.text), _parts(inner))
 
     def matches(self, path: str, name: str) -> bool:
         """Also by `name`, the path inside an input folder; a lone word at any depth."""
@@ -27,6 +28,19 @@ class Pattern(NamedTuple):
         if "/" not in self.text:
             pattern = ["**", *pattern]
         return _matches(pattern, _parts(name)) or self.matches_path(path)
+
+
+def relative(path: str, start: str = os.curdir) -> str:
+    """The absolute path, if it is on another Windows drive than `start`."""
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:
+        return os.path.abspath(path)
+
+
+def is_inside(path: str, folder: str) -> bool:
+    inner = relative(path, folder)
+    return not os.path.isabs(inner) and _parts(inner)[0] != os.pardir
 
 
 def _parts(path: str) -> list[str]:

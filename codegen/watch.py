@@ -3,28 +3,23 @@
 from __future__ import annotations
 
 import os
-import site
-import sys
 import traceback
 from collections.abc import Callable, Collection
 
 import watchfiles
 
 from . import console
+from ._runtime_errors import ShaderError
 from .builder.discovery import Watched
 from .builder.incremental import build
 from .builder.project import Project
 from .config import find_pyproject
-from .diagnostics import ShaderError, UsageError
+from .diagnostics import UsageError
 from .options import Options
+from .wgsl.sources.helpers import LIBRARIES
 
 _QUIET_MS = 4  # an editor's rename follows its write within this
 _SETTLE_MS = 50
-_LIBRARIES = (
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-    os.path.dirname(os.__file__),
-)
 
 
 def _existing(path: str) -> str:
@@ -39,13 +34,7 @@ def _files_behind(error: BaseException | None) -> list[str]:
     frames = traceback.walk_tb(error.__traceback__ if error else None)
     paths = [frame.f_code.co_filename for frame, _ in frames]
     paths += [error.filename or ""] if isinstance(error, SyntaxError) else []
-    return [p for p in paths if os.path.isfile(p) and not p.startswith(_LIBRARIES)]
-
-
-def _place_of(module: object) -> str:
-    """Its file, or the folder of a package that has no `__init__.py`."""
-    folders = getattr(module, "__path__", ())
-    return getattr(module, "__file__", None) or next(iter(folders), "")
+    return [p for p in paths if os.path.isfile(p) and not p.startswith(LIBRARIES)]
 
 
 class _Builds:
@@ -53,7 +42,6 @@ class _Builds:
         self._read_options = read_options
         self._error: str | None = ""
         """What the last build failed with; None if it succeeded."""
-        self._modules_before = set(sys.modules)
         self._folders: set[str] = set()
         self._files: set[str] = set()
 
@@ -75,24 +63,7 @@ class _Builds:
                 print(console.summary(report, options.output, check=False), flush=True)
             self._error = None
         self._folders = set(map(os.path.realpath, watched.folders))
-        watched.files.update(self._forget_helpers())
         self._files = set(map(os.path.realpath, watched.files))
-
-    def _forget_helpers(self) -> set[str]:
-        """Unload the user's modules that `preprocess` imported; give their paths."""
-        places = {
-            name: _place_of(sys.modules[name])
-            for name in sys.modules.keys() - self._modules_before
-        }
-        paths = set()
-        tops = (os.getcwd(), *self._folders)
-        for name, path in places.items():
-            is_library = path.startswith(_LIBRARIES) or name.startswith("codegen.")
-            is_source = path.endswith(".py") or os.path.isdir(path)
-            if is_source and path.startswith(tops) and not is_library:
-                del sys.modules[name]
-                paths.add(path)
-        return paths
 
     def folders(self) -> Collection[str]:
         # Not files: an editor saves by putting a new file in the old one's place.
@@ -111,7 +82,6 @@ class _Builds:
 
 
 def watch(read_options: Callable[[], Options]) -> int:
-    sys.dont_write_bytecode = True  # bytecode hides two edits in one second
     builds = _Builds(read_options)
     builds.run()
     print("watching for changes; press Ctrl-C to stop", flush=True)

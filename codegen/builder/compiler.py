@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..diagnostics import Diagnostic, ShaderError
+from .._runtime_errors import ShaderError
+from ..diagnostics import Diagnostic
 from ..emit.module import Home, render_module
 from ..model import Module
 from ..seal import seal

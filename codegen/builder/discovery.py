@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..diagnostics import Diagnostic, ShaderError, UsageError
+from .._runtime_errors import ShaderError
+from ..diagnostics import Diagnostic, UsageError
 from ..options import Options
 from ..wgsl.sources.files import portable
 from ..wgsl.wesl import manifest

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from .._runtime_errors import ShaderError
 from ..config import black_settings
-from ..diagnostics import ShaderError
 from ..emit.support import package_markers, support_files
 from .cache import CACHE, Entries, cache_text, read_cache
 from .output import Change, OutputFolder
@@ -50,7 +50,7 @@ def build(
     }
     files: dict[str, str] = {}
     if support not in entries:
-        files = support_files(with_gpu=not types_only)
+        files |= support_files(with_gpu=not types_only)
         entries[support] = _digests(files)
     diagnostics = list(project.diagnostics)
     stale = [target for target in targets if keys[target.label] not in entries]

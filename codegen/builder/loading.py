@@ -90,8 +90,10 @@ def _import(
             cls.__loaded__ = loaded
             # `get_type_hints` would look for the annotations' names in `sys.modules`.
             if issubclass(cls, runtime.StructValue):
-                cls.__annotations__ = inspect.get_annotations(
-                    cls, globals=vars(module), locals={}, eval_str=True
+                cls.__annotations__.update(
+                    inspect.get_annotations(
+                        cls, globals=vars(module), locals={}, eval_str=True
+                    )
                 )
     LOADED.update(loaded)
     return loaded

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from ..diagnostics import Diagnostic, File, ShaderError, UsageError
+from .._runtime_errors import ShaderError
+from ..diagnostics import Diagnostic, File, UsageError
 from ..emit.identifiers import is_fixed, module_name
 from ..options import Defines, Options, Rule
 from ..patterns import Pattern

@@ -8,7 +8,8 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from ..diagnostics import File, ShaderError, UsageError, suggest
+from .._runtime_errors import ShaderError
+from ..diagnostics import File, UsageError, suggest
 from ..options import Include, Preprocess, ShaderOptions
 from ..wgsl.sources.files import native, portable, read_file
 from .discovery import Input, Manifests, Watched
@@ -54,7 +55,7 @@ class Disk:
 
             path, _, name = given.rpartition(":")
             self.watched.folders.add(os.path.dirname(path))
-            self._functions[given] = load_function(path, name)
+            self._functions[given] = load_function(path, name, self.watched.files)
         return self._functions[given]
 
     def read(self, path: str, name: str, function: Preprocess | None = None) -> File:

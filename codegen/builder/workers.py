@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
 import sys
@@ -48,10 +49,19 @@ def compile_each(
     compiler: Compiler, targets: Sequence[Target], may_fork: bool
 ) -> Iterator[Compiled]:
     """Results come in order. Those from workers have only files and diagnostics."""
-    workers = _worker_count(targets) if may_fork else 1
-    if workers < 2:
-        yield from map(compiler.compile, targets)
-        return
+    workers, done = _worker_count(targets) if may_fork else 1, 0
+    # Some hosts have no semaphores, or allow no more processes. An error that is
+    # not the pool's will come again.
+    with contextlib.suppress(OSError, ImportError, RuntimeError):
+        for result in _in_workers(compiler, targets, workers) if workers > 1 else ():
+            done += 1
+            yield result
+    yield from map(compiler.compile, targets[done:])
+
+
+def _in_workers(
+    compiler: Compiler, targets: Sequence[Target], workers: int
+) -> Iterator[Compiled]:
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 

@@ -11,6 +11,7 @@ import jinja2
 from jinja2.bccache import Bucket
 
 from .. import model
+from ..seal import checksum
 from ..startup_cache import cache_folder
 from . import code
 
@@ -51,6 +52,7 @@ def _environment() -> jinja2.Environment:
         number=code.number,
         docstring=code.docstring,
         comment=code.comment,
+        checksum=checksum,
     )
     # As in `{% if member.type is Struct %}`.
     for name, cls in vars(model).items():

@@ -36,6 +36,8 @@ class VariableView(NamedTuple):
     """WebGPU's buffer or sampler type, sample type, or storage texture access."""
     also_loaded: bool = False
     """Whether a texture that is filterable in the layout may be used without that."""
+    also_filters: bool = False
+    """Whether a sampler that is non-filtering in the layout may filter elsewhere."""
     opengl_fault: str = ""
     left_out: str = ""
     """Why it cannot be bound."""
@@ -65,6 +67,7 @@ def group_views(module: Module, keywords: Mapping[str, str]) -> list[GroupView]:
     if not module.entry_points:  # a header: other shaders may do either
         sampled = loaded = {variable.name for variable in bound}
     unfiltering = {name for entry in module.entry_points for name in entry.unfiltering}
+    free = {n for e in module.entry_points for n in {*e.uses} - {*e.unfiltering}}
     opengl = OpenGL()
     views = [
         VariableView(lost, keywords[lost.name], True, "", left_out=reason)
@@ -72,6 +75,7 @@ def group_views(module: Module, keywords: Mapping[str, str]) -> list[GroupView]:
         if isinstance(lost, Variable) and lost.space is not AddressSpace.IMMEDIATE
     ]
     for variable in bound:
+        also_filters = variable.name in unfiltering & free and not variable.unfilterable
         if variable.name in unfiltering:
             variable = variable._replace(unfilterable=True)
         binding_type = _binding_type(variable, variable.name in sampled)
@@ -87,6 +91,7 @@ def group_views(module: Module, keywords: Mapping[str, str]) -> list[GroupView]:
                 binding_type=binding_type,
                 also_loaded=binding_type == SampleType.FLOAT
                 and variable.name in loaded,
+                also_filters=also_filters,
                 opengl_fault=opengl.fault(variable.type, uniform) if is_buffer else "",
             )
         )

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 
-from ..seal import RUNTIME
+from ..seal import ERRORS, RUNTIME
 
 SHARED = "_shared"
 ON_MODULES = frozenset(
@@ -41,6 +41,7 @@ def module_name(file_name: str) -> tuple[str, ...]:
     parts = file_name.rpartition(".")[0].split("/")
     special = ("__init__", "__main__", "__pycache__")
     names = [free_name(identifier(part), special) for part in parts]
-    if names[0].casefold() in ("gpu", RUNTIME, SHARED):  # some file systems ignore case
+    # Some file systems ignore case.
+    if names[0].casefold() in ("gpu", RUNTIME, ERRORS, SHARED):
         names[0] += "_"
     return tuple(names)

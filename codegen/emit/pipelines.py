@@ -64,7 +64,7 @@ def _entry_point_view(
     left_out: str = "",
 ) -> EntryPointView:
     if left_out:
-        entry = entry._replace(uses=(), sampled=(), needs=(), inputs=())
+        entry = entry._replace(uses=(), sampled=(), unfiltering=(), needs=(), inputs=())
     used = [variables[name] for name in entry.uses]
     return EntryPointView(
         entry,
@@ -72,6 +72,6 @@ def _entry_point_view(
         resources=[v for v in used if v.space is not AddressSpace.IMMEDIATE],
         immediate=next((v for v in used if v.space is AddressSpace.IMMEDIATE), None),
         needs=[keywords[name] for name in entry.needs],
-        samples=[variables[name] for name in entry.sampled],
+        samples=[variables[name] for name in (*entry.sampled, *entry.unfiltering)],
         left_out=left_out,
     )

@@ -111,14 +111,11 @@ class ModuleScope:
             return f"{self.imported('rt')}.Vec[{number}]"
         return number
 
-    def accepted(self, type_: Type) -> str:
-        """The annotation for what may be given for a value."""
-        if not isinstance(type_, Array | Matrix):
-            return self.annotation(type_)
-        rt, leaf = self.imported("rt"), leaf_of(type_)
-        if isinstance(leaf, Struct):
-            return f"{rt}.ItemsLike[{self.classes[leaf]}]"
-        return f"{rt}.MatrixLike" if isinstance(type_, Matrix) else f"{rt}.NumbersLike"
+    def accepted(self, scalar: Type) -> str:
+        """The annotation for what may be given for a scalar."""
+        assert isinstance(scalar, Scalar)
+        names = {"bool": "Truth", "int": "Integer", "float": "Real"}
+        return f"{self.imported('rt')}.{names[scalar.category]}"
 
     def descriptor(
         self, type_: Type, classes: Mapping[Struct, str] | None = None

@@ -80,7 +80,7 @@ def struct_view(struct: Struct, scope: ModuleScope) -> StructView:
 
 
 def _annotation(type_: Type, scope: ModuleScope, classes: Mapping[Struct, str]) -> str:
-    """A matrix or an array takes more than it gives, which needs a descriptor."""
+    """A member takes more than it gives, which needs a descriptor."""
     rt, leaf = scope.imported("rt"), leaf_of(type_)
     if isinstance(type_, Struct):
         return classes[type_]
@@ -88,7 +88,11 @@ def _annotation(type_: Type, scope: ModuleScope, classes: Mapping[Struct, str]) 
         return f"{rt}.Items[{scope.arrays[leaf]}, {classes[leaf]}]"
     if isinstance(type_, Array | Matrix):
         return f"{rt}.Numbers" if isinstance(type_, Array) else f"{rt}.Mat"
-    return scope.annotation(type_)
+    assert isinstance(leaf, Scalar)
+    normalized = isinstance(type_, VertexFormat) and type_.normalized
+    is_vector = isinstance(type_, Vector | VertexFormat) and type_.count > 1
+    number = "Float" if normalized else leaf.category.title()
+    return f"{rt}.{number}Vec" if is_vector else f"{rt}.{number}"
 
 
 def _column(

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from ..seal import RUNTIME, seal
+from ..seal import ERRORS, RUNTIME, seal
 from .identifiers import SHARED
 
-_RUNTIME_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "runtime")
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+_RUNTIME_FOLDER = os.path.join(_PACKAGE, "runtime")
 _GPU = f'''# ruff: noqa: F401, F403, RUF100
 """Buffers, bind groups, pipelines and textures."""
 
@@ -24,25 +25,21 @@ stand_in_for_old_modules(__name__)
 '''
 
 
+def _copy(source: str, path: str) -> str:
+    """A formatter with other settings must leave it be, or it counts as edited."""
+    with open(source, encoding="utf-8") as file:
+        return seal(path, f"# fmt: off\n{file.read()}")
+
+
 @functools.cache
-def _runtime_files() -> dict[str, str]:
-    """A formatter with other settings must leave them be, or they count as edited."""
-    files = {}
+def support_files(with_gpu: bool) -> Mapping[str, str]:
+    sources = {f"{ERRORS}.py": f"{_PACKAGE}/{ERRORS}.py"} if with_gpu else {}
     for folder, _, names in sorted(os.walk(_RUNTIME_FOLDER)):
         inner = folder.removeprefix(_RUNTIME_FOLDER).replace(os.sep, "/")
-        for name in sorted(name for name in names if name.endswith(".py")):
-            path = f"{RUNTIME}{inner}/{name}"
-            with open(os.path.join(folder, name), encoding="utf-8") as file:
-                files[path] = seal(path, f"# fmt: off\n{file.read()}")
-    return files
-
-
-def support_files(with_gpu: bool) -> dict[str, str]:
-    files = {
-        path: text
-        for path, text in _runtime_files().items()
-        if with_gpu or not path.startswith(f"{RUNTIME}/gpu/")
-    }
+        if with_gpu or not inner.startswith("/gpu"):
+            for name in sorted(name for name in names if name.endswith(".py")):
+                sources[f"{RUNTIME}{inner}/{name}"] = os.path.join(folder, name)
+    files = {path: _copy(source, path) for path, source in sources.items()}
     made = {f"{SHARED}/__init__.py": _SHARED} | ({"gpu.py": _GPU} if with_gpu else {})
     return files | {path: seal(path, text) for path, text in made.items()}
 

@@ -24,12 +24,19 @@ from .codecs.layout import StructLayout
 from .codecs.normalized import NormalizedCodec as normalized
 from .codecs.scalars import atomic, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
 from .structs.annotations import (
+    Float,
+    FloatVec,
+    Int,
+    Integer,
+    IntVec,
     Items,
     ItemsLike,
     Mat,
     MatrixLike,
     Numbers,
     NumbersLike,
+    Real,
+    Truth,
     Vec,
 )
 from .structs.arrays import Column, Nested, TypedArray
@@ -42,6 +49,11 @@ if np.__version__.startswith("1."):  # it would wrap integers that are out of ra
 
 __all__ = [
     "Column",
+    "Float",
+    "FloatVec",
+    "Int",
+    "IntVec",
+    "Integer",
     "Items",
     "ItemsLike",
     "Mat",
@@ -49,9 +61,11 @@ __all__ = [
     "Nested",
     "Numbers",
     "NumbersLike",
+    "Real",
     "SizedStruct",
     "StructLayout",
     "StructValue",
+    "Truth",
     "TypedArray",
     "Vec",
     "array",

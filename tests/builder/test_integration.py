@@ -289,6 +289,9 @@ def test_watch_follows_a_helper_that_is_broken_and_in_no_package(here):
             eventually("out/m.py", f"N: Final = {number}\n")
 
 
+MORE = "@group(1) @binding(0) var<uniform> more: u32;"
+
+
 def test_the_hot_reload_recipe(here, device):
     shader = """#import lib
     @group(0) @binding(0) var<storage, read_write> state: State;
@@ -316,8 +319,16 @@ def test_the_hot_reload_recipe(here, device):
         ("lib.wgsl", lib % "="),
         ("lib.wgsl", lib.replace("total", "other: f32, total") % 7),
         ("sim.wgsl", shader.replace("GAIN", "oops")),
+        ("sim.wgsl", shader.replace("+= GAIN", "+= +")),
+        ("sim.wgsl", shader.replace("step", "walk")),
+        ("sim.wgsl", shader.replace("size(1)", "size(100000)")),
+        ("sim.wgsl", shader.replace("GAIN", "more") + MORE),
+        ("sim.wgsl", ""),
+        ("lib.wgsl", ""),
     ):
-        write_files("shaders", {name: broken})
+        write_files(
+            "shaders", {"sim.wgsl": shader, "lib.wgsl": lib % 100} | {name: broken}
+        )
         simulation.reload()
         assert frame() == (total := total + 100)
     write_files("shaders", {"sim.wgsl": shader, "lib.wgsl": lib % 5})

@@ -454,3 +454,29 @@ def test_fragments_are_named(here):
         "in", {"a.wgsl": "#ifdef X\n#import b\n#endif", "b.wgsl": "struct B { a: Own }"}
     )
     assert "no module for in/b.wgsl" in succeeds(cli("in", "-o", "out"))
+
+
+@pytest.mark.parametrize("missing", ["_multiprocessing.SemLock", "os.fork"])
+def test_a_large_build_needs_no_process_pool(here, missing):
+    text = "".join(f"struct S{n} {{ a: vec3f }} // {'.' * 500}\n" for n in range(50))
+    write_files("in", {f"s{n}.wgsl": text for n in range(4)})
+    script = f"""
+import _multiprocessing, multiprocessing.synchronize, os, runpy, sys
+def refuse(*_): raise OSError(38, "Function not implemented")
+{missing}, os.sched_getaffinity = refuse, lambda _: [0, 1]
+sys.argv[1:] = ["in", "-o", "out"]
+runpy.run_module("codegen", run_name="__main__")"""
+    succeeds(python("-c", script))
+    assert codegen.generate("in", "out", check=True).changes == {}
+
+
+def test_an_input_on_another_drive(here, monkeypatch):
+    def relpath(path, start=".", real=os.path.relpath):
+        if ("D_" in os.path.abspath(path)) != ("D_" in os.path.abspath(start)):
+            raise ValueError("path is on mount 'D:', start on mount 'C:'")
+        return real(path, start)
+
+    manifest = 'edition = "2026_pre"\ninclude = ["shaders/*.wgsl"]'
+    write_files(here, {"D_/a.wgsl": "const A = 1;", "wesl.toml": manifest})
+    monkeypatch.setattr(os.path, "relpath", relpath)
+    assert codegen.generate(here / "D_", "out", exclude="old/**").shaders == 1

@@ -175,7 +175,7 @@ def test_comments_become_documentation(package):
         text = file.read()
     assert module.L.__doc__.split() == ["A", "lamp.", "Small."]
     assert (
-        'align=4)\n    """Above.\n    Beside.\n    """\n    b: float = rt.member(rt.f32, "float32", align=4)\n\n'
+        'align=4)\n    """Above.\n    Beside.\n    """\n    b: rt.Float = rt.member(rt.f32, "float32", align=4)\n\n'
         in text
     )
 

@@ -46,6 +46,14 @@ p.attractors[0] = (1, 2, 3)
 p.attractors = [glm.vec3()] * 4
 p.pack_into(bytearray(256), 16)
 print(sim.Params.layout.offsets["dt"], sim.Params.dtype.names, sim.Params.ctype())
+p = sim.Params(dt=np.float32(1), n_attractors=np.int64(1), gravity=(np.float32(1), 0, np.uint8(1)))
+p.dt = np.float16(1)
+p.dt += 1
+p.pack_into(bytearray(256), np.int64(16))
+assert_type((p.dt, p.n_attractors), tuple[float, int])
+print(sim.Particle.zeros(np.uint32(4)), dataclasses.replace(p, dt=np.float32(2)))
+sim.Particle.from_columns(pos=np.concatenate([np.zeros((2, 3)), np.ones((2, 3))]))
+sim.Params(n_attractors=np.float32(1))  # error
 sim.Params(dtt=1)  # error
 sim.Params(n_attractors=1.5)  # error
 sim.Params(gravity=1.5)  # error

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .base import Codec, LeafCodec
+from .differences import layout_differs
 from .elements import Elements, elements_of
 from .ndarrays import NDArray, inside, opaque
 from .tails import RuntimeArrayCodec
@@ -168,10 +169,11 @@ class StructCodec(LeafCodec):
         )
 
     def wrong_layout(self, value: object, where: str) -> TypeError:
-        if hasattr(type(value), "layout") and not self.accepts(value):
+        other: Any = getattr(type(value), "layout", None)
+        if hasattr(other, "signature") and not self.accepts(value):
             return TypeError(
                 f"{where}: expected {self.name}, got {type(value).__name__} from "
-                f"{type(value).__module__}, whose layout differs"
+                f"{type(value).__module__}{layout_differs(self, other)}"
             )
         return self.refuse(value, where, self.name)
 

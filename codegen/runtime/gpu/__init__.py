@@ -1,5 +1,6 @@
 """Buffers, bind groups, pipelines and textures. wgpu is imported only when called."""
 
+from ..._runtime_errors import ShaderError
 from .binding.batches import Batch, batch
 from .binding.buffer_variables import (
     BufferVariable,
@@ -55,6 +56,7 @@ __all__ = [
     "Resource",
     "Sampler",
     "Shader",
+    "ShaderError",
     "StorageTexture",
     "Targets",
     "Texture",

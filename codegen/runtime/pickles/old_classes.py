@@ -109,7 +109,7 @@ def _undecided(module: str, name: str, found: Sequence[StructLayout]) -> Any:
         "from_items": staticmethod(from_items),
         **dict.fromkeys(("layout", "dtype", "pack", "unpack"), Unknown()),
     }
-    return type(first)(name, first.__bases__, body)
+    return type(first)(name, first.__bases__[:1], body)
 
 
 def _likeness(value: Any) -> int:
@@ -130,7 +130,7 @@ def _twin(plain: Any, base: Any) -> Any:
     body = {
         name: part
         for name, part in vars(plain).items()
-        if not isinstance(part, MemberDescriptorType)
+        if not isinstance(part, MemberDescriptorType) and name != "__fixed__"
     }
     body |= {
         "__slots__": (),
@@ -138,7 +138,7 @@ def _twin(plain: Any, base: Any) -> Any:
         "__new__": lambda _, /, **members: plain(**members),
         "_plain_class": plain,
     }
-    for name in ("__setstate__", "from_items", "pack", "unpack"):
+    for name in ("__init__", "__setstate__", "from_items", "pack", "unpack"):
         if hasattr(plain, name):
             body[name] = getattr(plain, name)
     return type(plain)(plain.__name__, (base,), body)

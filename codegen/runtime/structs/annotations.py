@@ -11,6 +11,8 @@ import numpy as np
 _T_co = TypeVar("_T_co", covariant=True)
 _Item = TypeVar("_Item")
 _Array = TypeVar("_Array")
+_Read = TypeVar("_Read")
+_Given = TypeVar("_Given")
 
 
 class Uncached:
@@ -37,13 +39,24 @@ class ForeignArray(Protocol):
     def __array__(self) -> Any: ...
 
 
+Integer: TypeAlias = int | np.integer[Any]
 Real: TypeAlias = float | np.floating[Any] | np.integer[Any]
-_Row: TypeAlias = Vec[Real] | ForeignArray
-MatrixLike: TypeAlias = ForeignArray | Vec[_Row]
+Truth: TypeAlias = bool | np.bool_
+MatrixLike: TypeAlias = ForeignArray | Vec[Vec[Real] | ForeignArray]
 """A matrix in mathematical order: an ndarray, a list of rows or a PyGLM matrix."""
-# Not recursive, since a str would then pass as a sequence of sequences without end.
-_Rows: TypeAlias = _Row | Vec[_Row] | Vec[Vec[_Row]]
-NumbersLike: TypeAlias = _Rows | Vec[Vec[_Rows]] | Vec[Vec[Vec[Vec[_Rows]]]]
+
+
+class _Nested(Protocol):
+    """Not generic, or mypy solves each level for each overload of a numpy call."""
+
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[Real | ForeignArray | _Nested]: ...
+    def __getitem__(self, index: int, /) -> object: ...
+    def __contains__(self, value: object, /) -> bool:
+        """A str, which would pass as nested without end, takes only a str here."""
+
+
+NumbersLike: TypeAlias = ForeignArray | _Nested
 """An array of scalars, vectors or matrices: an ndarray, or nested sequences."""
 
 
@@ -62,6 +75,22 @@ ItemsLike: TypeAlias = (
     | Sequence[_Part[_Item] | Sequence[_Part[_Item] | Sequence[_Part[_Item]]]]
 )
 """An array of structs: a typed array, a list, a structured ndarray or a DataFrame."""
+
+
+if TYPE_CHECKING:
+
+    class _Member(Generic[_Read, _Given]):
+        """A member takes more than it gives."""
+
+        def __get__(self, owner: Any, _: object = None) -> _Read: ...
+        def __set__(self, owner: Any, value: _Given) -> None: ...
+
+    Float: TypeAlias = _Member[float, Real]
+    Int: TypeAlias = _Member[int, Integer]
+    FloatVec: TypeAlias = _Member[Vec[float], Vec[Real]]
+    IntVec: TypeAlias = _Member[Vec[int], Vec[Integer]]
+else:
+    Float, Int, FloatVec, IntVec = float, int, Vec[float], Vec[int]
 
 
 class Mat:

@@ -27,6 +27,7 @@ from ..codecs.members import MemberLayout
 from ..codecs.ndarrays import NDArray, opaque, require_writable, same_place
 from ..codecs.scalars import ScalarCodec
 from .annotations import ItemsLike, NumbersLike, Real, Uncached
+from .lasting import Lasting, LastingClass, fix_attributes
 from .values import reduce_class
 
 _Item = TypeVar("_Item")
@@ -149,7 +150,7 @@ class Nested(Field, Uncached, Generic[_View, _Item]):
         def __set__(self, owner: Any, value: _Item | ItemsLike[_Item]) -> None: ...
 
 
-class _Slotted(type):
+class _Slotted(LastingClass):
     """Gives subclasses no `__dict__`, so that setting a misspelt member raises."""
 
     def __new__(
@@ -162,7 +163,7 @@ copyreg.pickle(_Slotted, reduce_class)
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
-class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
+class TypedArray(Lasting, Uncached, Generic[_Item], metaclass=_Slotted):
     """Structs in one block. Calling the class is the same as `from_columns`."""
 
     # An element has the same slots. `Elements` uses `_peers` and `_taken`.
@@ -177,6 +178,7 @@ class TypedArray(Uncached, Generic[_Item], metaclass=_Slotted):
         layout.array_class = cls
         for member in layout.members:
             vars(cls)[member.attribute].bind(layout, member)
+        fix_attributes(cls)
 
     def __init__(self, /, **columns: Any) -> None:
         layout = self.layout

@@ -38,9 +38,9 @@ class _Fields:
         return self._plain
 
 
-def install(cls: Any) -> None:
+def install(cls: Any, base: type) -> None:
     cls.__dataclass_fields__, cls.__replacing__ = _Fields(cls), _REPLACING
-    OnFirstUse(cls, "__init__", lambda: _compile(cls))
+    OnFirstUse(base, "__init__", lambda: _compile(cls))
 
 
 def _finish(value: Any, first_argument: object) -> None:

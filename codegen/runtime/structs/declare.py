@@ -20,6 +20,7 @@ from ..codecs.tails import RuntimeArrayCodec
 from . import constructor, packing
 from .arrays import Field, TypedArray
 from .compiled import OnFirstUse
+from .lasting import fix_attributes
 from .values import StructValue
 
 _Class = TypeVar("_Class", bound=type[StructValue])
@@ -75,6 +76,10 @@ def struct(
     """
 
     def declare(plain: Any) -> Any:
+        # Autoreload would rewrite the code of any function in the class itself.
+        body = {"__slots__": (), "__module__": plain.__module__}
+        compiled = type(f"_{plain.__name__}Methods", (), body)
+        plain.__bases__ += (compiled,)
         cls: Any = dataclasses.dataclass(
             slots=True, kw_only=True, init=False, eq=False, repr=False, match_args=False
         )(plain)
@@ -83,9 +88,10 @@ def struct(
             name or cls.__name__, members, cls.dtype, align, min_size
         )
         layout.value_class, cls.layout = cls, layout
-        constructor.install(cls)
-        OnFirstUse(cls, "pack", lambda: _pack(layout))
-        OnFirstUse(cls, "unpack", lambda: classmethod(packing.unpack(layout)))
+        constructor.install(cls, compiled)
+        OnFirstUse(compiled, "pack", lambda: _pack(layout))
+        OnFirstUse(compiled, "unpack", lambda: classmethod(packing.unpack(layout)))
+        fix_attributes(cls)
         return cls
 
     return declare

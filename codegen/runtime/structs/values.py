@@ -14,7 +14,8 @@ from ..codecs import records
 from ..codecs.elements import elements_of
 from ..codecs.layout import StructLayout
 from ..codecs.ndarrays import as_bytes, require_writable
-from .annotations import ItemsLike, Uncached
+from .annotations import Integer, ItemsLike, Uncached
+from .lasting import Lasting, LastingClass
 
 _Array = TypeVar("_Array")
 _NUMBERS = frozenset([int, float])
@@ -27,7 +28,7 @@ class _CType:
         return owner.layout.ctype
 
 
-class _StructClass(type):
+class _StructClass(LastingClass):
     def _repr_html_(cls: Any) -> str:
         """In a notebook, a generated class shows its layout."""
         return str(cls.layout._repr_html_())
@@ -45,7 +46,7 @@ def reduce_class(cls: Any) -> Any:
 copyreg.pickle(_StructClass, reduce_class)
 
 
-class StructValue(metaclass=_StructClass):
+class StructValue(Lasting, metaclass=_StructClass):
     """One value of a WGSL struct. Members are checked when it is packed."""
 
     __slots__ = ()
@@ -64,15 +65,15 @@ class StructValue(metaclass=_StructClass):
             """The bytes that the shader expects, with padding zeroed."""
 
         @classmethod
-        def unpack(cls, data: Any, offset: int = 0) -> Self:
+        def unpack(cls, data: Any, offset: Integer = 0) -> Self:
             """Read a value from `data`. It shares no memory with it."""
 
     else:
         ctype = _CType()
 
-    def pack_into(self, buffer: Any, offset: int = 0) -> None:
+    def pack_into(self, buffer: Any, offset: Integer = 0) -> None:
         """Write `pack()` into a writable buffer. A refusal changes nothing."""
-        packed = self.pack()
+        packed, offset = self.pack(), operator.index(offset)
         if type(buffer) is bytearray and 0 <= offset <= len(buffer) - len(packed):
             buffer[offset : offset + len(packed)] = packed
             return
@@ -176,7 +177,7 @@ class SizedStruct(StructValue, Uncached, Generic[_Array]):
             return layout.wrap(records.from_columns(layout, columns, layout.name))
 
     @classmethod
-    def zeros(cls, count: int) -> _Array:
+    def zeros(cls, count: Integer) -> _Array:
         """A typed array of `count` zeroed items."""
         layout = cls.layout
         if operator.index(count) < 0:

@@ -21,6 +21,7 @@ from ...model import (
 from ...quirks.uniform_matrices import Twins, drops_unused, holds_two_row_matrix
 from ..syntax.tree import Attribute, Declaration, text_of
 from ..usage.graph import Usage
+from ..usage.mentions import Argument
 from .attributes import attributes_of
 from .predeclared import NAMES
 from .scope import NotEvaluated, Scope, UsesOverride
@@ -87,18 +88,21 @@ class EntryPoints:
         )
 
     def _unfiltering(
-        self, uses: list[Variable], sampled: set[str], reached: list[Declaration]
+        self,
+        uses: list[Variable],
+        sampled: dict[str, list[Argument]],
+        reached: list[Declaration],
     ) -> tuple[str, ...]:
-        if not any(
-            isinstance(v.type, TextureType)
-            and v.name in sampled
-            and v.type.sample_type in (SampleType.SINT, SampleType.UINT)
+        gathers = {
+            argument.gather
             for v in uses
-        ):
-            return ()
-        samplers = [v.name for v in uses if isinstance(v.type, SamplerType)]
-        filtering = self._usage.passed_to(("textureSample",), samplers, reached)
-        return tuple(name for name in samplers if name not in filtering)
+            if isinstance(v.type, TextureType)
+            and v.type.sample_type in (SampleType.SINT, SampleType.UINT)
+            for argument in sampled.get(v.name, ())
+        } - {None}
+        samplers = [v.name for v in uses if gathers and isinstance(v.type, SamplerType)]
+        calls = self._usage.passed_to(_SAMPLING, samplers, reached)
+        return tuple(s for s in calls if any(a.gather in gathers for a in calls[s]))
 
     def _has_undeclared(self, function: Declaration) -> bool:
         declared = self._scope.declarations

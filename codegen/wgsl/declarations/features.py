@@ -97,7 +97,7 @@ def _of_atomics(usage: Usage, scope: Scope, declared: Variables) -> Iterator[str
         space, type_ = held[name]
         target = follow(type_, mention.steps)[-1]
         if target.has_atomic and not (isinstance(target, Atomic) and target.size < 8):
-            for callee, _, result_used in usage.builtin_calls([mention]):
+            for callee, _, result_used, _ in usage.builtin_calls([mention]):
                 if features.needs_all_int64_atomics(callee, space, result_used):
                     yield features.ALL_INT64_ATOMICS
                     return

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from ... import limits
-from ...diagnostics import Problem, ShaderError, Source
+from ..._runtime_errors import ShaderError
+from ...diagnostics import Problem, Source
 from ...layout import types
 from ...model import (
     ConstValue,

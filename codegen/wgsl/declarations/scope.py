@@ -93,11 +93,14 @@ class Scope:
         is_type = wanted == "a type"
         known = [*self.declarations, *(predeclared.NAMES if is_type else ())]
         fix = "declare it, or import the file that does"
+        if not is_type:
+            fix = f"declare it, import it, or give it with -D {name.text[:80]}=VALUE"
         if is_type and name.text in _FROM_OTHER_LANGUAGES:
             fix = f"did you mean `{_FROM_OTHER_LANGUAGES[name.text]}`?"
         elif self._suggestions_left:
             self._suggestions_left -= 1
-            fix = suggest(name.text, sorted(known), fix)
+            guess = suggest(name.text, sorted(known), "")
+            fix = (guess if is_type else guess and f"{guess} Or {fix}") or fix
         noun = "type" if is_type else "constant"
         return Problem(name.span, f"unknown {noun} {quote(name.text)}", fix)
 

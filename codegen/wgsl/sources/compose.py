@@ -5,20 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from ... import limits
-from ...diagnostics import (
-    Diagnostic,
-    File,
-    Piece,
-    Problem,
-    ShaderError,
-    Source,
-    Span,
-    quote,
-)
+from ..._runtime_errors import ShaderError
+from ...diagnostics import Diagnostic, File, Piece, Problem, Source, Span, quote
 from ..syntax.comments import blank_comments
 from .files import too_large
 
 _DIRECTIVE = r"(?m)^[ \t]*+(#[ \t]*+(\w*+)((?:.*\S)?))"
+_IMPORTED = r'(?:"([^"\0]+)"|<([^<>\0]+)>|([\w./-]+(?:::[\w-]+)*));?'
 _WGSL_DIRECTIVE = r"\s*((?:enable|requires|diagnostic)\b[^;]*;)\n?"
 _REST_OF_LINE = r"[ \t]*(?://.*)?\n?"
 _KNOWN = "#import, #include, #ifdef, #ifndef, #else and #endif"
@@ -141,7 +134,7 @@ class Composer:
         self._pieces.append(Piece(text[position:], file, position))
 
     def _import(self, importer: File, span: Span, argument: str, active: bool) -> None:
-        form = re.fullmatch(r'"([^"\0]+)";?|([\w./-]+(?:::[\w-]+)*);?', argument)
+        form = re.fullmatch(_IMPORTED, argument)
         if not form:
             raise Problem(
                 span,
@@ -150,7 +143,7 @@ class Composer:
                 'write `#import name` or `#include "path"`, or use WESL',
             )
         try:
-            file = self._finder.find(form[1] or form[2], importer)
+            file = self._finder.find(form[1] or form[2] or form[3], importer)
         except LookupError as error:
             if not active:
                 return

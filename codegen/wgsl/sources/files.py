@@ -7,7 +7,8 @@ import os
 from typing import TextIO
 
 from ... import limits
-from ...diagnostics import Diagnostic, File, ShaderError
+from ..._runtime_errors import ShaderError
+from ...diagnostics import Diagnostic, File
 
 
 def too_large(path: str) -> ShaderError:

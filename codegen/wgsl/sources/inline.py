@@ -4,15 +4,16 @@ import ast
 import itertools
 import re
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from ... import limits
-from ...diagnostics import Diagnostic, File, Piece, Problem, ShaderError, Span
+from ..._runtime_errors import ShaderError
+from ...diagnostics import Diagnostic, File, Piece, Problem, Span
 from ...options import Defines, as_wgsl
 from ..syntax.comments import blank_comments
 from .files import as_read, too_large
+from .python_names import bindings, in_scope
 from .tracing import trace
 
 # A struct of GLSL or C has a `;` before any `:`.
@@ -80,19 +81,16 @@ class _Strings:
     def __init__(self, python: File) -> None:
         self._lines = python.text.split("\n")
         self._starts = [0, *itertools.accumulate(len(s) + 1 for s in self._lines)]
-        self._nodes = list(_at_module_level(_parse(python)))
-        self._bindings = Counter(
-            node.id
-            for node in self._nodes
-            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-        )
+        module = _parse(python)
+        self._nodes = list(in_scope(module))
+        self._bindings = bindings(module)
         self._known: dict[str, list[_StringLiteral]] = {}
         """The strings that are assigned only once."""
 
     def shaders(self) -> list[InlineShader]:
         found: dict[str, list[_StringLiteral]] = {}
         problems: dict[str, Problem] = {}
-        reworked: dict[str, Problem] = {}
+        targets: dict[str, ast.Name] = {}
         for node in self._nodes:
             for target, value in _assignments(node):
                 name = target.id
@@ -100,19 +98,18 @@ class _Strings:
                 if isinstance(node, ast.AugAssign):
                     if name in found or _is_shader(literals):
                         found.setdefault(name, literals)
-                        problems[name] = self._unclear(target, "is extended later")
+                        problems[name] = self._unclear(
+                            name, target, "is extended later"
+                        )
                     continue
-                if literals and self._bindings[name] == 1:
+                if literals and len(self._bindings[name]) == 1:
                     self._known[name] = literals
                 if _is_shader(literals):
                     if name in found:
-                        problems[name] = self._unclear(target, "holds a second shader")
-                    found[name] = literals
-                elif name in found:
-                    fix = (
-                        "make that change in a `preprocess` function, or drop it for -D"
-                    )
-                    reworked[name] = self._unclear(target, "is assigned again", fix)
+                        problems[name] = self._unclear(
+                            name, target, "holds a second shader"
+                        )
+                    found[name], targets[name] = literals, target
         joined = {
             operand.id
             for node in self._nodes
@@ -126,15 +123,22 @@ class _Strings:
                 tuple(literals),
                 name in joined,
                 problems.get(name),
-                reworked.get(name),
+                self._reworked(targets[name]) if name in targets else None,
             )
             for name, literals in found.items()
         ]
 
-    def _unclear(self, target: ast.Name, why: str, fix: str = "") -> Problem:
-        cause = f"`{target.id}` {why}, so its text depends on how the program runs"
+    def _reworked(self, target: ast.Name) -> Problem | None:
+        found = self._bindings[target.id]
+        for later in found[found.index(target) + 1 :]:
+            fix = "make that change in a `preprocess` function, or drop it for -D"
+            return self._unclear(target.id, later, "is assigned again", fix)
+        return None
+
+    def _unclear(self, name: str, place: Any, why: str, fix: str = "") -> Problem:
+        cause = f"`{name}` {why}, so its text depends on how the program runs"
         fix = fix or "give each shader a name of its own, and join parts with `+`"
-        return Problem(self._span(target), cause, fix)
+        return Problem(self._span(place), cause, fix)
 
     def _literals(self, value: ast.expr) -> list[_StringLiteral]:
         """Empty unless `value` is made of strings, their names and `+`."""
@@ -174,15 +178,6 @@ def _parse(python: File) -> ast.Module:
         message = f"Python cannot read this file: {getattr(error, 'msg', error)}"
         diagnostic = Diagnostic(python.path, line or 1, column or 1, message)
         raise ShaderError([diagnostic]) from None
-
-
-def _at_module_level(module: ast.Module) -> Iterator[ast.AST]:
-    """Every node in the order of the text, but none in a function or a class."""
-    waiting: list[ast.AST] = [module]
-    while waiting:
-        yield (node := waiting.pop())
-        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            waiting += reversed([*ast.iter_child_nodes(node)])
 
 
 def _assignments(node: ast.AST) -> list[tuple[ast.Name, ast.expr]]:

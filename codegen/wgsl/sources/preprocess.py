@@ -2,49 +2,43 @@
 
 from __future__ import annotations
 
-import contextlib
+import functools
 import os
 import sys
-from collections.abc import Iterator
 from types import ModuleType
 
 from ... import limits
-from ...diagnostics import Diagnostic, File, ShaderError, UsageError, suggest
+from ..._runtime_errors import ShaderError
+from ...diagnostics import Diagnostic, File, UsageError, suggest
 from ...options import Preprocess
 from .files import as_read, read_file, too_large
+from .helpers import Helpers
 from .tracing import trace
 
 _MODULE = "_wgsl_codegen_preprocess"
 
 
-@contextlib.contextmanager
-def _importing_from(*folders: str) -> Iterator[None]:
-    sys.path[:0] = folders
-    try:
-        yield
-    finally:
-        for folder in folders:
-            sys.path.remove(folder)
+def load_function(path: str, name: str, watched: set[str]) -> Preprocess:
+    """Run the file as a module. It can import from its folder and the current one.
 
-
-def load_function(path: str, name: str) -> Preprocess:
-    """Run the file as a module. It can import from its folder and the current one."""
+    `watched` gets the paths of the user's modules that it imports.
+    """
     if not os.path.isfile(path):
         raise UsageError(f"the preprocess file {path} does not exist")
     text = read_file(path, path).text
     module = sys.modules[_MODULE] = ModuleType(_MODULE)  # dataclasses look it up there
     module.__file__ = os.path.abspath(path)
-    importing = _importing_from(os.path.dirname(module.__file__), os.getcwd())
+    helpers = Helpers((os.path.dirname(module.__file__), os.getcwd()), watched)
     try:
         code = compile(text, module.__file__, "exec", dont_inherit=True)
-        importing(exec)(code, vars(module))
+        helpers.call(exec, code, vars(module))
     except (Exception, SystemExit) as error:
         raise _failure(path, "running this preprocess file", error) from error
     function: Preprocess | None = getattr(module, name, None)
     if not callable(function):
         fix = suggest(name, vars(module), f"write `def {name}(text, path):` there")
         raise UsageError(f"{path} has no function `{name}`; {fix}")
-    return importing(function)
+    return functools.partial(helpers.call, function)
 
 
 def preprocessed(file: File, function: Preprocess) -> File:
@@ -69,7 +63,7 @@ def _failure(path: str, action: str, error: BaseException) -> ShaderError:
     import traceback
 
     frames = error.__traceback__
-    ours = (__file__, contextlib.__file__)
+    ours = (__file__, Helpers.call.__code__.co_filename)
     while frames and frames.tb_frame.f_code.co_filename in ours:
         frames = frames.tb_next
     shown = "".join(traceback.format_exception(type(error), error, frames))

@@ -4,23 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 
-from ...diagnostics import (
-    Edit,
-    File,
-    Piece,
-    Precision,
-    Problem,
-    ShaderError,
-    Source,
-    quote,
-)
+from ..._runtime_errors import ShaderError
+from ...diagnostics import Edit, File, Piece, Precision, Problem, Source, quote
 from ...layout import types
-from ...model import Type, leaf_of
+from ...model import Array, Type, leaf_of
 from ...options import Defines, as_wgsl, values_of
 from ..declarations.resolve import resolve
 from ..syntax.comments import blank_comments
 from ..syntax.parser import parse
-from ..syntax.tree import Chain, Declaration, Literal
+from ..syntax.tree import Call, Chain, Declaration, Literal
 from ..usage.graph import reachable
 from .free_names import refers_to
 
@@ -192,14 +184,28 @@ def _replace(
     place = source.locate(constant.value.span[0])
     if isinstance(old, Type) and not constant.type:
         if leaf_of(old) is types.ABSTRACT_FLOAT:
-            if value.removeprefix("-").isdigit():
-                value = f"{value}.0"
-            elif not value.removeprefix("-").replace(".", "").isdigit():
-                value = f"1.0 * ({value})"
+            value = _as_float(value, old)
         elif leaf_of(old) is not types.ABSTRACT_INT and old is not types.BOOL:
             end = constant.span[1]
             yield (end, end), Piece(f": {old.name}", *place, Precision.LINE)
     yield constant.value.span, Piece(value, *place, Precision.LINE)
+
+
+def _as_float(value: str, type_: Type) -> str:
+    """Whole numbers become floats. In an array, the first element converts the rest."""
+    if isinstance(type_, Array):
+        text = f"const x = {value};"
+        node = parse(text).declarations[0].value
+        if not (
+            isinstance(node, Call) and node.callee.text == "array" and node.arguments
+        ):
+            return value
+        start, end = (at - len("const x = ") for at in node.arguments[0].span)
+        return value[:start] + _as_float(value[start:end], type_.element) + value[end:]
+    digits = value.removeprefix("-")
+    if digits.isdigit():
+        return f"{value}.0"
+    return value if digits.replace(".", "").isdigit() else f"1.0 * ({value})"
 
 
 def _misfit(new: Type | str, old: Type | str | None) -> str:

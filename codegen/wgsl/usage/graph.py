@@ -96,14 +96,14 @@ class Usage:
         prefixes: tuple[str, ...],
         variables: Collection[str],
         within: Iterable[Declaration],
-    ) -> set[str]:
-        """Those of `variables` that reach a built-in function with such a name."""
+    ) -> dict[str, list[Argument]]:
+        """Those of `variables` that reach a built-in function so named, and where."""
         by_name: dict[str, list[Mention]] = {}
         if variables and any(prefix in self.code for prefix in prefixes):
             for name, mention in self.mentions(variables, within):
                 by_name.setdefault(name, []).append(mention)
-        return {
-            name
-            for name, mentions in by_name.items()
-            if any(a.callee.startswith(prefixes) for a in self.builtin_calls(mentions))
+        found = {
+            name: [a for a in self.builtin_calls(each) if a.callee.startswith(prefixes)]
+            for name, each in by_name.items()
         }
+        return {name: calls for name, calls in found.items() if calls}

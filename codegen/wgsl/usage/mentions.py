@@ -18,6 +18,8 @@ class Argument(NamedTuple):
     callee: str
     number: int
     result_used: bool
+    gather: tuple[int, int] | None
+    """Equal for the arguments of one `textureGather` call."""
 
 
 class Mention(NamedTuple):
@@ -46,7 +48,7 @@ class _Reader:
     ) -> None:
         # The body's braces keep every look at a neighbour within the list.
         self._tokens = tokens = re.compile(_TOKENS).findall(code, *function.body)
-        self._declarations = declarations
+        self._declarations, self._start = declarations, function.body[0]
         self._locals = dict(meanings(function, tokens, set(filter(_is_name, tokens))))
         self._closers: dict[int, int] = {}
         self._arguments: dict[int, tuple[int, int]] = {}
@@ -140,7 +142,9 @@ class _Reader:
             if before in self._arguments and tokens[after] in ",)":
                 call, number = self._arguments[before]
                 result_used = tokens[call - 2] not in ";{}"
-                argument = Argument(tokens[call - 1], number, result_used)
+                callee = tokens[call - 1]
+                gather = (self._start, call) if callee == "textureGather" else None
+                argument = Argument(callee, number, result_used, gather)
                 mention = mention._replace(argument=argument)
             elif mention.is_pointer and before in self._lets and tokens[after] == ";":
                 # No type nests deeper, and a chain of aliases must not grow for ever.

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from ..._runtime_errors import ShaderError
 from ...diagnostics import (
     Diagnostic,
     File,
     Piece,
     Precision,
     Problem,
-    ShaderError,
     Source,
     Span,
     suggest,

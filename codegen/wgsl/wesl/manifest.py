@@ -4,8 +4,9 @@ import os
 import re
 from typing import Any, NamedTuple
 
-from ...diagnostics import Diagnostic, ShaderError
-from ...patterns import Pattern
+from ..._runtime_errors import ShaderError
+from ...diagnostics import Diagnostic
+from ...patterns import Pattern, is_inside
 from ..sources.files import native, read_file
 
 NAME = "wesl.toml"
@@ -17,6 +18,8 @@ class Manifest(NamedTuple):
     path: str
     root: str
     """The folder that `package::` means."""
+    root_file: str
+    """The module that it means, if the manifest names one."""
     include: tuple[Pattern, ...]
     exclude: tuple[Pattern, ...]
     dependencies: dict[str, str]
@@ -25,7 +28,7 @@ class Manifest(NamedTuple):
     def leaves_out(self, path: str) -> bool:
         if any(pattern.matches_path(path) for pattern in self.exclude):
             return True
-        if not self.include or os.path.relpath(path, self.root).startswith(".."):
+        if not self.include or not is_inside(path, self.root):
             return False
         return not any(pattern.matches_path(path) for pattern in self.include)
 
@@ -67,7 +70,10 @@ def _manifest(table: dict[str, Any], path: str) -> Manifest:
         if (place := _get(_get(listed, name, {}), "path", ""))
     }
     root = inside(_get(keys, "root", "shaders"))
-    return Manifest(path, root, include, exclude, dependencies)
+    root_file = root if root.lower().endswith((".wesl", ".wgsl")) else ""
+    if root_file:
+        root = os.path.dirname(root_file) or "."
+    return Manifest(path, root, root_file, include, exclude, dependencies)
 
 
 def _get(table: dict[str, Any], key: str, default: Any) -> Any:

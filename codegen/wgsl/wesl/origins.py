@@ -8,16 +8,8 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ...diagnostics import (
-    Diagnostic,
-    Piece,
-    Precision,
-    Problem,
-    ShaderError,
-    Source,
-    Span,
-    suggest,
-)
+from ..._runtime_errors import ShaderError
+from ...diagnostics import Diagnostic, Piece, Precision, Problem, Source, Span, suggest
 from ...quirks import wesl_py
 from ..declarations import predeclared
 from ..syntax.hints import STRUCT_HINTS, VARIABLE_HINTS, Comments
@@ -286,7 +278,7 @@ def _undeclared(name: str, declaration: _LinkedDeclaration) -> Diagnostic:
         fix = UNDER_FALSE_IF
     else:
         known = sorted({*_WORD.findall(code), *predeclared.NAMES} - {name})
-        fix = suggest(name, known, "declare it, or import it")
+        fix = suggest(name, known, f"declare it, import it, or pass -D {name}=VALUE")
     cause = f"cannot find declaration of `{name}`"
     problem = Problem(use.span() if use else outline.name, cause, fix)
     return Source.of(module.file).diagnose(problem)

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 from ...diagnostics import File, Problem
 from ...options import Include
+from ...patterns import relative
 from ...quirks import wesl_py
 from ..sources.files import native, portable
 from ..syntax.comments import blank_comments
@@ -114,6 +115,7 @@ class Packages:
         self._packages: dict[str, Package] = {}
         self._modules: dict[Path, WeslModule | None] = {}
         self._libraries: dict[str, Package] = {}
+        self._root_file = functools.cache(self._find_root_file)
         self._named: list[Package] = []
         for folder, name in includes:
             package = self._package(folder)
@@ -162,18 +164,19 @@ class Packages:
             folder = os.path.relpath(real, self._real(package.root))
         else:
             top = manifest.root if manifest else input_folder
-            package, folder = self._package(top), os.path.relpath(folder, top)
+            package, folder = self._package(top), relative(folder, top)
         if manifest:
             self._depend(package, manifest)
         stem = os.path.splitext(os.path.basename(root.path))[0]
         parts = portable(os.path.normpath(os.path.join(folder, stem))).split(os.sep)
-        path = Path(package, () if parts == ["package"] else tuple(parts))
+        is_root = self._real(root.path) == self._real(self._root_file(package))
+        path = Path(package, () if is_root else tuple(parts))
         known = self._module(path)
         return known if known and known.file is root else self._new_module(path, root)
 
     def _module(self, path: Path) -> WeslModule | None:
         if path not in self._modules:
-            file = next(self._candidates(path), None)
+            file = self._file(path)
             self._modules[path] = file and self._new_module(path, file)
         return self._modules[path]
 
@@ -188,10 +191,27 @@ class Packages:
             self._depend(package, manifest)
         return WeslModule(path, file, package.dependencies | self._libraries)
 
-    def _candidates(self, path: Path) -> Iterator[File]:
-        package, parts = path.package, path.parts or ("package",)
+    def _file(self, path: Path) -> File | None:
+        package, parts = path
+        if package is CONSTANTS:
+            return None
         stem = os.path.join(package.root, *map(native, parts))
-        for suffix in () if package is CONSTANTS else _SUFFIXES:
-            if self._files.exists(found := os.path.normpath(stem + suffix)):
-                name = "/".join(filter(None, (package.name, *parts))) + suffix
-                yield self._files.read(found, name)
+        found = self._with_suffix(stem) if parts else self._root_file(package)
+        if not found:
+            return None
+        last = portable(os.path.basename(found))
+        name = "/".join(filter(None, (package.name, *parts[:-1], last)))
+        return self._files.read(found, name)
+
+    def _find_root_file(self, package: Package) -> str:
+        """The manifest's, `package.wesl`, or the namesake beside the folder."""
+        manifest = self._files.manifests.nearest(package.root)
+        if manifest and manifest.root_file and self._package(manifest.root) is package:
+            return manifest.root_file
+        name = os.path.basename(os.path.abspath(package.root))
+        inside = self._with_suffix(os.path.join(package.root, "package"))
+        return inside or self._with_suffix(os.path.join(package.root, os.pardir, name))
+
+    def _with_suffix(self, stem: str) -> str:
+        paths = (os.path.normpath(stem + suffix) for suffix in _SUFFIXES)
+        return next(filter(self._files.exists, paths), "")

@@ -343,3 +343,91 @@ def test_gathering_from_an_integer_texture_needs_no_hint(device, scalar, format)
     group = m.Group0(device, t=image, s=device.create_sampler(), out=0)
     m.main.pipeline(device).run(group, threads=1)
     assert group.out.read() == 7
+
+
+SAMPLERS = """@group(0) @binding(0) var ids: texture_2d<u32>;
+@group(0) @binding(1) var color: texture_2d<f32>;
+@group(0) @binding(2) var first: sampler;
+@group(0) @binding(3) var second: sampler;
+fn id(s: sampler) { _ = textureGather(0, ids, s, vec2f()); }
+@compute @workgroup_size(1) fn shade() { _ = textureSampleLevel(color, first, vec2f(), 0); }
+@compute @workgroup_size(1) fn pick() { id(first); }
+@compute @workgroup_size(1) fn both() { id(second); _ = textureGather(0, color, first, vec2f()); }"""
+
+
+def test_a_sampler_is_judged_by_the_textures_that_it_meets(device):
+    m = codegen.loads(SAMPLERS)
+    ids, color = (
+        device.create_texture(size=(2, 2, 1), format=format, usage="TEXTURE_BINDING")
+        for format in ("r32uint", "rgba8unorm")
+    )
+    linear, nearest = (
+        device.create_sampler(mag_filter="linear"),
+        device.create_sampler(),
+    )
+    group = m.Group0(device, ids=ids, color=color, first=linear, second=nearest)
+    shade, pick, both = (each.pipeline(device) for each in (m.shade, m.pick, m.both))
+    shade.run(group, threads=1)
+    both.run(group, threads=1)
+    compute(device, lambda own: shade.record(own, group, threads=1))
+    with pytest.raises(ValueError, match="Group0.first: .* integer texture"):
+        pick.run(group, threads=1)
+    pick.run(group.replace(first=nearest), threads=1)
+    gpu.wait(device)
+
+
+@pytest.mark.parametrize(
+    ("length", "overrides"), [("n", {"n": 0}), ("n", {"n": -1}), ("n / 8", {})]
+)
+def test_an_override_that_empties_an_array(device, length, overrides):
+    m = codegen.loads(
+        f"override n = 4; var<workgroup> w: array<f32, {length}>;"
+        "@compute @workgroup_size(1) fn f() { w[0] = 1; }"
+    )
+    with pytest.raises(codegen.ShaderError, match=f"`{length}`.* 1 or more"):
+        m.f.pipeline(device, **overrides)
+
+
+def test_too_many_workgroups(device):
+    pipeline = codegen.loads("@compute @workgroup_size(1) fn f() {}").f.pipeline(device)
+    with pytest.raises(ValueError, match="workgroups in one dimension.* over two"):
+        pipeline.run(threads=2**32)
+
+
+def test_a_package_has_its_own_shader_error(package, device):
+    load = package({"a.wgsl": "@compute @workgroup_size(1) fn f() { 1 +; }"})
+    with pytest.raises(load("gpu").ShaderError, match="a.wgsl:1") as caught:
+        load("a").f.pipeline(device)
+    assert isinstance(caught.value, ValueError)
+
+
+@pytest.mark.parametrize(
+    ("members", "words"),
+    [
+        ("a: f32", "has `b: u32` at offset 4, it has no more members"),
+        ("a: f32, b: i32", "has `b: u32` at offset 4, it has `b: i32` at offset 4"),
+        ("b: u32, a: f32", "has `a: f32` at offset 0, it has `b: u32` at offset 0"),
+        ("a: f32, @size(8) b: u32", "has 8 bytes, and it has 12"),
+    ],
+)
+def test_two_layouts_are_told_apart_by_member(device, members, words):
+    text = "struct I { %s } struct P { i: I } @group(0) @binding(0) var<storage> p: P;"
+    old, new = codegen.loads(text % members), codegen.loads(text % "a: f32, b: u32")
+    held = old.Group0(device, p=old.P()).p
+    for use in (
+        lambda: new.Group0(device, p=held),
+        lambda: new.Group0(device, p=old.P()),
+        lambda: new.Group0(device, p=new.P()).p.write(held),
+        lambda: new.P.from_items(old.P.zeros(1)),
+    ):
+        with pytest.raises(TypeError, match=f"P.i {words}"):
+            use()
+
+
+def test_two_shapes_are_both_named(device):
+    a, b = (gpu.Buffer(device, np.ones(shape, "f4")) for shape in ((6, 8), (8, 6)))
+    with pytest.raises(TypeError, match=r"6 x 8 .* 8 x 6 .* other\[:\]"):
+        a.write(b)
+    a.clear()
+    a.write(b[:])
+    assert a.read().all()

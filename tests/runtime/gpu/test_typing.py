@@ -58,6 +58,10 @@ plain.xs.at[0] = plain.turn.read().sum()
 bare.Group0(device, k=1, turn=np.eye(2), xs=gpu.Buffer(device, np.zeros((2, 3), "f4")), cells=plain.cells)
 print(plain.xs.at - 1, plain.xs.at[0] - 1)  # error
 print(np.asarray(plain.xs).sum(), plain.xs.shape, plain.xs.at.shape)
+bare.Group0(device, k=np.float32(1), turn=np.eye(2), xs=gpu.zeros(np.int64(2)), cells=plain.cells.resized(np.int32(2)))
+plain.xs.write([(1, 2, 3)], start=np.int64(1))
+sim.advance.pipeline(device, WG=np.uint32(8)).run(group, threads=np.int64(1))
+bare.fs.with_overrides(gain=np.float32(2))
 plain.replace(cells=items)  # error
 plain.replace(xs="text")  # error
 plain.k.write(camera)  # error

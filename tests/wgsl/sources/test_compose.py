@@ -215,3 +215,9 @@ def test_a_file_is_no_fragment_of_itself(package):
             package, {"a.wgsl": "#ifdef X\n#import a\n#endif\nstruct S { a: Nope }"}
         )
     )
+
+
+@pytest.mark.parametrize("line", ["#import <./light.wgsl>", "#include <light>;"])
+def test_a_path_in_angle_brackets(package, line):
+    load = package({"a.wgsl": line + "\nstruct A { l: Light }", "light.wgsl": LIGHT})
+    assert load("a").A.layout.size == 16

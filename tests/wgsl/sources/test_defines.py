@@ -187,3 +187,25 @@ def test_a_flag_cannot_pass_for_an_override():
     assert codegen.loads(text, define={"FAST": False}).SOURCE.strip() == text
     with pytest.raises(codegen.ShaderError, match="when you create the pipeline"):
         codegen.loads(text, define={"FAST": True})
+
+
+@pytest.mark.parametrize(
+    ("old", "value", "expected"),
+    [
+        ("array(0.25, 0.75)", "array(0.5, 0.5)", [0.5, 0.5]),
+        ("array(0.25, 0.75)", "array(1 / 2, 3)", [0, 3]),
+        ("array(0.25, 0.75)", "array<f32, 2>(1, 2)", [1, 2]),
+        ("array(vec2(0.5))", "array(vec2(1, 2))", [[1, 2]]),
+        ("array(array(0.5, 1))", "array(array(1, 2))", [[1, 2]]),
+    ],
+)
+def test_an_array_of_floats_keeps_its_type(old, value, expected):
+    found = codegen.loads(f"const W = {old};", define={"W": value}).W
+    assert found.tolist() == expected and found.dtype.kind == "f"
+
+
+def test_an_unknown_constant_suggests_a_value(device):
+    assert "-D N=VALUE" in errors("struct A { x: array<f32, N> }")[0].message
+    m = codegen.loads("@compute @workgroup_size(1) fn f() { let a = STEPS; }")
+    with pytest.raises(codegen.ShaderError, match="-D STEPS=VALUE"):
+        m.f.pipeline(device)

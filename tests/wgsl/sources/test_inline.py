@@ -145,3 +145,45 @@ def test_preprocess_repeats_a_later_assignment(here):
     )
     app = codegen.load("app.py", preprocess=lambda text, _: text.replace("T", "vec2f"))
     assert app.s.A.layout.size == 8
+
+
+SHADER = "s = 'struct A { x: f32 }'\n"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        SHADER + "s, n = s.upper(), 1",
+        SHADER + "[a, *s] = 'ab'",
+        SHADER + "for s in ['']: pass",
+        SHADER + "with open('f') as s: pass",
+        SHADER + "print([(s := x) for x in 'a'])",
+        SHADER + "from other import s",
+        SHADER + "import other as s",
+        SHADER + "def s(): pass",
+        SHADER + "try: pass\nexcept OSError as s: pass",
+        SHADER + "match 1:\n case [*s]: pass",
+        SHADER + "match 1:\n case {**s}: pass",
+        SHADER + "class C:\n def f(self):\n  global s\n  s += ''",
+        "def setup():\n global s\n s = ''\n" + SHADER,
+    ],
+)
+def test_any_later_assignment_is_noticed(here, code):
+    write_files(here, {"app.py": code})
+    with pytest.raises(codegen.ShaderError, match="`s` is assigned again"):
+        codegen.load("app.py")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "s = None\n" + SHADER,
+        "s: str\n" + SHADER + "s: str",
+        SHADER + "print([s for s in 'ab'], lambda s: (s := 1))",
+        SHADER + "def f(s):\n s = 1\nclass C:\n s = 2",
+        SHADER + "def f():\n global s\n print(s)",
+    ],
+)
+def test_a_namesake_in_another_scope_is_no_assignment(here, code):
+    write_files(here, {"app.py": code})
+    assert codegen.load("app.py").s.A.layout.size == 4

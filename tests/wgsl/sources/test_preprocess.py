@@ -1,5 +1,6 @@
 """`preprocess`, and the way back from what it made to what was written."""
 
+import sys
 from pathlib import Path
 
 import jinja2
@@ -119,3 +120,15 @@ def test_errors_point_into_the_template(text, scalar, places):
     found = errors(text, preprocess=render)
     assert {(error.line, error.column) for error in found} == places
     assert all("this became" in e.message and "{{" in e.excerpt for e in found)
+
+
+@pytest.mark.parametrize("where", ["import settings\n%s", "%s import settings;"])
+def test_each_file_has_its_own_current_helpers(here, monkeypatch, where):
+    tool = where % "def r(text, path):" + " return text.replace('@N@', settings.N)"
+    files = {"m.wgsl": "const N = @N@;", "settings.py": "N = 'of the program'"}
+    write_files(here, files | {"a/pre.py": tool, "b/pre.py": tool})
+    monkeypatch.setitem(sys.modules, "settings", own := __import__("settings"))
+    for folder, number in ("a", 1), ("b", 2), ("a", 3):
+        write_files(folder, {"settings.py": f"N = '{number}'"})
+        assert number == codegen.load("m.wgsl", preprocess=f"{folder}/pre.py:r").N
+    assert sys.modules["settings"] is own

@@ -466,3 +466,21 @@ fn f(p: ptr<function, vec2u>) {
     assert told == [(3, "main.wesl", 3, True)] + [
         (n, "deep/l.wesl", n, n != 14) for n in lines
     ]
+
+
+@pytest.mark.parametrize(
+    ("root", "holder"),
+    [
+        ('root = "s/lib.wesl"', "s/lib.wesl"),
+        ('root = "s"', "s.wesl"),
+        ('root = "s"', "s/package.wesl"),
+    ],
+)
+def test_the_root_module(here, root, holder):
+    files = {
+        "wesl.toml": f'[package]\nedition = "2026_pre"\n{root}',
+        holder: "const x = 1; const z = package::deep::a::Y;",
+        "s/deep/a.wesl": "import package::x;\nconst Y = x + super::super::x;",
+    }
+    write_files(here, files)
+    assert codegen.load("s/deep/a.wesl").Y == codegen.load(holder).z == 2

@@ -5,12 +5,14 @@ from __future__ import annotations
 import bisect
 import functools
 import math
+import operator
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar, overload
 
 from ...codecs.base import Codec
+from ...codecs.differences import layout_differs
 from ...codecs.ndarrays import round_up
 from ...codecs.tails import RuntimeArrayCodec
-from ...structs.annotations import Uncached
+from ...structs.annotations import Integer, Uncached
 from ...structs.declare import codec_of
 from ...structs.values import StructValue
 from ..buffers.allocation import Allocation
@@ -116,8 +118,8 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
             value, _ = gather_items(self.type, value, self.where)
         return self.type.pack(value, self.where)
 
-    def unpack(self, data: Any, offset: int = 0) -> _T:
-        value: _T = self.type.unpack(data, offset, self.where)
+    def unpack(self, data: Any, offset: Integer = 0) -> _T:
+        value: _T = self.type.unpack(data, operator.index(offset), self.where)
         return value
 
     def buffer(self, device: Device, value: Any, *, usage: int | str = 0) -> Buffer[_T]:
@@ -208,7 +210,8 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         if not same:
             raise TypeError(
                 f"{self.where}: expected a buffer of {wanted.codec.name}, got one of "
-                f"{held}, whose layout differs"
+                f"{held}"
+                + (layout_differs(wanted.codec, held.codec) or ", whose layout differs")
             )
         if held.items and wanted.items and held.items.stride != wanted.items.stride:
             raise ValueError(

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from ...structs.lasting import Lasting, fix_attributes
 from ..commands.ordering import CommandList, commands_of
 from ..device.native import Device, RawBindGroup
 from .layouts import GroupBase
@@ -14,7 +15,7 @@ from .recordings import recording_of
 from .variables import Bound, GroupVariable
 
 
-class Group(GroupBase):
+class Group(GroupBase, Lasting):
     """The resources of one `@group`. Each variable is an attribute.
 
     wgpu's bind groups are made when a pipeline or a pass first needs them.
@@ -33,6 +34,7 @@ class Group(GroupBase):
         cls._required = {v.name for v in used if rivals[v.binding] == 1}
         for variable in cls._variables:
             variable.group = index
+        fix_attributes(cls)
 
     def __init__(self, device: Device, /, **resources: Any) -> None:
         self._give(commands_of(device), {}, resources)

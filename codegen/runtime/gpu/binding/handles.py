@@ -26,14 +26,36 @@ class _Handle(GroupVariable):
 
 
 class Sampler(_Handle):
-    def __init__(self, binding: int, sampler_type: str, stages: str) -> None:
+    """`also_filters`: it must not filter in one entry point, but may in another."""
+
+    def __init__(
+        self,
+        binding: int,
+        sampler_type: str,
+        stages: str,
+        *,
+        also_filters: bool = False,
+    ) -> None:
+        self._also_filters = also_filters
         super().__init__(binding, stages, {"sampler": {"type": sampler_type}})
+
+    def lenient_entry(self) -> dict[str, Any]:
+        return {"sampler": {"type": "filtering"}} if self._also_filters else self.entry
 
     def bind(self, commands: CommandList, value: Any) -> Bound:
         if not isinstance(value, native.api().GPUSampler):
             raise self._refuse(value, "a GPUSampler")
-        self._require_accepted(commands, value, self.entry)
+        self._require_accepted(commands, value, self.lenient_entry())
         return Bound(value, None, value)
+
+    def require_strict(self, commands: CommandList, bound: Bound) -> None:
+        try:
+            self._require_accepted(commands, bound.handle, self.entry)
+        except ValueError:
+            raise ValueError(
+                f"{self.where}: this pipeline uses it with an integer texture, so it "
+                'must not filter. Give a sampler whose filters are all "nearest"'
+            ) from None
 
 
 class _Image(_Handle):
@@ -88,7 +110,7 @@ class Texture(_Image):
         }
         super().__init__(binding, stages, {"texture": entry})
 
-    def entry_for_loading(self) -> dict[str, Any]:
+    def lenient_entry(self) -> dict[str, Any]:
         """Without a sampler, any float format will do."""
         if self._sample_type != "float":
             return self.entry
@@ -103,12 +125,16 @@ class Texture(_Image):
 
     def _least(self, device: Device, use: Use) -> dict[str, Any]:
         if self._also_loaded:
-            return self.entry_for_loading()
+            return self.lenient_entry()
         if self._sample_type == "float":
-            self.require_filterable(device, use)
+            self._require_filterable(device, use)
         return self.entry
 
-    def require_filterable(self, device: Device, use: Use) -> None:
+    def require_strict(self, commands: CommandList, bound: Bound) -> None:
+        assert bound.use
+        self._require_filterable(commands.device, bound.use)
+
+    def _require_filterable(self, device: Device, use: Use) -> None:
         use.resource.require(self.where)
         format, features = use.resource.raw.format, device.features
         can_filter = {"float32-filterable", "texture-adapter-specific-format-features"}

@@ -53,8 +53,8 @@ class LayoutEntry(NamedTuple):
         return bool(self.entry.get("buffer", {}).get("has_dynamic_offset"))
 
     @property
-    def filters(self) -> bool:
-        return bool(self.entry.get("texture", {}).get("sample_type") == "float")
+    def is_strict(self) -> bool:
+        return bool(self.entry != self.variable.lenient_entry())
 
     def for_wgpu(self) -> dict[str, Any]:
         stages = "|".join(stage for stage in STAGES if stage in self.stages)
@@ -103,8 +103,8 @@ class GroupLayout:
         found = {}
         for each in self.entries:
             bound = found[each.variable.binding] = _find(each.variable, groups)
-            if each.filters and bound.use:
-                each.variable.require_filterable(groups[0]._commands.device, bound.use)
+            if each.is_strict:
+                each.variable.require_strict(groups[0]._commands, bound)
         return found
 
     def realize(self, commands: CommandList, groups: Sequence[GroupBase]) -> BindGroup:

@@ -55,12 +55,12 @@ class GroupVariable:
         """The entry for `create_bind_group_layout`."""
         return {"binding": self.binding, "visibility": self.stages, **self.entry}
 
-    def entry_for_loading(self) -> dict[str, Any]:
-        """The entry for a stage that uses it with no sampler."""
+    def lenient_entry(self) -> dict[str, Any]:
+        """The entry for a stage that has it not among its `samples`."""
         return self.entry
 
-    def require_filterable(self, device: Device, use: Use) -> None:
-        """Raise if the device cannot filter the resource."""
+    def require_strict(self, commands: CommandList, bound: Bound) -> None:
+        """Raise if the resource fits only that entry."""
 
     def bind(self, commands: CommandList, value: object) -> Bound:
         raise NotImplementedError

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...codecs.elements import require_current
 from ...codecs.ndarrays import describe
-from ...structs.annotations import Uncached
+from ...structs.annotations import Integer, Uncached
 from ..device import native
 from ..device.native import USAGE, Device, RawBuffer
 from .allocation import scatter
@@ -185,7 +185,7 @@ class Buffer(Uncached, Generic[_T]):
         value: _Item | ItemsLike[_Item] | Buffer[_T],
         /,
         *,
-        start: int = ...,
+        start: Integer = ...,
     ) -> None: ...
     @overload
     def write(
@@ -193,12 +193,14 @@ class Buffer(Uncached, Generic[_T]):
         value: NumbersLike | Real | Buffer[_T],
         /,
         *,
-        start: int = ...,
+        start: Integer = ...,
     ) -> None: ...
     @overload
     def write(self, value: _T | Buffer[_T], /) -> None: ...
     @overload
-    def write(self: _Holds[StructValue], value: object, /, *, start: int) -> None: ...
+    def write(
+        self: _Holds[StructValue], value: object, /, *, start: Integer
+    ) -> None: ...
     @overload
     def write(self, /, **members: Any) -> None: ...
     def write(self: Any, value: Any = None, /, **members: Any) -> None:
@@ -223,7 +225,7 @@ class Buffer(Uncached, Generic[_T]):
         """Set every byte to zero, on the GPU."""
         self._stored.clear()
 
-    def resized(self, count: int | Sequence[int], /) -> Self:
+    def resized(self, count: Integer | Sequence[Integer], /) -> Self:
         """A new buffer of `count` items: as many of these as fit, and then zeros."""
         old, where = self._stored.contents, self._stored.contents.where
         if old.codec.size:

@@ -16,6 +16,7 @@ from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import NDArray, Shape, describe, round_up
 from ...codecs.plain import plain_array_codec
 from ...codecs.tails import RuntimeArrayCodec
+from ...structs.annotations import Integer
 from ..device.native import USAGE
 
 _INTEGERS = np.dtype(np.int32), np.dtype(np.uint32)
@@ -30,7 +31,7 @@ class Zeros:
         self.shape = shape
 
 
-def zeros(count: int | Sequence[int] | None = None, /) -> Zeros:
+def zeros(count: Integer | Sequence[Integer] | None = None, /) -> Zeros:
     """In place of a value: `count` zeroed items of the variable's type.
 
     It takes no host memory. A type of fixed size needs no count.
@@ -175,7 +176,8 @@ class Contents:
         return ""
 
     def __str__(self) -> str:
-        return self.codec.name + (f" with {self.count} items" if self.items else "")
+        count = " x ".join(map(str, self.shape))
+        return self.codec.name + (f" with {count} items" if self.items else "")
 
 
 def gather_items(

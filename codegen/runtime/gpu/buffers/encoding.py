@@ -49,7 +49,10 @@ def require_same_shape(contents: Contents, shape: Shape) -> None:
             "its length; to write a part of it, pass start="
         )
     if min(len(shape), len(contents.shape)) > 1 and shape != contents.shape:
-        raise ValueError(f"{where}: expected shape {contents.shape}, got {shape}")
+        raise ValueError(
+            f"{where}: expected shape {contents.shape}, got {shape}. A buffer keeps "
+            "its shape; transpose or reshape the array"
+        )
 
 
 def _decode(contents: Contents, data: NDArray) -> object:
@@ -85,6 +88,8 @@ def receiver(contents: Contents, out: object) -> Receiver:
 
     if items is None or out is None:
         if out is not None and not whole:
+            if struct and not hasattr(out, "raw"):
+                raise struct.wrong_layout(out, f"{contents.where}, out=")
             raise TypeError(f"{contents.where}: out= cannot be {describe(out)}")
         data = np.empty(contents.end, np.uint8)
         return [data], lambda: update(_decode(contents, data))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...codecs.base import Codec
+from ...codecs.differences import layout_differs
 from ...codecs.ndarrays import NDArray, describe
 from ...codecs.tails import RuntimeArrayCodec
 from ...structs.packing import packer
@@ -164,9 +165,12 @@ class Location(NamedTuple):
                     axes = ByteRegion.dense(0, held.items.stride, shape).axes
                     return theirs.region._replace(axes=axes)
         count = " x ".join(map(str, shape)) or "one"
+        advice = layout_differs(self.codec, held.codec)
+        if not advice and len(held.shape) > 1 and held.count == math.prod(shape):
+            advice = ". To copy its items in the order that they have, pass other[:]"
         raise TypeError(
             f"{self.where}: expected a buffer of {count} {self.codec.name}, got one of "
-            f"{held}" + ("" if held.count else ", whose layout differs")
+            f"{held}{advice}"
         )
 
     def _rows(self, value: object, region: ByteRegion) -> NDArray:

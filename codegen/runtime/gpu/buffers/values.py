@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...codecs.base import Codec
+from ...codecs.differences import layout_differs
 from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import NDArray
 from ..commands.regions import ByteRegion
@@ -97,9 +98,10 @@ class Value(Stored):
                 self.allocation.store(self.base, array.ravel().view(np.uint8))
         elif (other := stored_in(value)) and contents.struct and contents.items:
             if other.contents.codec.signature != contents.codec.signature:
+                differs = layout_differs(contents.codec, other.contents.codec)
                 raise TypeError(
                     f"{contents.where}: expected a buffer of {contents}, got one of "
-                    f"{other.contents}. To copy items alone, pass start="
+                    f"{other.contents}{differs}. To copy items alone, pass start="
                 )
             require_same_shape(contents, other.contents.shape)
             self.copy_bytes(other, contents.end)

@@ -81,10 +81,16 @@ def require_release(value: object, expected: str) -> None:
         raise TypeError(f"{expected}, got {describe(value)}. {SAME_RELEASE}")
 
 
-def require_limit(device: Device, limit: str, needed: int, what: str) -> None:
+def require_limit(
+    device: Device,
+    limit: str,
+    needed: int,
+    what: str,
+    error: type[ValueError] = ValueError,
+) -> None:
     """For the limits that wgpu leaves unchecked, or checks only once work is lost."""
     if needed > device.limits[limit]:
-        raise ValueError(
+        raise error(
             f"{what} is {needed}, above the device's {limit} of {device.limits[limit]}"
         )
 

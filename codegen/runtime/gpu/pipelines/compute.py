@@ -9,6 +9,7 @@ from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
+from ...._runtime_errors import ShaderError
 from ...codecs.ndarrays import round_up
 from ..binding.group import Group
 from ..binding.passes import ComputePass, Pass
@@ -26,6 +27,7 @@ Extent: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 """A count in one, two or three dimensions."""
 
 _COUNT_LIMIT = "max-compute-workgroups-per-dimension"
+_STORAGE_LIMIT = "max-compute-workgroup-storage-size"
 _EVALUATOR = """
 @group(0) @binding(0) var<storage, read_write> wgsl_codegen_values: array<u32>;
 @compute @workgroup_size(1) fn wgsl_codegen_evaluate() {{ {} }}
@@ -76,7 +78,7 @@ class ComputeEntry(ShaderStage):
             **self.descriptor(module, given),
             "entry_point": "wgsl_codegen_evaluate",
         }
-        with native.blaming(f"{self.name}: its overrides"):
+        with self.shader.blaming(device, f"{self.name}: its overrides"):
             pipeline = device.create_compute_pipeline(layout="auto", compute=stage)
         result = Buffer(device, np.zeros(len(numbers), np.int32))
         layout, target = pipeline.get_bind_group_layout(0), {"buffer": result.raw}
@@ -98,12 +100,12 @@ class Compute(ComputeEntry):
 def _require_workgroup_size(device: Device, name: str, size: Sequence[int]) -> None:
     where = f"{name}: @workgroup_size{size}"
     if min(size) < 1:
-        raise ValueError(f"{where} must be at least 1 in each dimension")
+        raise ShaderError(f"{where} must be at least 1 in each dimension")
     for axis, extent in zip("xyz", size, strict=True):
         limit = f"max-compute-workgroup-size-{axis}"
-        native.require_limit(device, limit, extent, f"{where} in {axis}")
+        native.require_limit(device, limit, extent, f"{where} in {axis}", ShaderError)
     limit = "max-compute-invocations-per-workgroup"
-    native.require_limit(device, limit, math.prod(size), f"{where} in all")
+    native.require_limit(device, limit, math.prod(size), f"{where} in all", ShaderError)
 
 
 class ComputePipeline(Pipeline):
@@ -121,15 +123,18 @@ class ComputePipeline(Pipeline):
         """The three dimensions, with overrides applied."""
         if any(isinstance(extent, str) for extent in entry.workgroup_size):
             _require_workgroup_size(device, entry.name, self.workgroup_size)
+        for (_, length), count in zip(arrays, counts, strict=True):
+            if count < 1:
+                raise ShaderError(
+                    f"{entry.name}: a var<workgroup> array has the length `{length}`, "
+                    f"which these overrides make {count}. Pass ones that give 1 or more"
+                )
         needed = entry.workgroup_bytes + sum(
             round_up(16, stride * count)
             for (stride, _), count in zip(arrays, counts, strict=True)
         )
-        limit, what = (
-            "max-compute-workgroup-storage-size",
-            f"{entry.name}: var<workgroup>",
-        )
-        native.require_limit(device, limit, needed, what)
+        what = f"{entry.name}: var<workgroup>"
+        native.require_limit(device, _STORAGE_LIMIT, needed, what, ShaderError)
         self._max_count = device.limits[_COUNT_LIMIT]
         self._max_threads = self._max_count * x
         self._latest: tuple[object, Arguments] = None, ()
@@ -237,7 +242,11 @@ class ComputePipeline(Pipeline):
             )
         counts = tuple([-(-n // each) for n, each in zip(numbers, size, strict=False)])
         if max(counts) > self._max_count:
-            what = f"{self._where}: the workgroup count"
-            native.require_limit(self.device, _COUNT_LIMIT, max(counts), what)
+            raise ValueError(
+                f"{self._where}: {extent} makes {max(counts)} workgroups in one "
+                f"dimension, above the device's {_COUNT_LIMIT} of {self._max_count}. "
+                "Raise @workgroup_size, or spread the work over two dimensions, as in "
+                "threads=(width, height), and index by id.y * width + id.x"
+            )
         self._latest = (None if threads is None else tuple(numbers)), counts
         return None, "dispatch_workgroups", counts

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from ...codecs.differences import layout_differs
 from ..binding.layouts import (
     GroupBase,
     GroupLayout,
@@ -21,12 +22,15 @@ from .shader import ShaderStage
 def _type_of(variable: GroupVariable) -> object:
     """What must be equal where two shaders of one pipeline share a binding."""
     codec = getattr(variable, "type", None)
-    return variable.entry_for_loading(), codec and codec.signature
+    return variable.lenient_entry(), codec and codec.signature
 
 
 def _difference(first: GroupVariable, second: GroupVariable) -> str:
     if first.dynamic != second.dynamic:
         return "only one of them is `// codegen: dynamic`"
+    ours, theirs = (getattr(each, "type", None) for each in (first, second))
+    if ours and theirs and (differs := layout_differs(ours, theirs)):
+        return f"{second.name} is a {theirs.name}{differs}"
     return "their types differ"
 
 
@@ -46,7 +50,7 @@ def _merge(entries: Iterable[LayoutEntry]) -> dict[int, list[LayoutEntry]]:
                 + _difference(other.variable, variable)
             )
         # The one that asks more of a resource stands for both.
-        asks_more = entry.filters or getattr(variable, "measured", False)
+        asks_more = entry.is_strict or getattr(variable, "measured", False)
         merged[key] = (entry if asks_more else other)._replace(
             stages=other.stages | entry.stages
         )
@@ -62,7 +66,7 @@ def _used(entry_points: Sequence[ShaderStage]) -> list[LayoutEntry]:
             variable,
             frozenset([entry_point.stage]),
             (
-                variable.entry_for_loading()
+                variable.lenient_entry()
                 if variable not in entry_point.samples
                 else variable.entry
             ),
@@ -163,6 +167,6 @@ def pinned_layout(
         entries[wanted.binding] = LayoutEntry(
             offered,
             stages | known.stages if known and is_known else stages,
-            entry if used.filters else offered.entry,
+            entry if used.is_strict else offered.entry,
         )
     return GroupLayout(cls._index, entries.values())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -29,6 +30,10 @@ def locate(complaint: Complaint, source: str, origins: Sequence[LineOrigin]) -> 
         notes.append(
             "note: the line is shown as linked; it comes from this declaration"
         )
+    if unknown := re.fullmatch(
+        r"no definition in scope for identifier: .(\w+).", first
+    ):
+        notes = [f"fix: declare it, import it, or give it with -D {unknown[1]}=VALUE"]
     gutter = " " * len(str(line))
     return "\n".join(
         [

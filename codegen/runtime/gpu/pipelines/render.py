@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from ...codecs.ndarrays import describe
+from ...structs.annotations import Integer
 from ...structs.values import StructValue
 from ..binding.group import Group
 from ..binding.passes import Pass
@@ -165,8 +166,8 @@ class RenderPipeline(Pipeline):
         vertices: Sequence[AnyBuffer] = (),
         indices: AnyBuffer | None = None,
         index_format: str | None = None,
-        count: int | range | None = None,
-        instances: int | range | None = None,
+        count: Integer | range | None = None,
+        instances: Integer | range | None = None,
         indirect: Indirect | None = None,
         **named: Any,
     ) -> None:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from ...._runtime_errors import ShaderError
 from ...codecs.base import Codec
 from ...codecs.ndarrays import describe
 from ...codecs.scalars import ScalarCodec
@@ -44,18 +45,24 @@ class Override(NamedTuple):
 
 
 class Shader:
-    """What the entry points of one module share. Overrides go by Python name."""
+    """What the entry points of one module share. Overrides go by Python name.
+
+    `module` has the module's globals. `checksum` is not read: it makes this call change
+    with the text, or IPython's autoreload would set `SOURCE` and leave the call be.
+    """
 
     def __init__(
         self,
         source: str,
         features: Sequence[str],
+        module: Mapping[str, object],
+        checksum: str,
         origins: Sequence[LineOrigin],
         groups: Sequence[type[Group]] = (),
         overrides: Mapping[str, Override] | None = None,
         redefined_types: Sequence[str] = (),
     ) -> None:
-        self.redefined_types = redefined_types
+        self.module, self.redefined_types = module, redefined_types
         self.source, self.features, self.origins = source, features, origins
         self.groups = {group._index: group for group in groups}
         self.overrides = overrides or {}
@@ -77,7 +84,7 @@ class Shader:
             ]
             if missing := quirks.missing_features(device, self.features):
                 causes.insert(0, f"{where} {missing}")
-            raise ValueError("\n".join([*causes, f"{where}: {message}"])) from None
+            raise ShaderError("\n".join([*causes, f"{where}: {message}"])) from None
 
     def compile(self, device: Device, where: str, extra: str = "") -> Any:
         with self.blaming(device, where):
@@ -105,7 +112,7 @@ class Immediate:
 
 class ShaderStage:
     """`uses` has the variables that it reaches, directly or through calls, and
-    `samples` those of them that are textures which it uses with a sampler.
+    `samples` the textures that it samples, and the samplers that must not filter in it.
 
     `needs` names the overrides that it reaches and that have no initializer.
     `left_out` and `vulkan_fault` say why it cannot run, at all or on Vulkan.
@@ -143,16 +150,22 @@ class ShaderStage:
         return twin
 
     def require_runnable(self, device: Device) -> None:
-        if self._left_out:
-            raise ValueError(f"{self.name} cannot be used: {self._left_out}")
-        if self._vulkan_fault and quirks.crashes_on_uniform_matrices(device):
+        if self.shader.module.get("SOURCE") != self.shader.source:
+            name = self.shader.module["__name__"]
             raise ValueError(
+                f"{self.name} has the shader's old text, since {name} was reloaded "
+                f"after you took it. Take it from {name} again"
+            )
+        if self._left_out:
+            raise ShaderError(f"{self.name} cannot be used: {self._left_out}")
+        if self._vulkan_fault and quirks.crashes_on_uniform_matrices(device):
+            raise ShaderError(
                 f"{self.name} would crash wgpu on Vulkan: {self._vulkan_fault}"
             )
         if self.immediate and (
             missing := quirks.missing_features(device, ["immediates"])
         ):
-            raise ValueError(f"{self.name} {missing}")
+            raise ShaderError(f"{self.name} {missing}")
         quirks.require_redefined_types(self.name, self.shader.redefined_types)
         for variable in self.uses:
             variable.require_backend(device)

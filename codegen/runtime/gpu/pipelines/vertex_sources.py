@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -12,6 +13,7 @@ from ...codecs.layout import StructLayout
 from ...codecs.members import MemberLayout
 from ...codecs.ndarrays import describe
 from ...codecs.plain import plain_array_codec
+from ...structs.annotations import Integer
 from ...structs.values import StructValue
 from ..buffers.contents import is_struct
 from .vertex_layouts import Format, VertexAttribute, VertexSlot, components_of
@@ -72,10 +74,11 @@ def attribute(
     /,
     *,
     format: str | None = None,
-    stride: int | None = None,
+    stride: Integer | None = None,
     instance: bool = False,
 ) -> AttributeSource:
     """A buffer for one input. By default it lies as a `Buffer` of an ndarray does."""
+    stride = None if stride is None else operator.index(stride)
     return AttributeSource(input, format, stride, "instance" if instance else "vertex")
 
 

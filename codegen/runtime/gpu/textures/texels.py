@@ -11,6 +11,7 @@ import numpy as np
 
 from ...codecs.ndarrays import NDArray, Shape, round_up
 from ...codecs.scalars import ScalarCodec, f16, f32, i8, i16, i32, u8, u16, u32
+from ...structs.annotations import Integer
 
 ROW_ALIGNMENT = 256
 _SCALARS = {
@@ -62,8 +63,8 @@ def _region(
     where: str,
     block: Block,
     level: Shape,
-    origin: Sequence[int],
-    size: Sequence[int] | None,
+    origin: Sequence[Integer],
+    size: Sequence[Integer] | None,
 ) -> tuple[Shape, Shape]:
     """The origin and size in three dimensions. What is not given reaches to the end."""
     start, given = [*map(operator.index, origin)], [
@@ -107,12 +108,14 @@ class TextureCopy:
         self,
         texture: Any,
         *,
-        mip_level: int = 0,
-        layer: int | None = None,
-        origin: Sequence[int] = (0, 0),
-        size: Sequence[int] | None = None,
+        mip_level: Integer = 0,
+        layer: Integer | None = None,
+        origin: Sequence[Integer] = (0, 0),
+        size: Sequence[Integer] | None = None,
     ) -> None:
         self.where = where = f"texture {texture.label or texture.format}"
+        mip_level = operator.index(mip_level)
+        layer = None if layer is None else operator.index(layer)
         if texture.sample_count > 1:
             raise ValueError(f"{where}: a multisampled texture must be resolved first")
         if not 0 <= mip_level < texture.mip_level_count:
@@ -149,7 +152,7 @@ class TextureCopy:
             "origin": start if layer is None else (*start[:2], layer),
         }
 
-    def buffer_info(self, buffer: Any, offset: int = 0) -> dict[str, Any]:
+    def buffer_info(self, buffer: Any, offset: Integer = 0) -> dict[str, Any]:
         return {
             "buffer": buffer,
             "offset": offset,
@@ -199,8 +202,10 @@ class TextureCopy:
         self._rows(data)[...] = self.check(texels).reshape(self.grid)
         return data.tobytes()
 
-    def unpack(self, data: Any, offset: int = 0) -> NDArray:
+    def unpack(self, data: Any, offset: Integer = 0) -> NDArray:
         """The texels from a `copy_texture_to_buffer`, with the padding stripped."""
         needed = self.buffer_size - self.bytes_per_row + self.row_size
-        memory = self.block.scalar.bytes_of(data, offset, needed, self.where)
+        memory = self.block.scalar.bytes_of(
+            data, operator.index(offset), needed, self.where
+        )
         return self._rows(memory).copy().reshape(self.shape)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...codecs.ndarrays import NDArray, describe
+from ...structs.annotations import Integer
 from ..commands.ordering import CommandList, commands_of
 from ..device import native
 from ..device.native import Device
@@ -60,10 +61,10 @@ def read_texture(
     device: Device,
     texture: Any,
     *,
-    mip_level: int = 0,
-    layer: int | None = None,
-    origin: Sequence[int] = (0, 0),
-    size: Sequence[int] | None = None,
+    mip_level: Integer = 0,
+    layer: Integer | None = None,
+    origin: Sequence[Integer] = (0, 0),
+    size: Sequence[Integer] | None = None,
 ) -> NDArray:
     """Wait for the work so far; give ([layers,] height, width[, channels]) texels."""
     _require_texture(texture)
@@ -83,9 +84,9 @@ def write_texture(
     texture: Any,
     texels: Any,
     *,
-    mip_level: int = 0,
-    layer: int | None = None,
-    origin: Sequence[int] | None = None,
+    mip_level: Integer = 0,
+    layer: Integer | None = None,
+    origin: Sequence[Integer] | None = None,
 ) -> None:
     """Upload an array of the shape that `read_texture` gives.
 
