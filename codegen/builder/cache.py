@@ -11,7 +11,6 @@ loads faster than `import json`.
 import functools
 import os
 from collections.abc import Iterator
-from importlib.util import source_hash
 
 from .targets import digest
 
@@ -21,18 +20,20 @@ Entries = dict[str, dict[str, str]]
 
 @functools.cache
 def generator_version() -> str:
-    """A digest of the generator's own files, which no one can forget to update."""
-    package = os.path.dirname(os.path.dirname(__file__))
-    return source_hash(b"\0".join(_names_and_texts(package))).hex()
+    """A digest of the generator's own files, which no one can forget to update.
+
+    Like Python's bytecode, it goes by their sizes and times, which is quicker to ask.
+    """
+    return digest(*_file_facts(os.path.dirname(os.path.dirname(__file__))))
 
 
-def _names_and_texts(folder: str) -> Iterator[bytes]:
+def _file_facts(folder: str) -> Iterator[str]:
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if not entry.is_dir():
-            with open(entry, "rb", buffering=0) as file:
-                yield from (os.fsencode(entry.name), file.read())
+            facts = entry.stat()
+            yield f"{entry.path} {facts.st_size} {facts.st_mtime_ns}"
         elif entry.name != "__pycache__":
-            yield from (os.fsencode(entry.name), *_names_and_texts(entry.path), b"/")
+            yield from _file_facts(entry.path)
 
 
 def read_cache(output: str, settings: str) -> Entries:

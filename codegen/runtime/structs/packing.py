@@ -38,8 +38,8 @@ def _components(value: Any, where: str) -> Any:
 
 
 def _new_scratch(codecs: list[Codec]) -> list[Any]:
-    """For each codec: zeroed bytes, and the logical view of them."""
-    parts: list[Any] = []
+    """A way to run casts; and for each codec, zeroed bytes and their logical view."""
+    parts: list[Any] = [overflow_raises().run]
     for codec in codecs:
         data = bytearray(codec.size or 0)
         parts += data, np.ndarray(codec.shape, codec.leaf.dtype, data, 0, codec.strides)
@@ -53,9 +53,9 @@ class _Packer(Function):
         super().__init__(
             ndarray=np.ndarray,
             components=_components,
-            overflow_raises=overflow_raises,
             setitem=operator.setitem,
             NAN=math.nan,
+            FLOAT64=np.dtype(float),
             NUMPY_FLOATS={np.float16, np.float32, np.float64},
             NUMPY_INTEGERS={np.dtype(code).type for code in "bBhHiIlLqQ"},
             # What adding, unpacking or packing raises for a value of the wrong type.
@@ -127,9 +127,9 @@ class _Packer(Function):
                 f"    {packed} = bytes_{name}",
             ]
             if scalar.is_float:
-                cast = f"overflow_raises().run(setitem, view_{name}, ..., {given})"
+                cast = f"checked(setitem, view_{name}, ..., {given})"
                 self.lines += [
-                    f"elif {given}.dtype.kind == 'f':",
+                    f"elif {given}.dtype is FLOAT64 or {given}.dtype.kind == 'f':",
                     "    try:",
                     f"        {cast}",
                     f"        {packed} = bytes_{name}",
@@ -173,7 +173,7 @@ class _Packer(Function):
                 "    scratch = pool.pop()",
                 "except IndexError:",
                 "    scratch = new_scratch()",
-                f"{names} = scratch",
+                f"checked, {names} = scratch",
             ]
             fast = [
                 f"result = pack_fields({', '.join(self._arguments)})",
