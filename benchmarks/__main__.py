@@ -1,4 +1,4 @@
-"""python -m benchmarks [builds] [values] [commands] [draws] [solver] [transfers]"""
+"""python -m benchmarks [builds] [values] [commands] [draws] [solver] [transfers] ..."""
 
 import argparse
 import importlib
@@ -8,7 +8,15 @@ parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument(
     "parts",
     nargs="*",
-    default=["builds", "values", "commands", "draws", "solver", "transfers"],
+    default=[
+        "builds",
+        "values",
+        "commands",
+        "draws",
+        "solver",
+        "transfers",
+        "textures",
+    ],
 )
 parser.add_argument("--shaders", help="a folder of shaders for the build benchmark")
 arguments = parser.parse_args()

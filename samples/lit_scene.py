@@ -1,16 +1,17 @@
-"""Draw lit cubes and their shadows: `python samples/lit_scene.py out.png`."""
+"""Draw tiled, lit cubes and their shadows: `python samples/lit_scene.py out.png`."""
 
 import sys
 
 import numpy as np
 import wgpu
-from generated import gpu, shadows
+from generated import gpu, shadows, tone
 from PIL import Image
 
 WIDTH, HEIGHT = 750, 300  # rows of 3,000 bytes, which a copy must pad to 3,072
 SHADOW_SIZE = 2048
 LIGHT = np.array([0.35, 0.6, 0.72])
-AMBIENT = 0.18
+AMBIENT = 0.06
+EXPOSURE = 1.8
 
 
 def cube():
@@ -23,6 +24,14 @@ def cube():
             positions += [normal + a * u + b * v for a, b in square]
             normals += [normal] * 6
     return np.array(positions), np.array(normals)
+
+
+def tiles(side=250):
+    """Two light squares and two darker ones."""
+    y, x = np.mgrid[:side, :side] * 2 // side
+    texels = np.full((side, side, 4), 255, np.uint8)
+    texels[x != y, :3] = 205
+    return texels
 
 
 def rotation(yaw, pitch):
@@ -40,13 +49,13 @@ def arrange(columns=7, rows=3):
     models = np.tile(np.eye(4), (len(x), 1, 1))
     models[:, :3, :3] = 0.27 * turns
     models[:, :3, 3] = np.stack([1.1 * (x - columns // 2), y - rows // 2, 0 * x - 9], 1)
-    colors = 0.55 + 0.4 * np.cos((0.75 * x + 0.3 * y)[:, None] + [0, 2.1, 4.2])
+    colors = (0.55 + 0.4 * np.cos((0.75 * x + 0.3 * y)[:, None] + [0, 2.1, 4.2])) ** 2
     wall = np.diag([6, 3, 0.1, 1.0])
     wall[2, 3] = -9.7
     return (
         np.r_[models, [wall]],
         np.r_[turns, [np.eye(3)]],
-        np.r_[colors, [(0.3, 0.33, 0.42)]],
+        np.r_[colors, [(0.08, 0.1, 0.16)]],
     )
 
 
@@ -82,66 +91,56 @@ def draw(device):
     )
     mesh = gpu.Buffer(device, corners)
 
-    def texture(width, height, format, usage):
-        usage = f"RENDER_ATTACHMENT|{usage}"
-        return device.create_texture(
-            size=(width, height, 1), format=format, usage=usage
-        )
+    size = WIDTH, HEIGHT
+    shadow_map = gpu.Texture(device, size=(SHADOW_SIZE,) * 2, format="depth32float")
+    scene = gpu.Texture(device, size=size, format="rgba16float", samples=4)
+    z = gpu.Texture(device, size=size, format="depth24plus", samples=4)
+    hdr = gpu.Texture(device, size=size, format="rgba16float")
+    picture = gpu.Texture(device, size=size, format="rgba8unorm-srgb")
 
-    shadow_map = texture(SHADOW_SIZE, SHADOW_SIZE, "depth32float", "TEXTURE_BINDING")
-    depth = texture(WIDTH, HEIGHT, "depth32float", "COPY_SRC")
-    target = texture(WIDTH, HEIGHT, "rgba8unorm", "COPY_SRC")
-    # One group serves both passes, though the first draws into its shadow map.
+    filters = dict.fromkeys(("mag_filter", "min_filter", "mipmap_filter"), "linear")
+    # One group serves two passes, though the first draws into its shadow map.
     frame = shadows.Group0(
         device,
         camera=shadows.Camera(view_proj=projection(), light_dir=LIGHT),
         light_proj=light_projection(),
         shadow_map=shadow_map,
         compare=device.create_sampler(compare="less"),
+        tiles=gpu.Texture(device, tiles(), format="rgba8unorm-srgb", mipmaps=True),
+        repeat=device.create_sampler(
+            address_mode_u="repeat", address_mode_v="repeat", **filters
+        ),
     )
     each = shadows.Group1(device, obj=objects)
+    exposed = tone.Group0(device, hdr=hdr, exposure=EXPOSURE)
 
-    test = {
-        "format": "depth32float",
-        "depth_write_enabled": True,
-        "depth_compare": "less",
-    }
     # The shadow pass reads only the positions, from the same mesh.
     casting = shadows.render_pipeline(
         device,
         vertex=shadows.from_light,
         fragment=None,
         buffers=[shadows.Vertex],
-        depth_stencil=test,
+        depth=shadow_map,
     )
     shading = shadows.render_pipeline(
         device,
         vertex=shadows.from_camera,
         fragment=shadows.shade,
-        targets=["rgba8unorm"],
-        depth_stencil=test,
+        targets=[scene],
+        depth=z,
         primitive={"cull_mode": "back"},
     )
+    mapping = tone.render_pipeline(device, targets=[picture])
 
-    color = {"view": target.create_view(), "load_op": "clear", "store_op": "store"}
-    clear = {
-        "depth_clear_value": 1,
-        "depth_load_op": "clear",
-        "depth_store_op": "store",
-    }
-    with gpu.batch(device) as batch:
-        for pipeline, attachments, z in (casting, [], shadow_map), (
-            shading,
-            [color],
-            depth,
-        ):
-            with batch.render_pass(
-                color_attachments=attachments,
-                depth_stencil_attachment={"view": z.create_view(), **clear},
-            ) as render_pass:
-                for i in range(len(objects)):
-                    pipeline.draw(render_pass, frame, each, obj=i, vertices=[mesh])
-    return gpu.read_texture(device, target)
+    with gpu.render_pass(device, depth=shadow_map) as render_pass:
+        for i in range(len(objects)):
+            casting.draw(render_pass, frame, each, obj=i, vertices=[mesh])
+    with gpu.render_pass(device, color=scene, resolve=hdr, depth=z) as render_pass:
+        for i in range(len(objects)):
+            shading.draw(render_pass, frame, each, obj=i, vertices=[mesh])
+    with gpu.render_pass(device, color=picture) as render_pass:
+        mapping.draw(render_pass, exposed, count=3)
+    return picture.read()
 
 
 if __name__ == "__main__":

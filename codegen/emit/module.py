@@ -13,7 +13,7 @@ from .pipelines import gpu_context
 from .scope import Import, ModuleScope
 from .structs import struct_view
 
-_IMPORTS = ("Any", "Final", "np", "rt", "gpu")
+_IMPORTS = ("TYPE_CHECKING", "Any", "Final", "Never", "np", "rt", "gpu")
 """What a template may print as `{{ np }}`. `head.py.jinja` has a line for each."""
 
 

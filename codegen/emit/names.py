@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 
-from ..model import Module, Struct, Variable
+from ..model import Module, Stage, Struct, Variable
 from . import reserved
 from .identifiers import free_name
 
@@ -30,12 +30,15 @@ def keywords(module: Module, titles: Mapping[str, str]) -> dict[str, str]:
     lost = (e.declared for e in module.left_out if isinstance(e.declared, Variable))
     variables = [variable.name for variable in (*module.variables, *lost)]
     overrides = [override.name for override in module.overrides]
+    entry_points = *module.entry_points, *(each.declared for each in module.left_out)
+    renders = any(getattr(e, "stage", None) is Stage.VERTEX for e in entry_points)
     found: dict[str, str] = {}
-    for names, taken in [
-        (variables, reserved.on_groups),
-        (overrides, reserved.on_pipelines),
-    ]:
-        if names:
-            chosen = python_names((titles[name] for name in names), taken())
-            found |= {name: chosen[titles[name]] for name in names}
+    for names in filter(None, (variables, overrides)):
+        taken = (
+            reserved.on_groups()
+            if names is variables
+            else reserved.on_pipelines(renders)
+        )
+        chosen = python_names((titles[name] for name in names), taken)
+        found |= {name: chosen[titles[name]] for name in names}
     return found

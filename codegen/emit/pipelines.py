@@ -3,8 +3,18 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..model import AddressSpace, EntryPoint, Module, OverrideConstant, Stage, Variable
-from . import names
+from ..model import (
+    AddressSpace,
+    EntryPoint,
+    Indexable,
+    Module,
+    OverrideConstant,
+    Stage,
+    Struct,
+    Variable,
+    leaf_of,
+)
+from . import names, reserved
 from .groups import group_views
 from .scope import ModuleScope
 
@@ -38,7 +48,24 @@ def gpu_context(module: Module, scope: ModuleScope) -> dict[str, Any]:
         for _, reason, entry in module.left_out
         if isinstance(entry, EntryPoint)
     ]
+    named = [
+        v for v in module.variables if v.dynamic or v.space is AddressSpace.IMMEDIATE
+    ]
+
+    def keywords_beside(template: str) -> list[tuple[str, str]]:
+        """The name and annotation of each of those, beside a method's own keywords."""
+        taken = reserved.parameters_in(template) if template else ()
+        return [
+            (name + "_" * (name in taken), _given_for(variable, scope))
+            for variable in named
+            for name in [keywords[variable.name]]
+        ]
+
     return {
+        "named": named,
+        "keywords_beside": keywords_beside,
+        "pipeline_class": scope.fresh("_ComputePipeline"),
+        "render_class": scope.fresh("_RenderPipeline"),
         "keywords": keywords,
         "groups": group_views(module, keywords),
         "overrides": [OverrideView(o, keywords[o.name]) for o in module.overrides],
@@ -54,6 +81,18 @@ def gpu_context(module: Module, scope: ModuleScope) -> dict[str, Any]:
         "shader": scope.fresh("_SHADER"),
         "compute_class": scope.fresh("_Compute"),
     }
+
+
+def _given_for(variable: Variable, scope: ModuleScope) -> str:
+    """An index for a dynamic variable, and a value for a `var<immediate>`."""
+    type_, rt = variable.type, scope.imported("rt")
+    if variable.dynamic:
+        return f"{rt}.Integer"
+    if isinstance(type_, Struct):
+        return scope.classes[type_]
+    if isinstance(leaf := leaf_of(type_), Struct):
+        return f"{rt}.ItemsLike[{scope.classes[leaf]}]"
+    return f"{rt}.NumbersLike" if isinstance(type_, Indexable) else scope.accepted(leaf)
 
 
 def _entry_point_view(

@@ -11,7 +11,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from ..quirks.wgpu_py import RENDER_PIPELINE_KEYWORDS
 from .environment import template_source
 
 _RUNTIME = os.path.join(os.path.dirname(os.path.dirname(__file__)), "runtime")
@@ -84,6 +83,11 @@ def _in_signatures(template: str) -> frozenset[str]:
     return frozenset(found)
 
 
+def parameters_in(template: str) -> list[str]:
+    """Those that stand on lines of their own."""
+    return re.findall(r"^ +(\w+): ", template_source(template), re.MULTILINE)
+
+
 @functools.cache
 def on_structs() -> frozenset[str]:
     """What a member cannot be called."""
@@ -99,6 +103,7 @@ def on_groups() -> frozenset[str]:
 
 
 @functools.cache
-def on_pipelines() -> frozenset[str]:
-    """What an override cannot be called."""
-    return _in_signatures("render_pipeline.py.jinja").union(RENDER_PIPELINE_KEYWORDS)
+def on_pipelines(renders: bool = True) -> frozenset[str]:
+    """What an override cannot be called. `depth` is common for a volume's size."""
+    names = _in_signatures("render_pipeline.py.jinja")
+    return names if renders else names - {"depth"}

@@ -14,9 +14,6 @@ from ..model import (
 MISSING_VERTEX_FORMATS = ("unorm8x4-bgra", "unorm10-10-10-2")
 """It aborts on the first, and does not know the second."""
 
-RENDER_PIPELINE_KEYWORDS = ("label", "primitive", "depth_stencil", "multisample")
-"""Those of `create_render_pipeline` that `render_pipeline` passes on."""
-
 
 def can_bind(type_: Type) -> bool:
     """Its layout entries have no count, no atomic access and no other resources."""

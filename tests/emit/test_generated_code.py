@@ -191,6 +191,7 @@ def test_the_users_black_settings_apply(here):
         "scan.py": "stale",
         "scene.py": "stale",
         "shadows.py": "stale",
+        "tone.py": "stale",
     }
 
 

@@ -6,7 +6,6 @@ import wgpu
 
 import codegen
 from codegen.emit import reserved
-from codegen.quirks.wgpu_py import RENDER_PIPELINE_KEYWORDS
 from codegen.wgsl.syntax.keywords import KEYWORDS, RESERVED
 
 VERTEX = "@vertex fn vs() -> @builtin(position) vec4f { %s return vec4f(); }"
@@ -58,7 +57,6 @@ def test_overrides_avoid_the_keywords_of_pipelines():
     )
     real = {name for f in functions for name in inspect.signature(f).parameters}
     assert legal(real) - {"a"} == legal(reserved.on_pipelines()) - {"render_pipeline"}
-    assert set(RENDER_PIPELINE_KEYWORDS) < real
 
 
 def test_common_names_keep_their_spelling():

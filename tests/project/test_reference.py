@@ -43,6 +43,7 @@ def owners(device):
         "batch": batch,
         "compute": m.cs.pipeline(device),
         "render": m.render_pipeline(device, fragment=None, depth_stencil=depth),
+        "texture": gpu.Texture(device, [[0.0]]),
         "copy": gpu.TextureCopy(texture),
     }
 
@@ -90,10 +91,12 @@ def test_no_public_name_is_missing(owners):
 
     names = {f"codegen.{name}" for name in codegen.__all__}
     names |= {f"gpu.{name}" for name in gpu.__all__}
-    for name in ("buffer", "batch", "compute", "render"):
+    for name in ("buffer", "batch", "compute", "render", "texture"):
         names |= public(name, type(owners[name]))
     names |= public("group", gpu.Group, m.Group0) - {"group.name"}
     names |= {f"array.{n}" for n in dir(owners["array"]) if n[0] != "_"}
-    listed = {path for path, _ in ROWS} | set(re.findall(r"`(gpu\.\w+)`", PAGE))
+    listed = {path for path, _ in ROWS} | set(
+        re.findall(r"`((?:gpu|batch)\.\w+)`", PAGE)
+    )
     names |= {f"S.{n}" for n in dir(m.S) if n[0] != "_" and f"value.{n}" not in listed}
-    assert names - listed - {"buffer.wgsl_buffer"} == set()
+    assert names - listed - {"buffer.wgsl_buffer", "texture.wgsl_texture"} == set()

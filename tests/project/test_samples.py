@@ -93,19 +93,26 @@ def test_lit_scene(sample, aligned_device):
     for model, turn, own in zip(models, turns, colors, strict=True):
         found, normals = cast(0 * rays, rays, model)
         nearer = found < distance
-        distance[nearer], normal[nearer], color[nearer] = (
-            found[nearer],
-            normals[nearer] @ turn.T,
-            own,
-        )
+        distance[nearer], normal[nearer] = found[nearer], normals[nearer] @ turn.T
+        at = (rays[nearer] * found[nearer, None] - model[:3, 3]) @ turn
+        is_dark = (np.floor(at / 0.27) * (normals[nearer] == 0)).sum(-1) % 2
+        color[nearer] = own * np.where(is_dark, 0.6105, 1)[:, None]  # sRGB 205
     points, light = rays * distance[..., None] + 0.01 * normal, program["LIGHT"]
     lit = np.all([np.isinf(cast(points, light, model)[0]) for model in models], 0)
     expected = (
         color * (lit * np.maximum(normal @ light, 0) + program["AMBIENT"])[..., None]
     )
     assert (~lit & (normal @ light > 0)).mean() > 0.1
-    wrong = np.abs(image[..., :3] - 255 * expected.clip(0, 1)).max(-1) > 1.5
-    assert wrong.mean() < 0.005  # only edges may differ
+    mapped = 1 - np.exp(-program["EXPOSURE"] * expected)
+    curve = np.where(
+        mapped < 0.0031308, 12.92 * mapped, 1.055 * mapped ** (1 / 2.4) - 0.055
+    )
+    errors = np.abs(image[..., :3] - 255 * curve).max(-1)
+    windows = np.lib.stride_tricks.sliding_window_view(curve.sum(-1), (5, 5))
+    is_flat = np.ptp(windows, axis=(2, 3)) < 1e-6
+    assert is_flat.mean() > 0.5 and (errors[2:-2, 2:-2][is_flat] > 1.5).mean() < 0.005
+    # Samples and mipmaps blend the edges, where one ray gives one side or the other.
+    assert (errors[2:-2, 2:-2][~is_flat] > 1.5).mean() > 0.1
 
 
 def test_lit_scene_saves_a_png(sample, monkeypatch, adapter):

@@ -1,7 +1,7 @@
 """Buffers, bind groups, pipelines and textures. wgpu is imported only when called."""
 
 from ..._runtime_errors import ShaderError
-from .binding.batches import Batch, batch
+from .binding.batches import Batch, batch, render_pass
 from .binding.buffer_variables import (
     BufferVariable,
     ItemsResource,
@@ -9,19 +9,29 @@ from .binding.buffer_variables import (
     Resource,
 )
 from .binding.group import Group
-from .binding.handles import Sampler, StorageTexture, Texture
+from .binding.handles import (
+    SamplerVariable,
+    StorageTextureVariable,
+    TextureResource,
+    TextureVariable,
+)
 from .binding.passes import Pass, RenderPass
 from .binding.variables import Unbindable
 from .buffers.buffer import Buffer
 from .buffers.contents import zeros
 from .commands.ordering import wait
 from .device.native import Device, RawBuffer, RawSampler, RawTexture
-from .pipelines.compute import Compute, ComputeEntry, ComputePipeline
+from .pipelines.compute import Compute, ComputeEntry, ComputePipeline, Extent
+from .pipelines.feeds import AnyBuffer, Indirect
 from .pipelines.origins import LineOrigin
 from .pipelines.render import (
+    AnyBuffers,
+    Count,
+    DepthTarget,
     Fragment,
     GroupClasses,
     RenderPipeline,
+    State,
     Targets,
     Vertex,
     VertexSources,
@@ -29,20 +39,26 @@ from .pipelines.render import (
 from .pipelines.shader import Immediate, Override, Shader
 from .pipelines.vertex_sources import attribute, instances, vertices
 from .textures.texels import TextureCopy
-from .textures.transfers import read_texture, write_texture
+from .textures.texture import Texture, read_texture, write_texture
 
 __all__ = [
+    "AnyBuffer",
+    "AnyBuffers",
     "Batch",
     "Buffer",
     "BufferVariable",
     "Compute",
     "ComputeEntry",
     "ComputePipeline",
+    "Count",
+    "DepthTarget",
     "Device",
+    "Extent",
     "Fragment",
     "Group",
     "GroupClasses",
     "Immediate",
+    "Indirect",
     "ItemsResource",
     "LineOrigin",
     "NumbersResource",
@@ -54,13 +70,16 @@ __all__ = [
     "RenderPass",
     "RenderPipeline",
     "Resource",
-    "Sampler",
+    "SamplerVariable",
     "Shader",
     "ShaderError",
-    "StorageTexture",
+    "State",
+    "StorageTextureVariable",
     "Targets",
     "Texture",
     "TextureCopy",
+    "TextureResource",
+    "TextureVariable",
     "Unbindable",
     "Vertex",
     "VertexSources",
@@ -68,6 +87,7 @@ __all__ = [
     "batch",
     "instances",
     "read_texture",
+    "render_pass",
     "vertices",
     "wait",
     "write_texture",

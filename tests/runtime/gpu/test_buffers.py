@@ -120,7 +120,7 @@ def test_a_member_called_start(device):
 
 def test_indices_are_never_padded(device):
     with pytest.raises(ValueError, match="ravel"):
-        gpu.Buffer(device, np.zeros((2, 3), "u4"), usage="INDEX")
+        gpu.Buffer(device, np.zeros((2, 2, 3), "u4"), usage="INDEX")
 
 
 def test_an_odd_f16_spares_what_the_shader_wrote_beside_it(device):

@@ -363,7 +363,7 @@ def test_dynamic_mistakes(aligned_device):
             pipeline.run(group, threads=1, scale=index, total=0)
     with pytest.raises(TypeError, match="pass total=<index>"):
         pipeline.run(group, threads=1, scale=0)
-    with pytest.raises(TypeError, match="no dynamic or immediate variable named scael"):
+    with pytest.raises(TypeError, match="no keyword scael=. Did you mean scale="):
         pipeline.run(group, threads=1, scael=0)
     with pytest.raises(ValueError, match="bytes apart, got 48"):
         m.Group0(device, scale=gpu.Buffer(device, m.Scale.zeros(3)), total=group.total)

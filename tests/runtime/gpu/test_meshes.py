@@ -108,8 +108,8 @@ X = gpu.attribute("x")
 FORMS = {
     "own": (None, [m.V.from_columns(x=XS, color=COLORS)]),
     "by name": ([meshes.Wide], [meshes.Wide.from_columns(x=XS, color=RGBA)]),
-    "by location": (
-        [meshes.Located],
+    "renamed": (
+        [gpu.vertices(meshes.Located, x="column", color="rgb")],
         [meshes.Located.from_columns(column=XS, rgb=COLORS)],
     ),
     "narrow": ([meshes.Bytes], [meshes.Bytes.from_columns(x=XS, color=RGBA)]),
@@ -128,7 +128,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-@since(31, lambda form, **_: form == "by location")
+@since(31, lambda form, **_: form == "renamed")
 def test_the_mesh_chooses_the_layout(device, groups, by_hand, form):
     buffers, values = FORMS[form]
     pipeline = m.render_pipeline(device, buffers=buffers, **POINTS)
@@ -148,6 +148,8 @@ def test_the_mesh_chooses_the_layout(device, groups, by_hand, form):
     ("buffers", "words"),
     [
         ([X], "no entry feeds the input `color`"),
+        ([meshes.Located], r'gpu.vertices\(Located, x="column"\)'),
+        ([gpu.instances(meshes.Wide, color=("x",))], "no matrix of 1 columns"),
         ([m.V, X], "entries 0 and 1 both feed the input `x`"),
         ([m.V, gpu.attribute("y")], "no input named `y`"),
         ([gpu.vertices(meshes.Wide, x="z")], "no member 'z'"),

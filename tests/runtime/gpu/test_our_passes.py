@@ -260,7 +260,11 @@ def test_a_refused_draw_loses_only_itself(device):
     ):
         render_pass.set_scissor_rect(0, 0, 8, 1)
         paint.draw(render_pass, s.group, vertices=[s.whole.corners])
-        unfit.draw(render_pass, vertices=[s.whole.corners.raw])
+        with pytest.raises(
+            TypeError, match="pipeline has .*r32float.* pass has .*r8unorm"
+        ):
+            unfit.draw(render_pass, vertices=[s.whole.corners.raw])
+        render_pass.draw(6)  # more than the buffer has
         with pytest.raises(ValueError, match="Group1.corners and .*same resource"):
             spoil.draw(render_pass, s.whole, vertices=[s.whole.corners])
         render_pass.set_scissor_rect(0, 2, 8, 1)

@@ -12,6 +12,10 @@ SHADER = """@group(0) @binding(0) var<uniform> k: f32;
 @group(0) @binding(3) var<storage> cells: array<Cell>;
 struct Cell { v: u32 }
 override gain = 1.0;
+@group(0) @binding(4) var picture: texture_2d<f32>;
+@group(1) @binding(0) var<uniform> slot: f32; // codegen: dynamic
+var<immediate> step: f32;
+@compute @workgroup_size(1) fn cs() { _ = slot + step; }
 @fragment fn fs() { _ = k + turn[0].x + xs[0].x + f32(cells[0].v); }"""
 PROGRAM = """
 import numpy as np
@@ -74,6 +78,28 @@ scene.render_pipeline(device, buffers=[items])  # error
 bare.fs.with_overrides(gian=2)  # error
 bare.fs.with_overrides(gain="2")  # error
 sim.advance.pipeline(device).run(group, indirect=group.state.at)
+sim.advance.pipeline(device).run(group, thread=1)  # error
+sim.advance.pipeline(device, WGG=1)  # error
+bare.cs.pipeline(device).run(slot=1, step=0.5, threads=1)
+bare.cs.pipeline(device).run(solt=1, threads=1)  # error
+bare.cs.pipeline(device).run(slot=0.5, threads=1)  # error
+
+image = gpu.Texture(device, np.zeros((2, 2, 4), "u1"), mipmaps=True).view(mip_level=1)
+plain.replace(picture=image).replace(picture=np.eye(2)).replace(picture=gpu.zeros((2, 2)))
+plain.replace(picture="a.png")  # error
+gpu.Texture(device, size=(2, 2), fromat="r8unorm")  # error
+lit = scene.render_pipeline(device, targets=[image], depth="depth32float", primitive={})
+scene.render_pipeline(device, primitve={})  # error
+scene.render_pipeline(device, gain=2)  # error
+with gpu.render_pass(device, color=[image], clear=None) as ours, gpu.batch(device) as batch:
+    lit.draw(ours, vertices=[buffer], obj=np.int64(1), base_vertex=3, count=range(3))
+    ours.set_scissor_rect(0, 0, 1, 1)
+    lit.draw(ours, instance_count=2)  # error
+    lit.set(ours, ojb=1)  # error
+    ours.set_scisor_rect(0, 0, 1, 1)  # error
+    gpu.render_pass(device, colour=image)  # error
+    batch.render_pass(color=image, clear=(0, 0, 0, 1))
+    batch.render_pass(colour=image)  # error
 """
 # Only pyright reads wgpu's annotations.
 OF_WGPU = "print(group.params.raw.szie, group.raw.lable)  # error\n"

@@ -1,15 +1,19 @@
-"""`gpu.batch`: a block whose work is submitted by its end."""
+"""The blocks `gpu.batch` and `gpu.render_pass`."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
-from typing import Any, cast
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Never, cast
 
+from ...structs.annotations import Integer, NumbersLike
+from ..commands.data import Scope
 from ..commands.ordering import CommandList, commands_of
 from ..device import native
 from ..device.native import Device, RawEncoder
+from .attachments import AnyTexture, render_scope
 from .passes import ComputePass, OurPass, RenderPass, copied, named_in
 
 _COMMANDS = (
@@ -70,10 +74,14 @@ class _Encoder:
         pass
 
     def begin_compute_pass(self, **descriptor: Any) -> ComputePass:
-        return ComputePass(self._live(), "begin_compute_pass", descriptor, self._passes)
+        scope = Scope("begin_compute_pass", copied(descriptor))
+        scope.is_urgent = True
+        return ComputePass(self._live(), scope, self._passes)
 
     def begin_render_pass(self, **descriptor: Any) -> RenderPass:
-        return RenderPass(self._live(), "begin_render_pass", descriptor, self._passes)
+        scope = render_scope(self._live(), None, None, None, None, copied(descriptor))
+        scope.is_urgent = True
+        return RenderPass(self._live(), scope, self._passes)
 
     def _close(self) -> None:
         self._is_open = False
@@ -82,6 +90,52 @@ class _Encoder:
             while self._passes:
                 self._passes.pop().end()
             self._commands.submit()
+
+
+@contextlib.contextmanager
+def render_pass(
+    device: Device | Batch,
+    /,
+    *,
+    color: AnyTexture | Sequence[AnyTexture] | None = None,
+    resolve: AnyTexture | Sequence[AnyTexture | None] | None = None,
+    depth: AnyTexture | None = None,
+    clear: NumbersLike | None = (0, 0, 0, 0),
+    label: str = "",
+    color_attachments: Sequence[Mapping[str, Any]] = (),
+    depth_stencil_attachment: Mapping[str, Any] | None = None,
+    occlusion_query_set: Any = None,
+    timestamp_writes: Mapping[str, Any] | None = None,
+    max_draw_count: Integer | None = None,
+    **wrong: Never,
+) -> Iterator[RenderPass]:
+    """A block for a render pass, in order with all our other calls.
+
+    `clear` is the colour to start from, with depth 1; None keeps what is there. The
+    keywords after it are wgpu's.
+    """
+    for name in wrong:
+        known = inspect.signature(render_pass).parameters.keys() - {"device", "wrong"}
+        raise native.wrong_keyword("render_pass", name, known)
+    commands = (
+        device._encoder._live() if isinstance(device, Batch) else commands_of(device)
+    )
+    others = {
+        "color_attachments": color_attachments,
+        "depth_stencil_attachment": depth_stencil_attachment,
+        "occlusion_query_set": occlusion_query_set,
+        "timestamp_writes": timestamp_writes,
+        "max_draw_count": max_draw_count,
+    }
+    descriptor = {name: copied(value) for name, value in others.items() if value}
+    is_wgpus = bool(descriptor)
+    scope = render_scope(
+        commands, color, resolve, depth, clear, descriptor | {"label": label}
+    )
+    scope.is_urgent = is_wgpus
+    opened = RenderPass(commands, scope, set())
+    with _ending(opened.end):
+        yield opened
 
 
 class Batch:
@@ -95,12 +149,7 @@ class Batch:
         """A command encoder. Each command takes its turn at the time of its call."""
         return cast("RawEncoder", self._encoder)
 
-    @contextlib.contextmanager
-    def render_pass(self, **descriptor: Any) -> Iterator[RenderPass]:
-        """A render pass, from wgpu's keywords, in order with all our other calls."""
-        render_pass = self._encoder.begin_render_pass(**descriptor)
-        with _ending(render_pass.end):
-            yield render_pass
+    render_pass = render_pass
 
 
 @contextlib.contextmanager

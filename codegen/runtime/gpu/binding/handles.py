@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..commands.ordering import CommandList
 from ..device import native
 from ..device.native import Device
 from ..device.resources import EVERYTHING, Mode, Use
+from ..textures.creation import blueprint
+from ..textures.formats import sample_types
+from ..textures.texture import Texture, texture_in
 from .variables import Bound, GroupVariable
 
+if TYPE_CHECKING:
+    from ...structs.annotations import NumbersLike
+    from ..buffers.contents import Zeros
+
+TextureResource: TypeAlias = "Texture | NumbersLike | Zeros | native.PlainTexture"
+"""What a texture variable takes."""
 UNFILTERABLE = "unfilterable-float"
 _FLOAT32 = ("r32float", "rg32float", "rgba32float")
 
@@ -25,7 +34,7 @@ class _Handle(GroupVariable):
             native.bind_group(commands.device, layout, {0: resource})
 
 
-class Sampler(_Handle):
+class SamplerVariable(_Handle):
     """`also_filters`: it must not filter in one entry point, but may in another."""
 
     def __init__(
@@ -59,26 +68,73 @@ class Sampler(_Handle):
 
 
 class _Image(_Handle):
-    """Takes a view, or a texture of which it makes the view that the shader needs."""
+    """Takes an array, zeros or a texture, and makes the view that the shader needs."""
 
-    _view: dict[str, Any]
+    _dimension: str
+    _levels = 0
+    """How many mip levels it binds; 0 for all."""
+    _format = _sample_type = ""
+    _multisampled = False
 
     def bind(self, commands: CommandList, value: Any) -> Bound:
-        wgpu, view = native.api(), value
-        if isinstance(value, wgpu.GPUTexture):
+        wgpu, mode = native.api(), Mode.WRITE if self.writable else Mode.READ
+        if isinstance(value, wgpu.GPUTexture | wgpu.GPUTextureView):
+            view, use = self._of_wgpu(commands, value, mode)
+        else:
+            value = texture_in(commands, value, self.where) or self._new(
+                commands, value
+            )
+            self._require_fit(value)
+            view = value._view(
+                self._dimension, self._levels, **self._aspect(value.format)
+            )
+            use = value._use(mode, self.where, self._levels)
+        self._require_accepted(commands, view, self._least(commands.device, use))
+        return Bound(value, use, view)
+
+    def _of_wgpu(
+        self, commands: CommandList, value: Any, mode: Mode
+    ) -> tuple[Any, Use]:
+        view = value
+        if isinstance(value, native.api().GPUTexture):
             with native.blaming(self.where):
-                view = value.create_view(**self._aspect(value.format), **self._view)
-        elif not isinstance(value, wgpu.GPUTextureView):
-            raise self._refuse(value, "a GPUTexture or GPUTextureView")
+                view = value.create_view(
+                    dimension=self._dimension,
+                    mip_level_count=self._levels,
+                    **self._aspect(value.format),
+                )
         texture = view.texture
         layers = 1 if texture.dimension == "3d" else texture.size[2]
         # The user's view does not tell which part it has, so only wgpu can judge that.
         part = value if value is view and layers * texture.mip_level_count > 1 else None
-        mode = Mode.WRITE if self.writable else Mode.READ
         resource = commands.adopt(texture, self.where)
-        use = Use(resource, 0, EVERYTHING, mode, self.where, part)
-        self._require_accepted(commands, view, self._least(commands.device, use))
-        return Bound(value, use, view)
+        return view, Use(resource, 0, EVERYTHING, mode, self.where, part)
+
+    def _new(self, commands: CommandList, value: object) -> Texture:
+        dimension, where = self._dimension, self.where
+        wanted = blueprint(value, self._format, dimension, self._sample_type, where)
+        usage = native.TEXTURE_USAGE["STORAGE_BINDING"] if self._format else 0
+        samples = 4 if self._multisampled else 1
+        texture = Texture.__new__(Texture)
+        return texture._make(
+            commands.device, wanted, dimension, 1, samples, usage, where
+        )
+
+    def _require_fit(self, texture: Texture) -> None:
+        if self._dimension not in texture._dimensions():
+            wanted = f"a texture of dimension {self._dimension}"
+            wanted += ", such as a .view(layer=)" if self._dimension == "2d" else ""
+        elif self._format not in ("", texture.format):
+            wanted = f"the format {self._format}"
+        elif self._sample_type not in ("", *sample_types(texture.format)):
+            wanted = f"a format of {self._sample_type} texels"
+        elif self._multisampled != (texture.samples > 1):
+            wanted = (
+                "several samples" if self._multisampled else "one sample; resolve it"
+            )
+        else:
+            return
+        raise TypeError(f"{self.where}: expected {wanted}, got {texture}")
 
     def _aspect(self, format: str) -> dict[str, str]:
         return {}
@@ -88,7 +144,7 @@ class _Image(_Handle):
         return self.entry
 
 
-class Texture(_Image):
+class TextureVariable(_Image):
     """`also_loaded`: one entry point samples it, but another only loads it."""
 
     def __init__(
@@ -101,8 +157,9 @@ class Texture(_Image):
         multisampled: bool = False,
         also_loaded: bool = False,
     ) -> None:
-        self._view = {"dimension": dimension}
-        self._sample_type, self._also_loaded = sample_type, also_loaded
+        self._dimension, self._multisampled = dimension, multisampled
+        self._sample_type = sample_type.removeprefix("unfilterable-")
+        self._is_filtered, self._also_loaded = sample_type == "float", also_loaded
         entry = {
             "sample_type": sample_type,
             "view_dimension": dimension,
@@ -112,7 +169,7 @@ class Texture(_Image):
 
     def lenient_entry(self) -> dict[str, Any]:
         """Without a sampler, any float format will do."""
-        if self._sample_type != "float":
+        if not self._is_filtered:
             return self.entry
         return {"texture": {**self.entry["texture"], "sample_type": UNFILTERABLE}}
 
@@ -126,7 +183,7 @@ class Texture(_Image):
     def _least(self, device: Device, use: Use) -> dict[str, Any]:
         if self._also_loaded:
             return self.lenient_entry()
-        if self._sample_type == "float":
+        if self._is_filtered:
             self._require_filterable(device, use)
         return self.entry
 
@@ -142,16 +199,16 @@ class Texture(_Image):
             format in _FLOAT32 and can_filter.isdisjoint(features)
         ):
             raise ValueError(
-                f"{self.where}: this device cannot filter {format}. Mark the "
-                "variable, and any sampler for it, `// codegen: unfilterable`"
+                f"{self.where}: this device cannot filter {format}. Use float16, or "
+                "mark the variable, and any sampler for it, `// codegen: unfilterable`"
             )
 
 
-class StorageTexture(_Image):
+class StorageTextureVariable(_Image):
     def __init__(
         self, binding: int, dimension: str, format: str, access: str, stages: str
     ) -> None:
-        self._view = {"dimension": dimension, "mip_level_count": 1}
+        self._dimension, self._levels, self._format = dimension, 1, format
         self.writable = access != "read-only"
         entry = {"access": access, "format": format, "view_dimension": dimension}
         super().__init__(binding, stages, {"storage_texture": entry})

@@ -71,20 +71,14 @@ class OurPass:
     """It stays among `siblings` until it ends."""
 
     def __init__(
-        self,
-        commands: CommandList,
-        method: str,
-        descriptor: Mapping[str, Any],
-        siblings: set[OurPass],
+        self, commands: CommandList, scope: Scope, siblings: set[OurPass]
     ) -> None:
-        descriptor = copied(descriptor)
-        scope = Scope(method, descriptor, [*named_in(commands, descriptor, method)])
         self._recording = OurRecording(commands, scope)
         setattr(self, native.MARK, self._recording)
         self._siblings = siblings
         siblings.add(self)
         with commands.lock:
-            if descriptor.get("occlusion_query_set"):
+            if scope.part(True, True).get("occlusion_query_set"):
                 commands.submit()  # so that earlier work cannot split a query
             commands.passes.add(scope)
             commands.add(("begin", scope), scope.uses)
@@ -98,6 +92,7 @@ class OurPass:
         recording = self._recording
         recording.require_open()
         scope, commands = recording.scope, recording.commands
+        scope.is_urgent = True
         with commands.lock:
             commands.has_foreign |= method == "execute_bundles"
             commands.add(
@@ -108,6 +103,7 @@ class OurPass:
         recording = self._recording
         if recording.record is None:
             raise ValueError(f"{method}: no pipeline is set")
+        recording.scope.is_urgent = True
         inputs = recording.inputs.get(method)
         if inputs is None:
             buffers = dict(recording.buffers)
@@ -170,9 +166,13 @@ class OurPass:
                 recording.is_open = False
                 self._siblings.discard(self)
                 commands.passes.discard(scope)
-                commands.add(("end", scope), scope.uses)
-                commands.submit()
-                native.raise_first(scope.errors)
+                try:
+                    commands.add(("end", scope), scope.uses)
+                    if scope.is_urgent:
+                        commands.submit()
+                finally:
+                    errors, scope.errors = scope.errors, None
+                native.raise_first(errors or ())
 
 
 class ComputePass(OurPass):
@@ -197,6 +197,7 @@ class RenderPass(OurPass):
     """A render pass whose commands take effect in order with all our other calls."""
 
     def _set(self, method: str, *arguments: Any) -> None:
+        self._recording.scope.is_urgent = True
         self._recording.state = {**self._recording.state, method: arguments}
 
     def set_viewport(

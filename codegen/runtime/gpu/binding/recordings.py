@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeAlias
 
 from ...codecs.ndarrays import describe
@@ -17,6 +17,7 @@ from ..commands.data import (
 )
 from ..commands.guard import Log
 from ..commands.ordering import CommandList
+from ..device import quirks
 from ..device.native import MARK
 from ..device.resources import Use
 from .layouts import GroupBase, GroupLayout
@@ -48,6 +49,8 @@ class _Recording:
     latest: Call = (), {}, {}
     """It is sorted into `placed` only if the next call is of another sort."""
     pipeline: object = None
+    targets: Collection[object] = ()
+    """The marks of the textures that it draws into, if it is ours."""
     numbers = 0
     rest: tuple[object, ...] = ()
     """What `pipeline`'s latest call took from earlier ones, as part of a plan's key."""
@@ -115,7 +118,9 @@ class UsersRecording(_Recording):
             encoder.set_immediates(0, immediates[0], 0, len(immediates[0]))
         if inputs:
             inputs.set_on(encoder)
-        if method:
+        if method in quirks.MULTI_DRAWS:
+            quirks.multi_draw(encoder, method, *arguments)
+        elif method:
             getattr(encoder, method)(*arguments)
 
 
@@ -126,7 +131,7 @@ class OurRecording(_Recording):
 
     def __init__(self, commands: CommandList, scope: Scope) -> None:
         super().__init__(commands, scope.method == "begin_compute_pass")
-        self.scope, self.is_open = scope, True
+        self.scope, self.is_open, self.targets = scope, True, scope.marks
         self.state: State = {}
         self.buffers: dict[int | str, Use] = {}
         self.inputs: dict[str, Inputs] = {}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-from collections import deque
 
 import numpy as np
 
@@ -12,16 +11,15 @@ from ...codecs.ndarrays import NDArray
 from ..commands.data import Command
 from ..commands.ordering import CommandList, commands_of
 from ..commands.regions import ByteRegion
-from ..device.native import COPYABLE, MIB, USAGE, Device, RawBuffer, blaming
+from ..device.native import COPYABLE, USAGE, Device, RawBuffer, blaming
 from ..device.quirks import RING_THRESHOLD, is_software
 from ..device.resources import Mode, Pieces, Resource, Use
-from ..device.staging import Readback
+from ..device.staging import READ_CHUNK, Readback
 
 MAX_COPIED = 64 << 10
 """More bytes than this go to the queue at once, rather than into the list."""
 _MAX_SEPARATE_ROWS = 16  # beyond this, the shader is quicker than a write for each
 _MAX_ZEROS = 1 << 10
-_READ_CHUNK = 16 * MIB
 _MAPPABLE, _COPY_DST = USAGE["MAP_READ"] | USAGE["MAP_WRITE"], USAGE["COPY_DST"]
 
 
@@ -109,18 +107,12 @@ class Allocation:
             commands.staged(size)
 
     def _write_staged(self, offset: int, data: NDArray) -> None:
-        pool = self._staging.writable
-        sources = deque([pool.take(RING_THRESHOLD), pool.take(RING_THRESHOLD)])
-        for start in range(0, len(data), RING_THRESHOLD):
-            source, chunk = sources[0], data[start : start + RING_THRESHOLD]
-            source.map_sync("WRITE")
-            source.write_mapped(chunk)
-            source.unmap()
-            arguments = source, 0, self.resource.raw, offset + start, len(chunk)
+        starts = range(0, len(data), RING_THRESHOLD)
+        sources = self._staging.ring([data[at : at + RING_THRESHOLD] for at in starts])
+        for source, start in zip(sources, starts, strict=True):
+            size = min(RING_THRESHOLD, len(data) - start)
+            arguments = source, 0, self.resource.raw, offset + start, size
             self.commands.submit(("encoder", "copy_buffer_to_buffer", arguments, {}))
-            sources.rotate()  # the device copies one chunk while we fill another
-        for source in sources:
-            pool.give_back(source)
 
     def store(self, offset: int, data: NDArray) -> None:
         """Flat bytes of any length."""
@@ -227,11 +219,11 @@ class Allocation:
     def read(self, offset: int, parts: list[NDArray]) -> None:
         """Wait for the work so far, and fill `parts` in turn from `offset`."""
         total = sum(map(len, parts))
-        readback = self.request(offset, min(_READ_CHUNK, total))
-        for start in range(0, total, _READ_CHUNK):
-            arrived, end = readback, start + _READ_CHUNK
+        readback = self.request(offset, min(READ_CHUNK, total))
+        for start in range(0, total, READ_CHUNK):
+            arrived, end = readback, start + READ_CHUNK
             if end < total:  # the device copies one chunk while we copy another
-                readback = self.request(offset + end, min(_READ_CHUNK, total - end))
+                readback = self.request(offset + end, min(READ_CHUNK, total - end))
             arrived.wait(functools.partial(scatter, parts, start - offset % 4))
 
     def read_rows(self, region: ByteRegion) -> NDArray:

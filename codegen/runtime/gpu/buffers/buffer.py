@@ -70,7 +70,7 @@ class Buffer(Uncached, Generic[_T]):
         flags = USAGE["STORAGE"] | native.usage_flags(usage)
         contents = Contents(codec, label or codec.name)
         if flags & USAGE["INDEX"] and contents.items and contents.items.element.shape:
-            raise ValueError("indices are one flat array; pass indices.ravel()")
+            raise ValueError("indices are flat or (n, 3); pass indices.ravel()")
         if contents.struct is None or codec.size:
             flags |= USAGE["UNIFORM"]
         self._stored = Value.new(device, codec, value, flags, contents.where)

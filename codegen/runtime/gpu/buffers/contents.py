@@ -62,6 +62,8 @@ def infer_codec(value: object, where: str) -> Codec:
         is_items = hasattr(value, "raw")
         return RuntimeArrayCodec(layout, layout.header_size) if is_items else layout
     if isinstance(value, np.ndarray):
+        if value.shape[1:] == (3,) and value.dtype.str[1:] in ("u2", "u4"):
+            value = value[:, 0]  # triangles, which a draw needs without padding
         # As few leading dimensions count items as leave a vector or a matrix.
         for leading in range(value.ndim):
             sample = np.empty((0, *value.shape[leading + 1 :]), value.dtype)

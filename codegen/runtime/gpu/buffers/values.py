@@ -45,8 +45,12 @@ class Value(Stored):
     def zeros(cls, device: Device, contents: Contents, usage: int) -> Self:
         usage |= contents.other_usage(usage)
         allocation = Allocation.new(device, contents.padded_size, usage, contents.where)
-        if not contents.struct:
-            allocation.resource.mark.index_format = contents.index_format
+        if contents.items and not contents.struct:
+            mark = allocation.resource.mark
+            mark.index_format, mark.stride = (
+                contents.index_format,
+                contents.items.stride,
+            )
         return cls(allocation, contents, 0)
 
     @classmethod

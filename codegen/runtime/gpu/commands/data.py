@@ -158,26 +158,48 @@ class Inputs(Uses):
                 encoder.set_vertex_buffer(slot, resource.raw, start, end - start)
 
 
+class Formats(NamedTuple):
+    """What a render pipeline and its pass must agree on."""
+
+    colors: tuple[str, ...]
+    depth: str | None
+    samples: int
+
+    def __str__(self) -> str:
+        colors = ", ".join(self.colors)
+        return f"colour [{colors}], depth {self.depth} and sample count {self.samples}"
+
+    def without_srgb(self) -> Formats:
+        return self._replace(colors=tuple(c.removesuffix("-srgb") for c in self.colors))
+
+
 class Scope(Uses):
     """A pass as the user sees it. It may be encoded in several parts."""
 
     is_split = False
     """Whether it is known to need several."""
     is_querying = False
+    is_urgent = False
+    """Whether its end submits: the user could see it wait, or only wgpu checks it."""
+    formats: Formats | None = None
+    knows_srgb = False
+    """A GPUTextureView does not tell."""
 
     def __init__(
         self, method: str, descriptor: Mapping[str, Any], targets: Sequence[Use] = ()
     ) -> None:
         super().__init__(targets)
         self.method, self._descriptor = method, descriptor
-        self.errors: list[Exception] = []
-        """Of its refused commands. They are raised at its end."""
-        self.discards = self.part(True, True) != self.part(True, False)
+        self.errors: list[Exception] | None = []
+        """Of its refused commands, to raise at its end. None if no end will come."""
+        attachments = descriptor.get("color_attachments") or ()
+        attachments = *attachments, descriptor.get("depth_stencil_attachment") or {}
+        self.discards = any("discard" in each.values() for each in attachments)
 
-    def part(self, is_first: bool, is_last: bool) -> dict[str, Any]:
+    def part(self, is_first: bool, is_last: bool) -> Mapping[str, Any]:
         """The descriptor of one part. The attachments carry over from part to part."""
-        if not self._descriptor:
-            return {}
+        if not self._descriptor or (is_first and is_last):
+            return self._descriptor
 
         def attachment(given: Mapping[str, Any]) -> dict[str, Any]:
             operations = ["load"] * (not is_first) + ["store"] * (not is_last)

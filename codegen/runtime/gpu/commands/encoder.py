@@ -41,6 +41,7 @@ class Encoder:
         self.arena, self._kernels = Arena(device), Kernels(device)
         self.runs = Scope("begin_compute_pass", {})
         """The pass of `run`."""
+        self.runs.errors = None
         self._max_in_pass = quirks.max_copy_in_pass(device)
         self._reset()
 
@@ -91,7 +92,10 @@ class Encoder:
                     if scope is not self._scope or state is not self._state:
                         self._enter(scope, state)
                     self._bind(setup, inputs)
-                    getattr(self._pass, method)(*arguments)
+                    if method in quirks.MULTI_DRAWS:
+                        quirks.multi_draw(self._pass, method, *arguments)
+                    else:
+                        getattr(self._pass, method)(*arguments)
                 case ("write", resource, pieces):
                     if not self._streams.take(resource, pieces):
                         self._store(resource, pieces)

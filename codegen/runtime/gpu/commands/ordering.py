@@ -185,10 +185,11 @@ class CommandList:
                 if is_run:
                     self.submit(work)
                     return
+                scope.is_urgent = True
             self._waiting.append(work)
             self.load += plan.cost
             if has_foreign:
-                self.has_foreign = True
+                self.has_foreign = scope.is_urgent = True
             if self.load > _MAX_LOAD_IN_PASS or (
                 is_run and (self.load > _MAX_LOAD or perf_counter() > self._due)
             ):
@@ -280,7 +281,7 @@ class CommandList:
                     waiting = max(0, waiting - len(part))
                 return
             buffers, (name, scope) = [], describe(commands[0])
-            errors = scope.errors if scope and scope is not self.runs else errors
+            errors = scope.errors if scope and scope.errors is not None else errors
             errors.append(native.refused(name, error))
         self._send(buffers, waiting)
 

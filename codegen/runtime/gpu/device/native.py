@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from ...codecs.ndarrays import describe
@@ -35,10 +35,17 @@ class _PlainBuffer(Protocol):
     def map_state(self) -> Any: ...
 
 
+class PlainTexture(Protocol):
+    """Likewise a GPUTexture or a GPUTextureView."""
+
+    @property
+    def size(self) -> tuple[int, int, int]: ...
+
+
 RawRange: TypeAlias = _PlainBuffer | Mapping[str, Any]
 """A GPUBuffer, or a range of one: `wgpu.BufferBinding`, or the same as a dict."""
 
-# GPUBufferUsage, as the WebGPU specification numbers it.
+# GPUBufferUsage and GPUTextureUsage, as the WebGPU specification numbers them.
 USAGE = {
     "MAP_READ": 1,
     "MAP_WRITE": 2,
@@ -51,8 +58,22 @@ USAGE = {
     "INDIRECT": 256,
     "QUERY_RESOLVE": 512,
 }
+TEXTURE_USAGE = {
+    "COPY_SRC": 1,
+    "COPY_DST": 2,
+    "TEXTURE_BINDING": 4,
+    "STORAGE_BINDING": 8,
+    "RENDER_ATTACHMENT": 16,
+}
 COPYABLE = USAGE["COPY_SRC"] | USAGE["COPY_DST"]
 MIB = 1 << 20
+_OUR_KEYWORDS = {
+    **dict.fromkeys(
+        ("vertex_count", "index_count", "first_vertex", "first_index"), "count"
+    ),
+    **dict.fromkeys(("instance_count", "first_instance"), "instances"),
+}
+"""For those of wgpu."""
 
 
 @functools.cache
@@ -63,16 +84,25 @@ def api() -> Any:
     return wgpu
 
 
-def usage_flags(usage: int | str) -> int:
+def usage_flags(usage: int | str, known: Mapping[str, int] = USAGE) -> int:
     """An unknown bit would abort the process."""
     if not isinstance(usage, str):
-        if usage & ~sum(USAGE.values()):
-            raise ValueError(f"unknown usage {usage}; there are {', '.join(USAGE)}")
+        if usage & ~sum(known.values()):
+            raise ValueError(f"unknown usage {usage}; there are {', '.join(known)}")
         return usage
     names = {name.strip().upper() for name in usage.split("|")} - {""}
-    if unknown := sorted(names - USAGE.keys()):
-        raise ValueError(f"unknown usage {unknown[0]}; there are {', '.join(USAGE)}")
-    return sum(USAGE[name] for name in names)
+    if unknown := sorted(names - known.keys()):
+        raise ValueError(f"unknown usage {unknown[0]}; there are {', '.join(known)}")
+    return sum(known[name] for name in names)
+
+
+def wrong_keyword(where: str, name: str, known: Iterable[str]) -> TypeError:
+    import difflib
+
+    known = sorted(known)
+    close = difflib.get_close_matches(_OUR_KEYWORDS.get(name, name), known, 1)
+    advice = f"Did you mean {close[0]}=?" if close else f"It has {', '.join(known)}"
+    return TypeError(f"{where} has no keyword {name}=. {advice}")
 
 
 def require_release(value: object, expected: str) -> None:

@@ -12,6 +12,7 @@ Reread this file for each new release. Other files act on these facts:
 
 from __future__ import annotations
 
+import importlib
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ RING_THRESHOLD = 32 * MIB
 """From this size on, staging buffers that are reused beat the queue's own calls."""
 READ_MODE = "READ_NOSYNC"
 """Mapping with READ submits first. This mode does not, but is marked as internal."""
+MULTI_DRAWS = frozenset(["multi_draw_indirect", "multi_draw_indexed_indirect"])
 
 _NEWER_FEATURES = (
     "immediates",
@@ -105,6 +107,17 @@ def require_alive(device: Device, resource: Any, where: str) -> None:
                 r"has been destroyed$|doesn't match Device", str(error).strip()
             ):
                 raise ValueError(f"{where}: {str(error).strip()}") from None
+
+
+def multi_draw(encoder: Any, method: str, buffer: Any, offset: int, count: int) -> None:
+    """wgpu-py has it as a function, and not for bundles."""
+    if hasattr(encoder, "finish"):
+        stride = 20 if "indexed" in method else 16
+        for at in range(offset, offset + count * stride, stride):
+            getattr(encoder, method.removeprefix("multi_"))(buffer, at)
+    else:
+        extras = importlib.import_module("wgpu.backends.wgpu_native.extras")
+        getattr(extras, method)(encoder, buffer, offset=offset, count=count)
 
 
 class SubmitProbe:

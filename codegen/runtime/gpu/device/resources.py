@@ -24,6 +24,10 @@ class Mark:
     """Whether a command that we cannot see may still name it."""
     index_format = ""
     """Of a buffer of ours that holds nothing but indices."""
+    stride: int | None = None
+    """Of a buffer of ours that holds nothing but items."""
+    staging: Any = None
+    """Of a texture that has been transferred."""
     resource: weakref.ref[Resource]
 
     def __init__(self, owner: object) -> None:
@@ -81,6 +85,13 @@ class Mode(IntEnum):
     WRITE = 2
 
 
+class Part(NamedTuple):
+    """Of a texture."""
+
+    levels: range
+    layers: range
+
+
 class Use(NamedTuple):
     resource: Resource
     start: int
@@ -88,7 +99,17 @@ class Use(NamedTuple):
     mode: Mode
     where: str
     view: object = None
-    """A format for indices. For a texture with several parts, the user's view."""
+    """A format for indices; or a texture's `Part`, or a view that hides which part."""
+
+    def meets(self, other: Use) -> bool:
+        """Whether wgpu is sure to count both as uses of one thing."""
+        ours, theirs = self.view, other.view
+        if self.resource is not other.resource:
+            return False
+        if isinstance(ours, tuple) and isinstance(theirs, tuple):
+            pairs = zip(ours, theirs, strict=True)
+            return all(a.start < b.stop and b.start < a.stop for a, b in pairs)
+        return ours is theirs or self.end != EVERYTHING
 
     def shifted(self, offset: int) -> Use:
         resource, start, end, *rest = self

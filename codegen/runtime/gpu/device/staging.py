@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from ...codecs.ndarrays import round_up
+from ...codecs.ndarrays import NDArray, round_up
 from .native import MIB, Device, RawBuffer
-from .quirks import READ_MODE, anchor_memory
+from .quirks import READ_MODE, RING_THRESHOLD, anchor_memory
 
+READ_CHUNK = 16 * MIB
 _MAX_IDLE_BYTES = 64 * MIB
 _MAX_IDLE_BUFFERS = 16
 
@@ -45,13 +46,26 @@ class Pool:
 
 
 class Staging:
-    """One device's staging memory. It lives as long as a `Buffer` on that device."""
+    """One device's staging memory. It lives as long as a buffer or texture needs it."""
 
     def __init__(self, device: Device) -> None:
         self._anchors = anchor_memory(device)
         self.writable = Pool(device, "MAP_WRITE|COPY_SRC")
         self.readable = Pool(device, "MAP_READ|COPY_DST")
         self.scratch = Pool(device, "STORAGE|COPY_SRC|COPY_DST")
+
+    def ring(self, chunks: Sequence[NDArray]) -> Iterator[RawBuffer]:
+        """A buffer with each chunk in turn. Submit its copy before taking the next."""
+        size = max(RING_THRESHOLD, chunks[0].nbytes)
+        sources = deque([self.writable.take(size), self.writable.take(size)])
+        for chunk in chunks:
+            sources[0].map_sync("WRITE")
+            sources[0].write_mapped(chunk)
+            sources[0].unmap()
+            yield sources[0]
+            sources.rotate()  # the device copies one chunk while we fill another
+        for source in sources:
+            self.writable.give_back(source)
 
 
 class Readback:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Mapping, Sequence
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, Never, SupportsIndex, TypeAlias
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..binding.group import Group
 from ..binding.passes import ComputePass, Pass
 from ..binding.recordings import OurRecording
 from ..buffers.buffer import Buffer
-from ..commands.data import Arguments, Inputs, Setup
+from ..commands.data import Arguments, Inputs, Scope, Setup
 from ..commands.ordering import commands_of
 from ..device import native
 from ..device.native import Device, RawComputePipeline
@@ -82,7 +82,9 @@ class ComputeEntry(ShaderStage):
             pipeline = device.create_compute_pipeline(layout="auto", compute=stage)
         result = Buffer(device, np.zeros(len(numbers), np.int32))
         layout, target = pipeline.get_bind_group_layout(0), {"buffer": result.raw}
-        compute_pass = ComputePass(commands_of(device), "begin_compute_pass", {}, set())
+        compute_pass = ComputePass(
+            commands_of(device), Scope("begin_compute_pass", {}), set()
+        )
         compute_pass.set_pipeline(pipeline)
         compute_pass.set_bind_group(0, native.bind_group(device, layout, {0: target}))
         compute_pass.dispatch_workgroups(1)
@@ -145,7 +147,7 @@ class ComputePipeline(Pipeline):
             lambda layout: device.create_compute_pipeline(
                 label=entry.name, layout=layout, compute=stage
             ),
-            keywords=["indirect"],
+            keywords=["threads", "workgroups", "indirect"],
         )
 
     @property
@@ -162,7 +164,7 @@ class ComputePipeline(Pipeline):
         threads: Extent | None = None,
         workgroups: Extent | None = None,
         indirect: Indirect | None = None,
-        **named: Any,
+        **named: Never,
     ) -> None:
         """Set the pipeline and `groups`, and dispatch. `threads` is rounded up.
 
@@ -178,7 +180,7 @@ class ComputePipeline(Pipeline):
         threads: Extent | None = None,
         workgroups: Extent | None = None,
         indirect: Indirect | None = None,
-        **named: Any,
+        **named: Never,
     ) -> None:
         """Dispatch, in order with all our other calls. It does not wait."""
         inputs, method, arguments = self._call(threads, workgroups, indirect)

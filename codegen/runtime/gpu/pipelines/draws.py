@@ -6,6 +6,7 @@ import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...codecs.scalars import i32
 from ..commands.data import Arguments, Inputs
 from ..device.resources import Use
 from .feeds import INDEX_SIZES
@@ -54,7 +55,7 @@ def _length(
 class Mesh(Inputs):
     """The buffers of a draw."""
 
-    latest: tuple[object, object, tuple[str, Arguments]] = ..., ..., ("", ())
+    latest: tuple[object, tuple[str, Arguments]] = None, ("", ())
     """The latest counts, with their call."""
 
     def __init__(
@@ -72,16 +73,21 @@ class Mesh(Inputs):
         self._indices = use and (use.end - use.start) // INDEX_SIZES[use.view]
         self._is_empty = self._indices == 0 or not all(s.count(n) for s, n in sizes)
 
-    def call(self, count: Any, instances: Any, where: str) -> tuple[str, Arguments]:
+    def call(
+        self, count: Any, instances: Any, base_vertex: Any, draws: Any, where: str
+    ) -> tuple[str, Arguments]:
         """wgpu's method, or none if there is nothing to draw, and its arguments."""
         method = "draw" if self._indices is None else "draw_indexed"
         if self.indirect:
-            if count is not None or instances is not None:
+            if count is not None or instances is not None or base_vertex:
                 raise TypeError(
                     f"{where}: with indirect=, the counts are in that buffer"
                 )
-            arguments = self.indirect.resource.raw, self.indirect.start
-            return "" if self._is_empty else f"{method}_indirect", arguments
+            return self._indirect_call(self.indirect, method, draws, where)
+        if draws is not None or (base_vertex and self._indices is None):
+            raise TypeError(
+                f"{where}: draws= needs indirect=, and base_vertex= indices="
+            )
         available = _length(self._per_vertex, count is not None, "count", where)
         available = available if self._indices is None else self._indices
         if count is None and available is None:
@@ -94,10 +100,24 @@ class Mesh(Inputs):
         each = _chosen(
             all_copies if instances is None else instances, copies, "instances", where
         )
-        base = () if self._indices is None else (0,)
+        base = (
+            ()
+            if self._indices is None
+            else (int(i32.check(base_vertex, f"{where}: base_vertex=")),)
+        )
         call = (
             "" if self._is_empty or not drawn or not each else method,
             (len(drawn), len(each), drawn.start, *base, each.start),
         )
-        self.latest = count, instances, call
+        self.latest = (count, instances, base_vertex, draws), call
         return call
+
+    def _indirect_call(
+        self, use: Use, method: str, draws: Any, where: str
+    ) -> tuple[str, Arguments]:
+        method, stride = f"{method}_indirect", 16 if self._indices is None else 20
+        if draws is None:
+            return "" if self._is_empty else method, (use.resource.raw, use.start)
+        chosen = _chosen(draws, (use.end - use.start) // stride, "draws", where)
+        arguments = use.resource.raw, use.start + chosen.start * stride, len(chosen)
+        return "" if self._is_empty or not chosen else f"multi_{method}", arguments

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from ...codecs.base import Codec
 from ...codecs.ndarrays import describe
-from ..buffers.contents import integer_words
+from ..buffers.contents import integer_words, is_struct
 from ..buffers.stored import raw_range, stored_in
 from ..commands.data import Inputs
 from ..commands.ordering import CommandList
@@ -73,20 +74,37 @@ def _require_multiple(start: int, size: int, where: str) -> None:
         )
 
 
-def indirect_use(commands: CommandList, value: Any, words: int, where: str) -> Use:
-    """`words` is how many integers the command reads."""
-    where = f"{where}: indirect="
+def indirect_use(
+    commands: CommandList, value: Any, words: int, where: str, many: bool = False
+) -> Use:
+    """`words` is how many integers the command reads, once or `many` times in a row."""
+    where, size = f"{where}: indirect=", 4 * words
     codec = stored.contents.codec if (stored := stored_in(value)) else None
     if hasattr(type(value), "__value__"):
         codec = value.__location__.codec
-    if codec and list(integer_words(codec))[:words] != list(range(0, 4 * words, 4)):
+    if codec and list(integer_words(codec))[:words] != list(range(0, size, 4)):
         raise TypeError(
             f"{where}: expected {words} 32-bit integers in a row, got {codec.name}"
         )
     use = _use(commands, value, "INDIRECT", where)
-    if (size := use.end - use.start) < 4 * words:
-        raise ValueError(f"{where}: expected {words} integers, got only {size} bytes")
-    return use._replace(end=use.start + 4 * words)
+    if use.end - use.start < size:
+        raise ValueError(
+            f"{where}: expected {words} integers, got only {use.end - use.start} bytes"
+        )
+    if not many:
+        return use._replace(end=use.start + size)
+    if codec and not _is_tight(codec, value, size):
+        raise TypeError(
+            f"{where}: with draws=, expected an array of {words} integers for each "
+            f"draw and nothing between them, got {codec.name}"
+        )
+    return use
+
+
+def _is_tight(codec: Codec, value: Any, size: int) -> bool:
+    if hasattr(type(value), "__value__") and not value.__location__.region.is_dense:
+        return False
+    return not codec.padded and (not is_struct(codec.leaf) or codec.leaf.size == size)
 
 
 def index_use(
@@ -97,8 +115,8 @@ def index_use(
         held = stored.contents
         if not held.index_format or format not in (None, held.index_format):
             raise TypeError(
-                f"{where}: expected a flat buffer of {format or 'uint16 or uint32'}, "
-                f"got one of {held.codec.name}"
+                f"{where}: expected a buffer of {format or 'uint16 or uint32'} with no "
+                f"padding, got one of {held.codec.name}"
             )
         format = held.index_format
     use = _use(commands, value, "INDEX", where)
@@ -118,4 +136,7 @@ def vertex_use(
     where = f"{where}: vertex buffer {slot.number}"
     if stored := stored_in(value):
         slot.require_fit(stored.contents, where)
-    return _use(commands, value, "VERTEX", where)
+    use = _use(commands, value, "VERTEX", where)
+    if not stored and use.resource.mark.stride != slot.stride:
+        slot.require_known_stride(where)
+    return use

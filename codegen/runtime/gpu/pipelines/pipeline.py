@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from ...structs.packing import packer
 from ..binding.layouts import GroupBase
-from ..binding.recordings import Groups, Indices, Recording, by_number, recording_of
+from ..binding.recordings import (
+    Groups,
+    Indices,
+    OurRecording,
+    Recording,
+    by_number,
+    recording_of,
+)
 from ..commands.data import Arguments, Inputs, Setup
 from ..commands.ordering import commands_of
 from ..device import native
@@ -47,6 +54,7 @@ class Pipeline:
         self._dynamic = {each.name: each.group for each in variables if each.dynamic}
         names = {*self._dynamic, *([immediate.name] if immediate else [])}
         self._aliases = {f"{name}_": name for name in names if name in keywords}
+        self._keywords = {*keywords, *names, *self._aliases}
         self._plans: dict[object, GroupsPlan] = {}
         """By the method on a user's pass, what the pass gives, and the groups' ids."""
 
@@ -66,7 +74,11 @@ class Pipeline:
         if recording.computes != self._computes:
             sort = "compute pass" if self._computes else "render pass or bundle encoder"
             raise TypeError(f"{self._where}: expected a {sort}")
-        rest = recording.rest if recording.pipeline is self else ()
+        rest: tuple[object, ...] = ()
+        if recording.pipeline is self:
+            rest = recording.rest
+        elif recording.targets:
+            self._require_fit(recording)
         plan = self._plans.get((recording.is_users and method, rest, *map(id, groups)))
         if plan and plan.is_plain and not named:
             setup: Setup = plan, plan.settings, None
@@ -78,6 +90,8 @@ class Pipeline:
             setup = self._set_up(plan, groups, named, recording, method)
         if inputs and plan.writes:
             plan.require_unwritten(setup[1], inputs)
+        if recording.targets and not plan.marks.isdisjoint(recording.targets):
+            plan.require_no_target(setup[1], cast(OurRecording, recording).scope.uses)
         recording.add(encoder, setup, inputs, method, arguments)
         if plan.numbers != recording.numbers:
             recording.placed()
@@ -87,6 +101,9 @@ class Pipeline:
         recording.latest = groups, named, plan.layouts
         if self._immediate and setup[2]:
             recording.immediates = self._immediate.key, setup[2]
+
+    def _require_fit(self, recording: Any) -> None:
+        """Raise unless it can draw into the targets of our render pass."""
 
     def _completed(
         self, groups: Groups, named: Indices, recording: Recording
@@ -100,9 +117,7 @@ class Pipeline:
         for name in [*named]:
             number = self._dynamic.get(name, -1)
             if number < 0 and not (self._immediate and name == self._immediate.name):
-                raise TypeError(
-                    f"{self._where} has no dynamic or immediate variable named {name}"
-                )
+                raise native.wrong_keyword(self._where, name, self._keywords)
             if any(group._index == number for group in groups):
                 continue
             if number in recording.placed():

@@ -12,19 +12,19 @@ from ..binding.recordings import Indices
 from ..commands.data import Inputs, Plan, Settings
 from ..commands.ordering import CommandList
 from ..device import quirks
+from ..device.native import TEXTURE_USAGE
 from ..device.resources import EVERYTHING, Mode, Use
 from . import layouts
 from .shader import ShaderStage
 
 Layouts: TypeAlias = Mapping[int, GroupLayout]
-_RENDER_ATTACHMENT = 16  # of GPUTextureUsage
+_RENDER_ATTACHMENT = TEXTURE_USAGE["RENDER_ATTACHMENT"]
 
 
 def require_no_conflict(uses: Iterable[Use]) -> None:
     """wgpu finds this only when an encoder is finished, and two writers not at all."""
     for first, second in itertools.combinations(uses, 2):
-        is_same = first.resource is second.resource and first.view is second.view
-        if not is_same or Mode.WRITE not in (first.mode, second.mode):
+        if not first.meets(second) or Mode.WRITE not in (first.mode, second.mode):
             continue
         if first.mode != second.mode:
             problem = "which one command cannot both write and read"
@@ -55,6 +55,14 @@ class GroupsPlan(Plan):
     def require_unwritten(self, settings: Settings, inputs: Inputs) -> None:
         if not self.writes.isdisjoint(inputs.marks):
             require_no_conflict([*self.reached(settings), *inputs.uses])
+
+    def require_no_target(self, settings: Settings, targets: Iterable[Use]) -> None:
+        for use, target in itertools.product(self.reached(settings), targets):
+            if use.meets(target) and Mode.WRITE in (use.mode, target.mode):
+                raise ValueError(
+                    f"{use.where} is the texture that this pass has as {target.where}, "
+                    "and a draw cannot use its own target. Use a second one"
+                )
 
     def risks_conflict(self) -> bool:
         """Whether what it binds in vain could be a command's target or input."""

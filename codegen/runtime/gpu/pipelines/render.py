@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Never, TypeAlias
 
 from ...codecs.ndarrays import describe
 from ...structs.annotations import Integer
 from ...structs.values import StructValue
+from ..binding.attachments import AnyTexture
 from ..binding.group import Group
 from ..binding.passes import Pass
 from ..binding.recordings import recording_of
-from ..commands.data import Inputs
+from ..commands.data import Formats, Inputs, Scope
 from ..device import native, quirks
 from ..device.native import Device, RawRenderPipeline
 from ..device.resources import Use
+from ..textures.formats import require_format
 from .draws import Mesh
 from .feeds import AnyBuffer, Indirect, index_use, indirect_use, keep, vertex_use
 from .pipeline import Pipeline
@@ -22,11 +24,20 @@ from .shader import Shader, ShaderStage
 from .vertex_sources import StructSource, VertexSource, vertex_slots
 
 Targets: TypeAlias = Sequence[Any]
-"""A format, or a whole GPUColorTargetState, for each colour attachment."""
+"""A texture, a format or a whole GPUColorTargetState for each colour attachment."""
+DepthTarget: TypeAlias = "AnyTexture | str | None"
+State: TypeAlias = Mapping[str, Any] | None
+"""One of wgpu's, as a dict or its struct."""
+AnyBuffers: TypeAlias = Sequence[AnyBuffer]
+Count: TypeAlias = Integer | range | None
+"""How many, from the first; which ones; or all."""
 VertexSources: TypeAlias = Sequence[VertexSource]
 GroupClasses: TypeAlias = Sequence[type[Group]]
 
-_KEYWORDS = ("vertices", "indices", "index_format", "count", "instances", "indirect")
+_KEYWORDS = (
+    *("vertices", "indices", "index_format", "count", "instances"),
+    *("base_vertex", "indirect", "draws"),
+)
 
 
 class Vertex(ShaderStage):
@@ -54,12 +65,40 @@ class Fragment(ShaderStage):
     stage = "FRAGMENT"
 
 
-def _target(target: Any) -> Any:
-    if isinstance(target, Mapping):
-        return target
-    if not isinstance(target, str) or target not in native.api().TextureFormat:
-        raise ValueError(f"targets=: expected a texture format, got {target!r}")
-    return {"format": target}
+def _format_of(given: Any, counts: set[int], where: str) -> str:
+    """Of a texture, whose sample count goes into `counts`; or else `given` itself."""
+    texture = getattr(given, "texture", given)  # of a GPUTextureView
+    if hasattr(texture, "wgsl_texture") or hasattr(texture, "sample_count"):
+        counts.add(getattr(texture, "samples", 0) or texture.sample_count)
+        given = texture.format
+    return require_format(given, where)
+
+
+def _output_states(targets: Targets, options: Mapping[str, Any]) -> dict[str, Any]:
+    """wgpu's `targets`, `depth_stencil` and `multisample`, with what textures say."""
+    counts: set[int] = set()
+    colors = [{**t} if isinstance(t, Mapping) else {"format": t} for t in targets]
+    for each in colors:
+        each["format"] = _format_of(each.get("format"), counts, "targets=")
+    test = {**(options["depth_stencil"] or {})}
+    if options["depth"] is not None:
+        format = _format_of(options["depth"], counts, "depth=")
+        has_depth = "depth" in format
+        compare = "less" if has_depth else "always"
+        usual = {"depth_write_enabled": has_depth, "depth_compare": compare}
+        test = usual | test | {"format": format}
+    multisample = {**(options["multisample"] or {})}
+    counts.update([multisample["count"]] if "count" in multisample else [])
+    if len(counts) > 1:
+        raise ValueError(
+            f"targets=, depth= and multisample= differ in their sample counts: {counts}"
+        )
+    multisample["count"] = max(counts, default=1)
+    return {
+        "targets": colors,
+        "depth_stencil": test or None,
+        "multisample": multisample,
+    }
 
 
 def _require_group_classes(groups: GroupClasses) -> None:
@@ -74,7 +113,7 @@ def _require_group_classes(groups: GroupClasses) -> None:
 
 
 class RenderPipeline(Pipeline):
-    """`options` holds the overrides of either stage, and keywords for wgpu."""
+    """`given` has the overrides of either stage, and `options` the other keywords."""
 
     def __init__(
         self,
@@ -84,7 +123,8 @@ class RenderPipeline(Pipeline):
         targets: Targets,
         buffers: VertexSources | None,
         groups: GroupClasses,
-        options: Mapping[str, Any],
+        given: Mapping[str, Any],
+        **options: Any,
     ) -> None:
         entries = [vertex] if fragment is None else [vertex, fragment]
         for stage, entry in zip(("vertex", "fragment"), entries, strict=False):
@@ -95,9 +135,10 @@ class RenderPipeline(Pipeline):
                 )
             native.require_release(entry, f"{stage}=: expected an entry point")
             entry.require_runnable(device)
-        if isinstance(targets, str) or (targets and fragment is None):
+        is_list = isinstance(targets, Sequence) and not isinstance(targets, str)
+        if not is_list or (targets and fragment is None):
             raise TypeError(
-                "targets=: expected a list of formats, and a fragment= stage"
+                "targets=: expected a list of textures or formats, and a fragment="
             )
         _require_group_classes(groups)
         self._slots = vertex_slots(vertex.name, vertex.inputs, buffers)
@@ -107,20 +148,37 @@ class RenderPipeline(Pipeline):
         shaders = {entry.shader: entry.name for entry in entries}
         modules = {each: each.compile(device, name) for each, name in shaders.items()}
         overrides = {keyword for shader in modules for keyword in shader.overrides}
-        descriptor = {k: v for k, v in options.items() if k not in overrides}
-        descriptor["vertex"] = vertex.descriptor(modules[vertex.shader], options)
+        for name in given.keys() - overrides:
+            known = {*overrides, *options, "targets", "buffers", "groups"}
+            raise native.wrong_keyword(
+                "render_pipeline", name, known | {"vertex", "fragment"}
+            )
+        descriptor = _output_states(targets, options)
+        colors, test = descriptor.pop("targets"), descriptor["depth_stencil"]
+        self._formats = Formats(
+            tuple(each["format"] for each in colors),
+            test and test.get("format"),
+            descriptor["multisample"]["count"],
+        )
+        descriptor["label"], primitive = options["label"], {
+            **(options["primitive"] or {})
+        }
+        descriptor["vertex"] = vertex.descriptor(modules[vertex.shader], given)
         descriptor["vertex"]["buffers"] = [slot.descriptor for slot in self._slots]
-        if fragment and not targets and "depth_stencil" not in options:
+        if fragment and not targets and not test:
             raise TypeError(f"{fragment.name}: pass targets=, or fragment=None")
         if fragment:
             module = modules[fragment.shader]
-            descriptor["fragment"] = fragment.descriptor(module, options)
-            descriptor["fragment"]["targets"] = list(map(_target, targets))
+            descriptor["fragment"] = fragment.descriptor(module, given)
+            descriptor["fragment"]["targets"] = colors
         self._meshes: dict[object, Mesh] = {}
         super().__init__(
             device,
             entries,
-            lambda layout: device.create_render_pipeline(layout=layout, **descriptor),
+            # wgpu-py removes keys from `primitive`, so each variant gets a copy.
+            lambda layout: device.create_render_pipeline(
+                layout=layout, primitive={**primitive}, **descriptor
+            ),
             _KEYWORDS,
             groups,
         )
@@ -131,7 +189,18 @@ class RenderPipeline(Pipeline):
         raw: RawRenderPipeline = self._planner.raw()
         return raw
 
-    def set(self, render_pass: Pass, /, *groups: Group, **named: Any) -> None:
+    def _require_fit(self, recording: Any) -> None:
+        scope: Scope = recording.scope
+        ours, theirs = self._formats, scope.formats
+        if ours != theirs and theirs:
+            if not scope.knows_srgb and ours.without_srgb() == theirs.without_srgb():
+                return
+            raise TypeError(
+                f"{self._where}: the pipeline has {ours}, but the pass has {theirs}. "
+                "Give render_pipeline the pass's textures as targets= and depth="
+            )
+
+    def set(self, render_pass: Pass, /, *groups: Group, **named: Never) -> None:
         """Set the pipeline and `groups`, which may be those of another shader.
 
         `named` has the index for each dynamic variable and the `var<immediate>` value.
@@ -163,29 +232,32 @@ class RenderPipeline(Pipeline):
         render_pass: Pass,
         /,
         *groups: Group,
-        vertices: Sequence[AnyBuffer] = (),
+        vertices: AnyBuffers = (),
         indices: AnyBuffer | None = None,
         index_format: str | None = None,
-        count: Integer | range | None = None,
-        instances: Integer | range | None = None,
+        count: Count = None,
+        instances: Count = None,
+        base_vertex: Integer = 0,
         indirect: Indirect | None = None,
-        **named: Any,
+        draws: Count = None,
+        **named: Never,
     ) -> None:
         """Set the pipeline, `groups` and the buffers, and draw all that they hold.
 
-        `count` is of indices if there are any, and else of vertices. `named` has the
-        index for each dynamic variable and the `var<immediate>` value.
+        `count` is of indices if there are any, and else of vertices. `draws` is how
+        many sets of arguments `indirect` has. `named` has the index for each dynamic
+        variable and the `var<immediate>` value.
         """
         if type(vertices) is not list and type(vertices) is not tuple:
             raise TypeError(f"{self._where}: vertices= takes a list of buffers")
-        key = index_format, id(indices), id(indirect), *map(id, vertices)
+        key = index_format, id(indices), id(indirect), draws is None, *map(id, vertices)
         mesh = self._meshes.get(key)
         if mesh is None:
-            mesh = self._mesh(vertices, indices, index_format, indirect)
+            mesh = self._mesh(vertices, indices, index_format, indirect, draws)
             keep(mesh, self._meshes, key, [indices, indirect, *vertices], render_pass)
-        last_count, last_instances, call = mesh.latest
-        if count != last_count or instances != last_instances:
-            call = mesh.call(count, instances, self._where)
+        last, call = mesh.latest
+        if (count, instances, base_vertex, draws) != last:
+            call = mesh.call(count, instances, base_vertex, draws, self._where)
         method, arguments = call
         inputs = mesh if method else None
         self._record(render_pass, groups, named, inputs, method, arguments)
@@ -196,6 +268,7 @@ class RenderPipeline(Pipeline):
         indices: object,
         format: str | None,
         indirect: object,
+        draws: object,
     ) -> Mesh:
         commands, where, uses = self._commands, self._where, self._vertex_uses(vertices)
         if indices is not None:
@@ -203,4 +276,5 @@ class RenderPipeline(Pipeline):
         if indirect is None:
             return Mesh(self._slots, uses, None)
         words = 4 if indices is None else 5
-        return Mesh(self._slots, uses, indirect_use(commands, indirect, words, where))
+        use = indirect_use(commands, indirect, words, where, many=draws is not None)
+        return Mesh(self._slots, uses, use)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...codecs.base import Codec
 from ...codecs.layout import StructLayout
+from ...codecs.members import MemberLayout
 from ..buffers.contents import Contents, is_struct
 
 
@@ -118,16 +119,25 @@ class VertexSlot:
                 f"{where}: expected items of {wanted}, got {item.name}: {problem}"
             )
 
+    def require_known_stride(self, where: str) -> None:
+        """For a plain GPUBuffer, whose rows may be tight or padded."""
+        if not (self._struct or self._loose):
+            raise TypeError(
+                f"{where}: a plain GPUBuffer does not tell its stride. Pass stride= to "
+                f"gpu.attribute(): {self._end} for tight rows, or {self.stride} "
+                "for those of a gpu.Buffer"
+            )
+
     def _struct_problem(self, struct: StructLayout, item: Codec) -> str:
         if not is_struct(item):
             return "they are no structs"
-        members = {member.name: member for member in item.members}
+        members = {member.name: member for member in with_columns(item)}
         for _, offset, format, name, needed in self.attributes:
             member = members.get(name)
             if member is None:
                 return f"they have no member `{name}`"
             if member.format != format or components_of(member.type) < needed:
-                wanted = next(m for m in struct.members if m.name == name)
+                wanted = next(m for m in with_columns(struct) if m.name == name)
                 return f"`{name}` is {member.type.name}, not {wanted.type.name}"
             if member.offset != offset:
                 return f"`{name}` is at offset {member.offset}, not {offset}"
@@ -148,6 +158,29 @@ class VertexSlot:
         if item.shape and components_of(item) < attribute.needed:
             return f"they have {components_of(item)} components, not {attribute.needed}"
         return ""
+
+
+def columns_of(member: MemberLayout) -> list[MemberLayout]:
+    """A matrix's columns, as members of their own. Empty for any other type."""
+    columns = getattr(member.type, "cols", None)
+    if columns is None:
+        return []
+    rows, size = columns.element.count, columns.leaf.size
+    format = {4: f"float32x{rows}", 2: f"float16x{rows + rows % 2}"}.get(size)
+    return [
+        member._replace(
+            name=f"{member.name}[{index}]",
+            attribute=f"{member.attribute}[{index}]",
+            type=columns.element,
+            offset=member.offset + index * columns.stride,
+            format=format,
+        )
+        for index in range(columns.count)
+    ]
+
+
+def with_columns(struct: StructLayout) -> list[MemberLayout]:
+    return [each for member in struct.members for each in (member, *columns_of(member))]
 
 
 def components_of(codec: Codec) -> int:

@@ -16,7 +16,13 @@ from ...codecs.plain import plain_array_codec
 from ...structs.annotations import Integer
 from ...structs.values import StructValue
 from ..buffers.contents import is_struct
-from .vertex_layouts import Format, VertexAttribute, VertexSlot, components_of
+from .vertex_layouts import (
+    Format,
+    VertexAttribute,
+    VertexSlot,
+    columns_of,
+    components_of,
+)
 
 
 class StructSource(NamedTuple):
@@ -24,7 +30,7 @@ class StructSource(NamedTuple):
 
     struct: StructLayout
     step_mode: str
-    renames: Mapping[str, str]
+    renames: Mapping[str, str | Sequence[str]]
 
 
 class AttributeSource(NamedTuple):
@@ -59,13 +65,23 @@ def _items_of(cls: object) -> StructLayout:
     return layout.tail.element
 
 
-def vertices(struct: type[StructValue], /, **renames: str) -> StructSource:
-    """A buffer of structs, one for each vertex. A keyword is `input="member"`."""
+def vertices(
+    struct: type[StructValue], /, **renames: str | Sequence[str]
+) -> StructSource:
+    """A buffer of structs, one for each vertex.
+
+    A keyword is `input="member"`, or `matrix=("input", ...)` for a member's columns.
+    """
     return StructSource(_items_of(struct), "vertex", renames)
 
 
-def instances(struct: type[StructValue], /, **renames: str) -> StructSource:
-    """A buffer of structs, one for each instance. A keyword is `input="member"`."""
+def instances(
+    struct: type[StructValue], /, **renames: str | Sequence[str]
+) -> StructSource:
+    """A buffer of structs, one for each instance.
+
+    A keyword is `input="member"`, or `matrix=("input", ...)` for a member's columns.
+    """
     return StructSource(_items_of(struct), "instance", renames)
 
 
@@ -165,22 +181,9 @@ class _Matching:
         self, function: str, inputs: Sequence[MemberLayout], sources: Sequence[Any]
     ) -> None:
         self._function, self._inputs = function, inputs
-        self.fed: list[Fed] = [[] for _ in sources]
+        self._sources = sources
+        self.fed = [self._by_name(source) for source in sources]
         """For each source, the inputs that it feeds, with the member for each."""
-        for fed, source in zip(self.fed, sources, strict=True):
-            fed += self._by_name(source)
-        named = {wanted.location for fed in self.fed for wanted, _ in fed}
-        for fed, source in zip(self.fed, sources, strict=True):
-            if hasattr(source, "struct"):
-                taken = {member.name for _, member in fed}
-                fed += [
-                    (wanted, member)
-                    for wanted in inputs
-                    for member in source.struct.members
-                    if member.location == wanted.location
-                    and wanted.location not in named
-                    and member.name not in taken
-                ]
         self._require_one_each()
 
     def _input(self, name: str) -> MemberLayout:
@@ -201,7 +204,9 @@ class _Matching:
         if hasattr(source, "input"):
             return [(self._input(source.input), None)]
         struct = source.struct
-        fed = [(self._input(n), struct.member(m)) for n, m in source.renames.items()]
+        fed = [
+            p for pair in source.renames.items() for p in self._renamed(struct, *pair)
+        ]
         renamed = {wanted.location for wanted, _ in fed}
         names = Counter(each.name for each in self._inputs)
         return fed + [
@@ -212,6 +217,27 @@ class _Matching:
             # Inputs of one name, from two parameters, are told apart by location.
             and (names[wanted.name] == 1 or member.location == wanted.location)
         ]
+
+    def _renamed(self, struct: StructLayout, keyword: str, given: Any) -> Fed:
+        if isinstance(given, str):
+            return [(self._input(keyword), struct.member(given))]
+        member = struct.member(keyword)
+        if len(columns := columns_of(member)) != len(given) or not columns:
+            raise TypeError(
+                f"buffers=: {struct.name}.{keyword} is {member.type.name}, and no "
+                f"matrix of {len(given)} columns for the inputs {given}"
+            )
+        return [*zip(map(self._input, given), columns, strict=True)]
+
+    def _rename_for(self, wanted: MemberLayout) -> str:
+        """With the member at the input's location, if there is one."""
+        for source in self._sources:
+            for member in source.struct.members if hasattr(source, "struct") else ():
+                if member.location == wanted.location:
+                    call = "instances" if source.step_mode == "instance" else "vertices"
+                    rename = f'{wanted.attribute}="{member.attribute}"'
+                    return f"gpu.{call}({source.struct.name}, {rename})"
+        return f'gpu.vertices(Struct, {wanted.attribute}="member")'
 
     def _require_one_each(self) -> None:
         for wanted in self._inputs:
@@ -226,8 +252,9 @@ class _Matching:
             )
             if not feeders:
                 raise TypeError(
-                    f"buffers=: no entry feeds the input {what}. Add one, or name its "
-                    f'member: gpu.vertices(Struct, {wanted.attribute}="member")'
+                    f"buffers=: no entry feeds the input {what}. Inputs go by name. "
+                    "Add an entry, or name the right member, as in "
+                    f"{self._rename_for(wanted)}"
                 )
             if len(feeders) > 1:
                 raise TypeError(

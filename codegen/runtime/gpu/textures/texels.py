@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -113,6 +113,9 @@ class TextureCopy:
         origin: Sequence[Integer] = (0, 0),
         size: Sequence[Integer] | None = None,
     ) -> None:
+        if hasattr(texture, "wgsl_texture"):
+            raise TypeError("TextureCopy is for your own encoder: pass texture.raw")
+        self.format, self._is_1d = texture.format, texture.dimension == "1d"
         self.where = where = f"texture {texture.label or texture.format}"
         mip_level = operator.index(mip_level)
         layer = None if layer is None else operator.index(layer)
@@ -152,6 +155,11 @@ class TextureCopy:
             "origin": start if layer is None else (*start[:2], layer),
         }
 
+    def other(self, origin: Shape, size: Shape | None) -> TextureCopy:
+        """Another region of the same level."""
+        texture, level = self.texture_info["texture"], self.texture_info["mip_level"]
+        return TextureCopy(texture, mip_level=level, origin=origin, size=size)
+
     def buffer_info(self, buffer: Any, offset: Integer = 0) -> dict[str, Any]:
         return {
             "buffer": buffer,
@@ -166,6 +174,8 @@ class TextureCopy:
         extents = shape[:-1] if block.channels > 1 else shape
         if len(extents) == 3 and extents[-1] == 1 == block.channels and not stacked:
             extents = extents[:-1]
+        if self._is_1d and len(extents) == 1:
+            extents = 1, *extents
         if len(extents) not in (2, 3):
             raise ValueError(
                 f"{self.where}: expected a shape like {self.shape}, got {shape}"
@@ -175,13 +185,16 @@ class TextureCopy:
 
     def check(self, texels: Any) -> NDArray:
         """`texels` in the format's dtype and this copy's shape."""
+        is_plain = type(texels) is np.ndarray and texels.dtype == self.dtype
+        if is_plain and texels.shape == self.shape:
+            return cast(NDArray, texels)
         scalar = self.block.scalar
         array = scalar.gather(texels, self.where)
         # A single layer or channel may also be spelt out as a dimension of 1.
         images, _, _, channels = self.grid
         spellings = {
             self.grid[first:last]
-            for first in {0, int(images == 1)}
+            for first in {0, int(images == 1), 2 * self._is_1d}
             for last in {4, 4 - (channels == 1)}
         }
         if array.shape not in spellings:
@@ -190,7 +203,7 @@ class TextureCopy:
             )
         return scalar.narrow(array, self.where).reshape(self.shape)
 
-    def _rows(self, data: Any) -> NDArray:
+    def rows_in(self, data: Any) -> NDArray:
         item = self.dtype.itemsize
         row = self.bytes_per_row
         strides = (self.rows_per_image * row, row, self.block.channels * item, item)
@@ -199,7 +212,7 @@ class TextureCopy:
     def pack(self, texels: Any) -> bytes:
         """The bytes for `copy_buffer_to_texture`, with rows padded."""
         data = np.zeros(self.buffer_size, np.uint8)
-        self._rows(data)[...] = self.check(texels).reshape(self.grid)
+        self.rows_in(data)[...] = self.check(texels).reshape(self.grid)
         return data.tobytes()
 
     def unpack(self, data: Any, offset: Integer = 0) -> NDArray:
@@ -208,4 +221,4 @@ class TextureCopy:
         memory = self.block.scalar.bytes_of(
             data, operator.index(offset), needed, self.where
         )
-        return self._rows(memory).copy().reshape(self.shape)
+        return self.rows_in(memory).copy().reshape(self.shape)

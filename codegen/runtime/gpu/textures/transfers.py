@@ -2,120 +2,108 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from ...codecs.ndarrays import NDArray, describe
-from ...structs.annotations import Integer
-from ..commands.ordering import CommandList, commands_of
+from ...codecs.ndarrays import NDArray
+from ..commands.ordering import CommandList
 from ..device import native
-from ..device.native import Device
-from ..device.resources import EVERYTHING, Mode, Use
-from ..device.staging import Readback
+from ..device.quirks import RING_THRESHOLD
+from ..device.resources import EVERYTHING, Mode, Resource, Use
+from ..device.staging import READ_CHUNK, Readback, Staging
+from .formats import is_depth_stencil
 from .texels import TextureCopy
 
-_TEXTURE_USAGE = {"COPY_SRC": 1, "COPY_DST": 2}
 
-
-def _use(commands: CommandList, copy: TextureCopy, usage: str) -> Use:
-    texture = copy.texture_info["texture"]
-    if not texture.usage & _TEXTURE_USAGE[usage]:
+def _prepare(
+    commands: CommandList, resource: Resource, copy: TextureCopy, usage: str
+) -> Staging:
+    """The staging memory stays for as long as the texture does."""
+    resource.require(copy.where)
+    if not resource.usage & native.TEXTURE_USAGE[usage]:
         raise ValueError(f"{copy.where}: it was created without usage {usage}")
-    mode = Mode.WRITE if usage == "COPY_DST" else Mode.READ
-    return Use(commands.adopt(texture, copy.where), 0, EVERYTHING, mode, copy.where)
+    staging: Staging = resource.mark.staging or commands.staging()
+    resource.mark.staging = staging
+    return staging
 
 
-def _require_texture(texture: object) -> None:
-    if not isinstance(texture, native.api().GPUTexture):
-        raise TypeError(f"expected a GPUTexture, got {describe(texture)}")
-
-
-def _whole_images(texture: Any, copy: TextureCopy) -> tuple[TextureCopy, Any] | None:
+def _whole_images(copy: TextureCopy) -> tuple[TextureCopy, Any] | None:
     """WebGPU copies depth and stencil only whole. Gives that, and the region in it."""
-    if not (copy.is_partial and texture.format.startswith(("depth", "stencil"))):
+    if not (copy.is_partial and is_depth_stencil(copy.format)):
         return None
     (x, y, z), (width, height, images) = copy.texture_info["origin"], copy.size
-    level = copy.texture_info["mip_level"]
-    extent = TextureCopy(texture, mip_level=level).size[:2]
-    whole = TextureCopy(
-        texture, mip_level=level, origin=(0, 0, z), size=(*extent, images)
-    )
+    extent = copy.other((0, 0), None).size[:2]
+    whole = copy.other((0, 0, z), (*extent, images))
     return whole, np.s_[:, y : y + height, x : x + width]
 
 
-def _download(commands: CommandList, copy: TextureCopy) -> NDArray:
-    use = _use(commands, copy, "COPY_SRC")
-    if not copy.buffer_size:
-        return np.empty(copy.shape, copy.dtype)
-    readback = Readback(commands.staging(), copy.buffer_size)
-    arguments = copy.texture_info, copy.buffer_info(readback.raw), copy.size
-    commands.add(("encoder", "copy_texture_to_buffer", arguments, {}), [use])
-    texels: list[NDArray] = []
-    readback.wait(lambda data: texels.append(copy.unpack(data)))
-    return texels[0]
-
-
-def read_texture(
-    device: Device,
-    texture: Any,
-    *,
-    mip_level: Integer = 0,
-    layer: Integer | None = None,
-    origin: Sequence[Integer] = (0, 0),
-    size: Sequence[Integer] | None = None,
-) -> NDArray:
-    """Wait for the work so far; give ([layers,] height, width[, channels]) texels."""
-    _require_texture(texture)
-    commands = commands_of(device)
-    copy = TextureCopy(
-        texture, mip_level=mip_level, layer=layer, origin=origin, size=size
-    )
-    if detour := _whole_images(texture, copy):
-        whole, region = detour
-        texels: NDArray = _download(commands, whole).reshape(whole.grid)[region]
-        return texels.reshape(copy.shape).copy()
-    return _download(commands, copy)
-
-
-def write_texture(
-    device: Device,
-    texture: Any,
-    texels: Any,
-    *,
-    mip_level: Integer = 0,
-    layer: Integer | None = None,
-    origin: Sequence[Integer] | None = None,
-) -> None:
-    """Upload an array of the shape that `read_texture` gives.
-
-    With an `origin`, the array may be smaller, and fills the region that starts there.
-    """
-    _require_texture(texture)
-    commands = commands_of(device)
-    copy = TextureCopy(texture, mip_level=mip_level, layer=layer)
-    use = _use(commands, copy, "COPY_DST")
-    if texture.format == "depth32float":
-        raise ValueError(f"{copy.where}: WebGPU can only render to depth32float")
-    if origin is not None:
-        texels = copy.block.scalar.gather(texels, copy.where)
-        size = copy.size_of(texels.shape, has_z=len(origin) > 2)
-        copy = TextureCopy(
-            texture, mip_level=mip_level, layer=layer, origin=origin, size=size
-        )
-    data = np.ascontiguousarray(copy.check(texels))
-    if not data.size:
+def _chunks(copy: TextureCopy, limit: int) -> Iterator[tuple[TextureCopy, Any]]:
+    """Parts of about `limit` bytes, each with its place in the grid."""
+    if copy.buffer_size <= limit:
+        yield copy, ...
         return
-    if detour := _whole_images(texture, copy):
-        whole, region = detour
-        images = _download(commands, whole).reshape(whole.grid)
-        images[region] = data.reshape(copy.grid)
-        copy, data = whole, images
-    rows = {"bytes_per_row": copy.row_size, "rows_per_image": copy.rows_per_image}
+    (x, y, z), (images, rows, _, _) = copy.texture_info["origin"], copy.grid
+    down = rows if is_depth_stencil(copy.format) else limit // copy.bytes_per_row
+    deep, step = max(1, down // rows), copy.block.height
+    for image in range(0, images, deep):
+        for row in range(0, rows, down):
+            size = copy.size[0], min(down, rows - row) * step, min(deep, images - image)
+            part = copy.other((x, y + row * step, z + image), size)
+            yield part, np.s_[image : image + deep, row : row + down]
+
+
+def download(commands: CommandList, resource: Resource, copy: TextureCopy) -> NDArray:
+    """Wait for the work so far, and give the texels in the shape of the grid."""
+    if detour := _whole_images(copy):
+        region: NDArray = download(commands, resource, detour[0])[detour[1]]
+        return region.copy()
+    texels, waiting = np.empty(copy.grid, copy.dtype), []
+    for part, place in _chunks(copy, READ_CHUNK) if texels.size else ():
+        with commands.lock:
+            staging = _prepare(commands, resource, copy, "COPY_SRC")
+            readback = Readback(staging, part.buffer_size)
+            arguments = part.texture_info, part.buffer_info(readback.raw), part.size
+            commands.submit(("encoder", "copy_texture_to_buffer", arguments, {}))
+        consume = functools.partial(_copy_out, part, texels[place])
+        waiting.append(functools.partial(readback.wait, consume))
+        if len(waiting) > 1:  # the device copies one chunk while we copy another
+            waiting.pop(0)()
+    for finish in waiting:
+        finish()
+    return texels
+
+
+def _copy_out(copy: TextureCopy, target: NDArray, data: memoryview) -> None:
+    target[...] = copy.rows_in(data)
+
+
+def upload(
+    commands: CommandList, resource: Resource, copy: TextureCopy, texels: NDArray
+) -> None:
+    """`texels` are checked and contiguous."""
+    if copy.format == "depth32float":
+        raise ValueError(f"{copy.where}: WebGPU can only render to depth32float")
+    if not texels.size:
+        return
+    if detour := _whole_images(copy):
+        images = download(commands, resource, detour[0])
+        images[detour[1]] = texels.reshape(copy.grid)
+        copy, texels = detour[0], images
     with commands.lock:
-        commands.submit_if_named(use.resource)
-        commands.guard.change(use)
-        with native.blaming(copy.where):
-            device.queue.write_texture(copy.texture_info, data, rows, copy.size)
-        commands.staged(data.nbytes)
+        staging = _prepare(commands, resource, copy, "COPY_DST")
+        commands.submit_if_named(resource)
+        if resource.mark.is_recorded:
+            commands.guard.change(Use(resource, 0, EVERYTHING, Mode.WRITE, copy.where))
+        if texels.nbytes >= RING_THRESHOLD and copy.row_size == copy.bytes_per_row:
+            parts, places = zip(*_chunks(copy, RING_THRESHOLD), strict=True)
+            sources = staging.ring([texels.reshape(copy.grid)[at] for at in places])
+            for source, part in zip(sources, parts, strict=True):
+                arguments = part.buffer_info(source), part.texture_info, part.size
+                commands.submit(("encoder", "copy_buffer_to_texture", arguments, {}))
+            return
+        rows = {"bytes_per_row": copy.row_size, "rows_per_image": copy.rows_per_image}
+        commands.queue.write_texture(copy.texture_info, texels, rows, copy.size)
+        commands.staged(texels.nbytes)

@@ -1,0 +1,82 @@
+"""What each texture format allows, and the format that an array suggests."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ...codecs.ndarrays import NDArray
+from ..device.native import TEXTURE_USAGE, Device, api
+
+# From the specification's table of format capabilities, without optional features.
+_RENDERABLE = r"(r|rg|rgba|bgra)(8unorm.*|\d+([us]int|float))|rgb10.*|depth.*|stencil8"
+_STORABLE = r"rgba8([us]norm|[us]int)|(rgba16|r32|rg32|rgba32)([us]int|float)"
+_CHANNELS = {1: "r", 2: "rg", 4: "rgba"}
+_ENDINGS = {
+    "float": {"u1": "8unorm", "i1": "8snorm", "u2": "16unorm", "i2": "16snorm"}
+    | {"f2": "16float", "f4": "32float", "f8": "32float"},
+    "uint": {"u1": "8uint", "u2": "16uint"} | dict.fromkeys(("u4", "i8"), "32uint"),
+    "sint": {"i1": "8sint", "i2": "16sint"} | dict.fromkeys(("i4", "i8"), "32sint"),
+    "depth": {"u2": "16unorm", "f4": "32float", "f8": "32float"},
+}
+"""By sample type and dtype."""
+_SAMPLE_TYPES = {"u2": "uint", "u4": "uint", "i2": "sint", "i4": "sint"}
+
+
+def require_format(format: object, where: str) -> str:
+    if not isinstance(format, str) or format not in api().TextureFormat:
+        raise ValueError(f"{where}: expected a texture format, got {format!r}")
+    return format
+
+
+def is_depth_stencil(format: str) -> bool:
+    return format.startswith(("depth", "stencil"))
+
+
+def sample_types(format: str) -> tuple[str, ...]:
+    """Those of the variables that can read it."""
+    if is_depth_stencil(format):
+        depth = ("depth", "float") if "depth" in format else ()
+        return (*depth, "uint") if "stencil" in format else depth
+    return (format[-4:],) if format.endswith("int") else ("float",)
+
+
+def all_usages(device: Device, format: str, dimension: str, samples: int) -> int:
+    names = ["TEXTURE_BINDING"]
+    is_renderable = re.fullmatch(_RENDERABLE, format) or (
+        format == "rg11b10ufloat" and "rg11b10ufloat-renderable" in device.features
+    )
+    if dimension == "2d" and is_renderable:
+        names += ["RENDER_ATTACHMENT"]
+    if samples == 1:
+        names += ["COPY_SRC", "COPY_DST"]
+        names += ["STORAGE_BINDING"] if re.fullmatch(_STORABLE, format) else []
+    return sum(TEXTURE_USAGE[name] for name in names)
+
+
+def format_for(array: NDArray, channels: int, sample_type: str, where: str) -> str:
+    """With no `sample_type`, bytes are colours, and wider integers are integers."""
+    code = array.dtype.str[1:]
+    sample_type = sample_type or _SAMPLE_TYPES.get(code, "float")
+    ending = _ENDINGS[sample_type].get(code)
+    if not ending or channels not in ((1,) if sample_type == "depth" else _CHANNELS):
+        raise TypeError(
+            f"{where}: no format of {sample_type} texels holds {array.dtype} "
+            f"{array.shape}. Convert the array, or pass gpu.Texture(..., format=)"
+        )
+    return ("depth" if sample_type == "depth" else _CHANNELS[channels]) + ending
+
+
+def attachment(
+    view: object, format: str, color: object, depth: float
+) -> dict[str, Any]:
+    """wgpu's description. It is cleared, or keeps its contents if `color` is None."""
+    load = "load" if color is None else "clear"
+    if not is_depth_stencil(format):
+        cleared = {} if color is None else {"clear_value": color}
+        return {"view": view, "load_op": load, "store_op": "store", **cleared}
+    found = {"view": view, "depth_clear_value": depth}
+    for aspect in ("depth", "stencil"):
+        if aspect in format:
+            found |= {f"{aspect}_load_op": load, f"{aspect}_store_op": "store"}
+    return found
