@@ -116,7 +116,11 @@ def transfers(device, common):
             "np": np,
             "texels": texels,
             "ours": gpu.Texture(device, texels),
-            "info": {"texture": plain_texture(device, side, "rgba8unorm", "COPY_DST")},
+            "info": {
+                "texture": plain_texture(
+                    device, side, "rgba8unorm", "RENDER_ATTACHMENT"
+                )
+            },
             "rows": {"bytes_per_row": 4 * side},
             "size": (side, side, 1),
         }
