@@ -8,7 +8,6 @@ replaces therefore move to memory of their own.
 from __future__ import annotations
 
 import bisect
-import functools
 import mmap
 import threading
 import weakref
@@ -17,7 +16,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
 
 from .base import Codec
 from .ndarrays import NDArray, addresses, opaque
@@ -60,16 +58,9 @@ class Elements:
         with self._lock:
             stamps = self._stamps()
             if stamps is None:
-                stamps = Stamps(*self._bounds)
+                stamps = Stamps()
                 self._stamps = weakref.ref(stamps)
             view._taken = stamps, stamps.clock
-
-    @functools.cached_property
-    def _bounds(self) -> tuple[int, int]:
-        is_array = isinstance(self._owner, np.ndarray)
-        return byte_bounds(
-            self._owner if is_array else np.frombuffer(self._owner, "u1")
-        )
 
     def require_current(self, view: Any, where: str) -> None:
         stamps, since = view._taken

@@ -10,8 +10,11 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from .ndarrays import NDArray
+
+_NONE = np.zeros(0, np.int64)
 
 
 def stale(where: str) -> ValueError:
@@ -28,27 +31,36 @@ class Stamps:
     Only views hold it, so it costs nothing while there are none.
     """
 
-    def __init__(self, start: int, end: int) -> None:
+    def __init__(self) -> None:
         self.clock = 0
-        self._start, self._end = start, end
-        self._unit = 0
+        self._start = self._unit = 0
         """How many bytes share a stamp: an item's, until a smaller part needs one."""
+        self._stamps = _NONE
 
     def _cells(self, memory: NDArray) -> NDArray:
         """The stamps of `memory`, in its shape and with one more dimension."""
-        address = memory.ctypes.data
-        if not self._unit:
-            self._start -= (self._start - address) % memory.itemsize
+        address, (low, high) = memory.ctypes.data, byte_bounds(memory)
+        self._start = self._start if self._unit else low
         offset = address - self._start
         unit = math.gcd(self._unit, offset, memory.itemsize, *memory.strides)
-        if not self._unit:
-            self._stamps = np.zeros(-((self._start - self._end) // unit), np.int64)
-        elif unit < self._unit:
+        if unit < self._unit:
             self._stamps = np.repeat(self._stamps, self._unit // unit)
         self._unit = unit
+        self._reach((low - self._start) // unit, (high - self._start) // unit)
         shape = *memory.shape, memory.itemsize // unit
         strides = *(stride // unit * 8 for stride in memory.strides), 8
-        return np.ndarray(shape, np.int64, self._stamps, offset // unit * 8, strides)
+        first = (address - self._start) // unit * 8
+        return np.ndarray(shape, np.int64, self._stamps, first, strides)
+
+    def _reach(self, low: int, high: int) -> None:
+        """They cover only what has been touched, and at least double when they grow."""
+        old, count = self._stamps, len(self._stamps)
+        before = max(-low, count) if low < 0 else 0
+        after = max(high - count, count) if high > count else 0
+        if before or after:
+            self._stamps = np.zeros(before + count + after, np.int64)
+            self._stamps[before : before + count] = old
+            self._start -= before * self._unit
 
     def replace(self, memory: NDArray, key: Any) -> None:
         self.clock += 1

@@ -40,7 +40,7 @@ class ForeignArray(Protocol):
 
 
 Integer: TypeAlias = int | np.integer[Any]
-Real: TypeAlias = float | np.floating[Any] | np.integer[Any]
+Real: TypeAlias = float | np.floating[Any] | np.integer[Any] | np.bool_
 Truth: TypeAlias = bool | np.bool_
 MatrixLike: TypeAlias = ForeignArray | Vec[Vec[Real] | ForeignArray]
 """A matrix in mathematical order: an ndarray, a list of rows or a PyGLM matrix."""
@@ -86,9 +86,9 @@ if TYPE_CHECKING:
         def __set__(self, owner: Any, value: _Given) -> None: ...
 
     Float: TypeAlias = _Member[float, Real]
-    Int: TypeAlias = _Member[int, Integer]
+    Int: TypeAlias = _Member[int, Integer | np.bool_]
     FloatVec: TypeAlias = _Member[Vec[float], Vec[Real]]
-    IntVec: TypeAlias = _Member[Vec[int], Vec[Integer]]
+    IntVec: TypeAlias = _Member[Vec[int], Vec[Integer | np.bool_]]
 else:
     Float, Int, FloatVec, IntVec = float, int, Vec[float], Vec[int]
 

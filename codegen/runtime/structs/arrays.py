@@ -310,6 +310,9 @@ class TypedArray(Lasting, Uncached, Generic[_Item], metaclass=_Slotted):
                 )
             return self._call(function, args, {**keywords, name: into})
 
+        for source in *args, *keywords.values():
+            if source is not target:
+                require_current(source, self.layout.name)
         _store_through(target, write)
         return target if name == "out" else None
 

@@ -5,6 +5,7 @@
 import contextlib
 import random
 import threading
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -117,3 +118,21 @@ def test_an_assignment_from_another_thread_counts():
     thread.join()
     with refused():
         a[2:4] = old
+
+
+def test_numpy_functions_refuse_a_stale_source():
+    a = codegen.loads("struct P { id: u32 }").P.from_columns(id=range(4))
+    old, a[:2] = a[:2], a[2:]
+    with pytest.raises(ValueError, match="copy"):
+        np.copyto(a[2:], old)
+
+
+def test_a_small_store_takes_little_memory_in_a_long_array():
+    m = codegen.loads("struct I { id: u32 } struct O { x: I, y: I }")
+    a = m.O.zeros(1_000_000)
+    tracemalloc.start()
+    view = a[5:7]
+    a[5], a[6].x = m.O(), m.I()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < a.raw.nbytes / 10 and len(view) == 2
