@@ -206,4 +206,4 @@ def test_colour_only_on_a_terminal(here):
 
 def test_a_long_build_shows_progress_on_a_terminal(here):
     slow_clock = "import time, itertools, codegen.cli; time.monotonic = itertools.count().__next__; codegen.cli.main()"
-    assert "compiling 1/4" in on_a_terminal("-c", slow_clock, SAMPLES, "-o", "out")
+    assert "compiling 1/5" in on_a_terminal("-c", slow_clock, SAMPLES, "-o", "out")

@@ -29,15 +29,14 @@ def _place(name: str) -> str:
 def _users_own(names: Iterable[str]) -> dict[str, str]:
     """With their places. A package with compiled parts cannot be loaded twice."""
     places = {name: _place(name) for name in names}
-    foreign = {"codegen", "__main__"} | {
-        name.partition(".")[0]
-        for name, place in places.items()
-        if place.startswith(LIBRARIES)
-        or not (place.endswith(".py") or os.path.isdir(place))
-    }
-    return {
-        n: place for n, place in places.items() if n.partition(".")[0] not in foreign
-    }
+    foreign = {"codegen", "__main__"}
+    for name, place in places.items():
+        is_python = (
+            place.endswith(".py") or os.path.isdir(place) if place else "." in name
+        )
+        if place.startswith(LIBRARIES) or not is_python:
+            foreign.add(name.partition(".")[0])
+    return {n: p for n, p in places.items() if p and n.partition(".")[0] not in foreign}
 
 
 class Helpers:
@@ -65,11 +64,10 @@ class Helpers:
                 self._take(sys.modules.keys() - before)
                 sys.modules.update(hidden)
                 sys.dont_write_bytecode = setting
-                for folder in self._folders:
+                for folder in filter(sys.path.__contains__, self._folders):
                     sys.path.remove(folder)
 
     def _take(self, names: set[str]) -> None:
         for name, place in _users_own(names).items():
-            if place.startswith(self._folders):
-                self._modules[name] = sys.modules.pop(name)
-                self._watched.add(place)
+            self._modules[name] = sys.modules.pop(name)
+            self._watched.add(place)

@@ -35,6 +35,8 @@ class _FormatField(NamedTuple):
 class _StringLiteral(NamedTuple):
     span: Span
     parts: tuple[str | _FormatField, ...]
+    through: tuple[ast.Name, ...] = ()
+    """The assignments by which it came into another string."""
 
 
 class InlineShader(NamedTuple):
@@ -84,8 +86,9 @@ class _Strings:
         module = _parse(python)
         self._nodes = list(in_scope(module))
         self._bindings = bindings(module)
+        self._unconditional = {t for node in module.body for t, _ in _assignments(node)}
         self._known: dict[str, list[_StringLiteral]] = {}
-        """The strings that are assigned only once."""
+        """The first string that each name is given."""
 
     def shaders(self) -> list[InlineShader]:
         found: dict[str, list[_StringLiteral]] = {}
@@ -94,7 +97,9 @@ class _Strings:
         for node in self._nodes:
             for target, value in _assignments(node):
                 name = target.id
-                literals = [] if isinstance(value, ast.Name) else self._literals(value)
+                literals = (
+                    [] if isinstance(value, ast.Name) else self._literals(value, name)
+                )
                 if isinstance(node, ast.AugAssign):
                     if name in found or _is_shader(literals):
                         found.setdefault(name, literals)
@@ -102,8 +107,11 @@ class _Strings:
                             name, target, "is extended later"
                         )
                     continue
-                if literals and len(self._bindings[name]) == 1:
-                    self._known[name] = literals
+                if literals and name not in self._known:
+                    self._known[name] = [
+                        each._replace(through=(*each.through, target))
+                        for each in literals
+                    ]
                 if _is_shader(literals):
                     if name in found:
                         problems[name] = self._unclear(
@@ -123,16 +131,24 @@ class _Strings:
                 tuple(literals),
                 name in joined,
                 problems.get(name),
-                self._reworked(targets[name]) if name in targets else None,
+                self._reworked(targets[name], literals) if name in targets else None,
             )
             for name, literals in found.items()
         ]
 
-    def _reworked(self, target: ast.Name) -> Problem | None:
-        found = self._bindings[target.id]
-        for later in found[found.index(target) + 1 :]:
-            fix = "make that change in a `preprocess` function, or drop it for -D"
-            return self._unclear(target.id, later, "is assigned again", fix)
+    def _reworked(
+        self, own: ast.Name, literals: Iterable[_StringLiteral]
+    ) -> Problem | None:
+        """An earlier value counts too, unless the assignment is sure to replace it."""
+        for target in own, *(name for each in literals for name in each.through):
+            found = self._bindings[target.id]
+            start = found.index(target) if target in self._unconditional else 0
+            for other in found[start:]:
+                if other is not target:
+                    fix = (
+                        "make that change in a `preprocess` function, or drop it for -D"
+                    )
+                    return self._unclear(target.id, other, "is assigned again", fix)
         return None
 
     def _unclear(self, name: str, place: Any, why: str, fix: str = "") -> Problem:
@@ -140,7 +156,7 @@ class _Strings:
         fix = fix or "give each shader a name of its own, and join parts with `+`"
         return Problem(self._span(place), cause, fix)
 
-    def _literals(self, value: ast.expr) -> list[_StringLiteral]:
+    def _literals(self, value: ast.expr, own: str) -> list[_StringLiteral]:
         """Empty unless `value` is made of strings, their names and `+`."""
         literals: list[_StringLiteral] = []
         waiting = [value]
@@ -148,7 +164,7 @@ class _Strings:
             node = waiting.pop()
             if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
                 waiting += [node.right, node.left]
-            elif isinstance(node, ast.Name) and node.id in self._known:
+            elif isinstance(node, ast.Name) and own != node.id in self._known:
                 literals += self._known[node.id]
             elif isinstance(node, ast.JoinedStr):
                 parts = tuple(map(_part, node.values))

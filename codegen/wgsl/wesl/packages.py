@@ -197,7 +197,8 @@ class Packages:
             return None
         stem = os.path.join(package.root, *map(native, parts))
         found = self._with_suffix(stem) if parts else self._root_file(package)
-        if not found:
+        # Under a second path, the root module's declarations would be linked twice.
+        if not found or (parts and found == self._root_file(package)):
             return None
         last = portable(os.path.basename(found))
         name = "/".join(filter(None, (package.name, *parts[:-1], last)))

@@ -464,3 +464,10 @@ def test_arrays_swap_through_at(device):
     part.k = 8
     assert a.read().v.tolist() == [4, 3]
     assert list(b.read()) == [STEPS.P(v=1), STEPS.P(k=8, v=7)]
+
+
+def test_arithmetic_and_comparisons_name_the_way_out(device):
+    b = gpu.Buffer(device, np.float32([1, 2]))
+    for code in "b.at *= 2", "1 - b.at", "b == np.float32([1, 2])", "0 != b":
+        with pytest.raises(TypeError, match=r"\.read\(\)"):
+            exec(code, {"b": b, "np": np})  # noqa: S102

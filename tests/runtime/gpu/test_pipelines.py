@@ -370,7 +370,7 @@ def test_a_sampler_is_judged_by_the_textures_that_it_meets(device):
     shade.run(group, threads=1)
     both.run(group, threads=1)
     compute(device, lambda own: shade.record(own, group, threads=1))
-    with pytest.raises(ValueError, match="Group0.first: .* integer texture"):
+    with pytest.raises(ValueError, match="Group0.first: .* an integer texture"):
         pick.run(group, threads=1)
     pick.run(group.replace(first=nearest), threads=1)
     gpu.wait(device)

@@ -165,6 +165,8 @@ SHADER = "s = 'struct A { x: f32 }'\n"
         SHADER + "match 1:\n case [*s]: pass",
         SHADER + "match 1:\n case {**s}: pass",
         SHADER + "class C:\n def f(self):\n  global s\n  s += ''",
+        "try: from custom import s\nexcept ImportError: " + SHADER,
+        "s = 'const N = 1;'\nt = s + 'struct B { x: f32 }'\nfor s in 'a': pass",
         "def setup():\n global s\n s = ''\n" + SHADER,
     ],
 )

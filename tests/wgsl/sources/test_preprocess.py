@@ -132,3 +132,13 @@ def test_each_file_has_its_own_current_helpers(here, monkeypatch, where):
         write_files(folder, {"settings.py": f"N = '{number}'"})
         assert number == codegen.load("m.wgsl", preprocess=f"{folder}/pre.py:r").N
     assert sys.modules["settings"] is own
+
+
+def test_a_helper_from_elsewhere_is_read_afresh(here, monkeypatch):
+    monkeypatch.syspath_prepend(here / "elsewhere")
+    tool = "import far, sys\nsys.path.pop(0)\ndef r(text, path): return far.TEXT"
+    write_files(here, {"app/pre.py": tool})
+    monkeypatch.chdir("app")
+    for number in 1, 2:
+        write_files(here, {"elsewhere/far.py": f"TEXT = 'const N = {number};'"})
+        assert number == codegen.loads("", preprocess="pre.py:r").N

@@ -62,8 +62,9 @@ class SamplerVariable(_Handle):
             self._require_accepted(commands, bound.handle, self.entry)
         except ValueError:
             raise ValueError(
-                f"{self.where}: this pipeline uses it with an integer texture, so it "
-                'must not filter. Give a sampler whose filters are all "nearest"'
+                f"{self.where}: it must not filter where it meets an integer texture, "
+                "nor in the whole group that `set` and `.raw` bind. Give a "
+                '"nearest" sampler, or pass the group to a call that may filter'
             ) from None
 
 

@@ -49,7 +49,11 @@ class _At:
         @overload
         def __get__(self, buffer: Buffer[_T], _: object) -> _T: ...
         def __get__(self, buffer: Any, _: object) -> Any: ...
+        @overload
+        def __set__(self, buffer: _Holds[float], value: Real) -> None: ...
+        @overload
         def __set__(self, buffer: Buffer[_T], value: _T | NumbersPlace) -> None: ...
+        def __set__(self, buffer: Any, value: Any) -> None: ...
 
 
 class Buffer(Uncached, Generic[_T]):
@@ -100,6 +104,13 @@ class Buffer(Uncached, Generic[_T]):
         contents = self._stored.contents
         length = f", {contents.count} items" if contents.items else ""
         return f"<Buffer of {contents.codec.name}{length}, {contents.size} bytes>"
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, np.ndarray | np.number | list | float | int):
+            raise TypeError(f"{self!r}: to compare its contents, use .read()")
+        return self is other
+
+    __hash__ = object.__hash__
 
     def __len__(self) -> int:
         """The number of items, or 1 for a single value."""

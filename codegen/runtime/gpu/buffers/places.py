@@ -89,7 +89,8 @@ class Place:
     def __refuse__(self, *_: object, **__: object) -> NoReturn:
         raise TypeError(
             f"{self.__location__.where}: .at is a place in the buffer, which changes "
-            "with it, and no array. For what it holds now, use .read() or .at[...]"
+            "with it, and no array. For what it holds now, use .read(); to change "
+            "all of it, .write()"
         )
 
     def __reduce_ex__(self, protocol: Any) -> Any:
@@ -122,7 +123,9 @@ class NumbersPlace(Place):
         return f"<place of {self.__location__.where}, shape {self.shape}>"
 
     if not TYPE_CHECKING:
-        __eq__ = __bool__ = __iter__ = Place.__refuse__
+        __eq__ = __bool__ = __iter__ = __neg__ = __abs__ = Place.__refuse__
+        __add__ = __sub__ = __mul__ = __truediv__ = __lt__ = __gt__ = Place.__refuse__
+        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = Place.__refuse__
 
 
 class StructPlace(Place):

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...._runtime_errors import ShaderError
 from ...codecs.ndarrays import round_up
+from ...structs.annotations import Vec
 from ..binding.group import Group
 from ..binding.passes import ComputePass, Pass
 from ..binding.recordings import OurRecording
@@ -23,7 +24,7 @@ from .feeds import Indirect, indirect_use, keep
 from .pipeline import Pipeline
 from .shader import Shader, ShaderStage
 
-Extent: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+Extent: TypeAlias = SupportsIndex | Vec[SupportsIndex]
 """A count in one, two or three dimensions."""
 
 _COUNT_LIMIT = "max-compute-workgroups-per-dimension"

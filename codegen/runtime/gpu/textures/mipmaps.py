@@ -32,7 +32,8 @@ def _halved(values: NDArray, axis: int) -> NDArray:
         )
         mean = rows[:-1:2] * weights[::-1] + rows[1::2] * (half / count)
         mean += rows[2::2] * weights
-    return np.moveaxis(mean, 0, axis)
+    halved: NDArray = np.moveaxis(mean, 0, axis)
+    return halved
 
 
 def _linear(texels: NDArray) -> NDArray:
