@@ -108,7 +108,8 @@ class Allocation:
 
     def _write_staged(self, offset: int, data: NDArray) -> None:
         starts = range(0, len(data), RING_THRESHOLD)
-        sources = self._staging.ring([data[at : at + RING_THRESHOLD] for at in starts])
+        chunks = (data[at : at + RING_THRESHOLD] for at in starts)
+        sources = self._staging.ring(RING_THRESHOLD, chunks)
         for source, start in zip(sources, starts, strict=True):
             size = min(RING_THRESHOLD, len(data) - start)
             arguments = source, 0, self.resource.raw, offset + start, size

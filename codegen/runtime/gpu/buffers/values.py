@@ -13,6 +13,7 @@ from ...codecs.base import Codec
 from ...codecs.differences import layout_differs
 from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import NDArray
+from ...structs.packing import packer
 from ..commands.regions import ByteRegion
 from ..device.native import Device
 from .allocation import MAX_COPIED, Allocation
@@ -21,6 +22,7 @@ from .encoding import encode, receiver, require_same_shape
 from .locations import Location, settled
 from .stored import Stored, stored_in
 
+_PLAIN = frozenset([int, float, tuple, list, np.ndarray])
 _MAX_AS_BYTES = 4 << 10  # wgpu-py takes bytes faster than it takes a small array
 
 
@@ -29,6 +31,7 @@ class Value(Stored):
         super().__init__(allocation, contents, base)
         struct, items = contents.struct, contents.items
         self._class = struct.value_class if struct and not items else None
+        self._is_numbers = not (struct or items)
         self._region = ByteRegion(base, contents.size)
         self._padding = bytes(-contents.size % 4)
         self._packers = struct.member_packers if struct else {}
@@ -88,6 +91,9 @@ class Value(Stored):
     def write(self, value: Any) -> None:
         if type(value) is self._class:
             self.allocation.write([(self.base, value.pack() + self._padding)])
+        elif self._is_numbers and type(value) in _PLAIN:
+            data = packer(self.contents.codec, self.contents.where)(value)
+            self.allocation.write([(self.base, data + self._padding)])
         else:
             self._write_other(value)
         self.allocation.note_replaced(self._region)

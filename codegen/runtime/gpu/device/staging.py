@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ...codecs.ndarrays import NDArray, round_up
 from .native import MIB, Device, RawBuffer
-from .quirks import READ_MODE, RING_THRESHOLD, anchor_memory
+from .quirks import READ_MODE, anchor_memory
 
 READ_CHUNK = 16 * MIB
 _MAX_IDLE_BYTES = 64 * MIB
@@ -54,9 +54,8 @@ class Staging:
         self.readable = Pool(device, "MAP_READ|COPY_DST")
         self.scratch = Pool(device, "STORAGE|COPY_SRC|COPY_DST")
 
-    def ring(self, chunks: Sequence[NDArray]) -> Iterator[RawBuffer]:
+    def ring(self, size: int, chunks: Iterable[NDArray]) -> Iterator[RawBuffer]:
         """A buffer with each chunk in turn. Submit its copy before taking the next."""
-        size = max(RING_THRESHOLD, chunks[0].nbytes)
         sources = deque([self.writable.take(size), self.writable.take(size)])
         for chunk in chunks:
             sources[0].map_sync("WRITE")

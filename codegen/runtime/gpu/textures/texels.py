@@ -209,11 +209,17 @@ class TextureCopy:
         strides = (self.rows_per_image * row, row, self.block.channels * item, item)
         return np.ndarray(self.grid, self.dtype, data, 0, strides)
 
+    def padded(self, texels: NDArray) -> NDArray:
+        """Checked texels, with rows as a copy buffer has them."""
+        if self.row_size == self.bytes_per_row:
+            return texels
+        data = np.zeros(self.buffer_size, np.uint8)
+        self.rows_in(data)[...] = texels.reshape(self.grid)
+        return data
+
     def pack(self, texels: Any) -> bytes:
         """The bytes for `copy_buffer_to_texture`, with rows padded."""
-        data = np.zeros(self.buffer_size, np.uint8)
-        self.rows_in(data)[...] = self.check(texels).reshape(self.grid)
-        return data.tobytes()
+        return self.padded(self.check(texels)).tobytes()
 
     def unpack(self, data: Any, offset: Integer = 0) -> NDArray:
         """The texels from a `copy_texture_to_buffer`, with the padding stripped."""

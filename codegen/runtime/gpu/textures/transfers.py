@@ -17,6 +17,8 @@ from ..device.staging import READ_CHUNK, Readback, Staging
 from .formats import is_depth_stencil
 from .texels import TextureCopy
 
+_UPLOAD_CHUNK = 8 * native.MIB
+
 
 def _prepare(
     commands: CommandList, resource: Resource, copy: TextureCopy, usage: str
@@ -97,9 +99,12 @@ def upload(
         commands.submit_if_named(resource)
         if resource.mark.is_recorded:
             commands.guard.change(Use(resource, 0, EVERYTHING, Mode.WRITE, copy.where))
-        if texels.nbytes >= RING_THRESHOLD and copy.row_size == copy.bytes_per_row:
-            parts, places = zip(*_chunks(copy, RING_THRESHOLD), strict=True)
-            sources = staging.ring([texels.reshape(copy.grid)[at] for at in places])
+        if texels.nbytes >= RING_THRESHOLD:
+            parts, places = zip(*_chunks(copy, _UPLOAD_CHUNK), strict=True)
+            chunks = map(texels.reshape(copy.grid).__getitem__, places)
+            sources = staging.ring(
+                parts[0].buffer_size, map(TextureCopy.padded, parts, chunks)
+            )
             for source, part in zip(sources, parts, strict=True):
                 arguments = part.buffer_info(source), part.texture_info, part.size
                 commands.submit(("encoder", "copy_buffer_to_texture", arguments, {}))
