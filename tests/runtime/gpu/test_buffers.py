@@ -119,6 +119,14 @@ def test_a_member_called_start(device):
 
 
 def test_indices_are_never_padded(device):
+    for dtype in "u2", "u4":
+        rows = np.arange(15, dtype=dtype).reshape(5, 3)
+        triangles = gpu.Buffer(device, rows, usage="INDEX")
+        triangles.write(rows[:1], start=3)
+        assert np.array_equal(triangles[1:].read(), rows[[1, 2, 0, 4]])
+        assert bytes(device.queue.read_buffer(triangles.raw)).startswith(
+            rows[:3].tobytes()
+        )
     with pytest.raises(ValueError, match="ravel"):
         gpu.Buffer(device, np.zeros((2, 2, 3), "u4"), usage="INDEX")
 

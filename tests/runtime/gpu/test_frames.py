@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import wgpu
 from programs import count_calls
 from rendercanvas.offscreen import RenderCanvas
 from support import render
@@ -63,17 +64,39 @@ def test_several_targets_and_wgpus_keywords(device):
         depth=z,
         depth_stencil={"depth_compare": "greater"},
     )
-    far = {"depth_clear_value": 0, "depth_load_op": "clear", "depth_store_op": "store"}
     with gpu.render_pass(
         device,
         color=[color, ids],
         clear=[(0, 1, 0, 0), (9, 0, 0, 0)],
-        depth_stencil_attachment={"view": z, **far},
+        depth_stencil_attachment={"view": z, "depth_clear_value": 0},
     ) as render_pass:
         render_pass.set_scissor_rect(0, 0, 2, 1)
         both.draw(render_pass, group, count=3)
     assert ids.read().tolist() == [[7, 7, 9, 9]]
     assert color.read()[0, 1:3].tolist() == [[255, 255, 0, 0], [0, 255, 0, 0]]
+
+
+def test_wgpus_structs_may_leave_fields_out(device):
+    many, z = texture(device, samples=4), texture(device, "depth32float", samples=4)
+    image, copy = texture(device), texture(device)
+    test = {"format": z.format, "depth_compare": "less", "depth_write_enabled": True}
+    pipeline = covering(
+        device,
+        m.fs,
+        targets=[wgpu.ColorTargetState(format=many)],
+        depth_stencil=wgpu.DepthStencilState(**test),
+        multisample=wgpu.MultisampleState(alpha_to_coverage_enabled=True),
+        primitive=wgpu.PrimitiveState(),
+    )
+    color = wgpu.RenderPassColorAttachment(
+        view=many, resolve_target=image, load_op="load", store_op="store"
+    )
+    with gpu.batch(device) as batch:
+        with batch.render_pass(color_attachments=[color], depth=z) as render_pass:
+            pipeline.draw(render_pass, m.Group0(device, z=0), count=3)
+        ends = (wgpu.TexelCopyTextureInfo(texture=each.raw) for each in (image, copy))
+        batch.encoder.copy_texture_to_texture(*ends, image.size)
+    assert copy.read().all()
 
 
 def test_a_frame_loop_on_a_canvas_that_is_resized(device):
@@ -133,6 +156,7 @@ def test_a_draw_that_does_not_fit_is_refused_at_the_call(device):
         ("color=image, depth=T()", "depth=: it cannot have the format rgba8unorm"),
         ("color=image, resolve=T()", "cannot resolve"),
         ("color=T('r8unorm', samples=4), resolve=image", "cannot resolve"),
+        ("color=T('r32float', samples=4), resolve=T('r32float')", "cannot resolve"),
         ("color=[image, T('r8snorm')]", "RENDER_ATTACHMENT"),
         ("color=T(size=(4, 1, 2))", r"view\(layer=\)"),
         ("color=image, clear=(0, 0, 0)", r"\(r, g, b, a\)"),
@@ -189,6 +213,7 @@ def lit(request, device):
         ("indices=B(np.uint32([[0, 0, 0], [3, 1, 3]])), count=range(3, 6), base_vertex=-1", [0, 2]),
         ("indirect=B(np.uint32([[1, 1, 3, 0], [1, 1, 0, 0], [1, 1, 1, 0]])), draws=2", [0, 3]),
         ("indirect=B(np.uint32([[1, 1, 3, 0], [1, 1, 0, 0], [1, 1, 1, 0]])), draws=range(1, 3)", [0, 1]),
+        ("indices=B(np.uint16([[0, 0, 0], [1, 3, 3], [2, 2, 2]]))[1:2]", [1, 3]),
         ("indirect=B(np.uint32([[1, 1, 3, 0]])), draws=0", []),
         ("indices=B(np.uint32([0, 1])), indirect=B(np.uint32([[1, 1, 1, 0, 0], [1, 1, 0, 2, 0]])), draws=2", [1, 2]),
     ],
@@ -219,6 +244,7 @@ def test_a_matrix_feeds_an_input_for_each_column(device, lit):
         ("base_vertex=1", "base_vertex= indices="),
         ("draws=1", "draws= needs indirect="),
         ("indirect=B(np.zeros(8, 'u4')), draws=3", "only 2"),
+        ("indirect=B(np.zeros((2, 5), 'u4')), draws=2", "4 integers for each draw"),
         ("indirect=B(five.zeros(2)), draws=2", "4 integers for each draw"),
     ],
 )

@@ -108,6 +108,13 @@ def test_views_cover_one_level_or_layer(device):
         first.view(layer=1)
 
 
+def test_a_slice_of_a_volume_is_of_one_level(device):
+    volume = gpu.Texture(device, np.ones((8, 4, 4), "f4"), dimension="3d", mipmaps=True)
+    volume.view(layer=7).clear()
+    assert np.asarray(volume)[:, 0, 0].tolist() == [1] * 7 + [0]
+    assert volume.view(mip_level=1).read().all()
+
+
 def box_filter(values, axis):
     """By cutting each texel into parts that divide evenly."""
     count = values.shape[axis]

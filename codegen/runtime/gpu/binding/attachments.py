@@ -48,7 +48,7 @@ def _target(commands: CommandList, value: Any, where: str) -> _Target:
                 f"{where}: cannot draw into {texture}, which has no usage "
                 "RENDER_ATTACHMENT. A texture has that only in 2D, and for some formats"
             )
-        if texture._dimensions()[0] != "2d":
+        if "2d" not in texture._dimensions():
             raise ValueError(f"{where}: {texture} has layers. Pass its .view(layer=)")
         view, use = texture._view("2d", 1), texture._use(Mode.WRITE, where, 1)
         target = _Target(view, use, texture.format, texture.samples, texture.size)
@@ -100,10 +100,11 @@ def _require_agreement(
     for index, target in resolves.items():
         source = colors[index]
         is_alike = source.format == target.format or not (source.size and target.size)
+        is_alike &= not source.format.endswith(("int", "32float"))
         if source.samples == 1 or target.samples > 1 or not is_alike:
             raise ValueError(
                 f"{target.use.where}: cannot resolve {source} into {target}. That "
-                "takes several samples to one, in one format"
+                "takes several samples to one, in one format that can be filtered"
             )
 
 
@@ -117,7 +118,7 @@ def render_scope(
 ) -> Scope:
     """`descriptor` has wgpu's keywords, where a texture may stand for each view."""
     given = [*descriptor.get("color_attachments", ())]
-    given_depth = descriptor.get("depth_stencil_attachment")
+    given_depth = descriptor.get("depth_stencil_attachment", {})
     color, resolve = _listed(color), _listed(resolve)
     if (given and color) or (given_depth and depth is not None):
         raise TypeError("render_pass: pass a texture or wgpu's attachment, not both")
@@ -141,23 +142,22 @@ def render_scope(
 
     values = _clear_values(clear, len(colors))
     attachments = descriptor["color_attachments"] = [
-        (
-            {**given[index], "view": each.view}
-            if given
-            else formats.attachment(each.view, each.format, values[index], 1)
-        )
-        for index, each in enumerate(colors)
+        formats.attachment(each.view, each.format, value, 1)
+        for each, value in zip(colors, values, strict=True)
     ]
+    for attachment, own in zip(attachments, given, strict=False):
+        attachment |= own | {"view": attachment["view"]}
     for index, each in resolves.items():
         attachments[index]["resolve_target"] = each.view
     if z:
-        own = formats.attachment(z.view, z.format, None if clear is None else _ZEROS, 1)
-        descriptor["depth_stencil_attachment"] = {
-            **(given_depth or own),
-            "view": z.view,
-        }
-        if given_depth and any(given_depth.get(f"{a}_read_only") for a in _ASPECTS):
-            z = z._replace(use=z.use._replace(mode=Mode.READ))
+        usual = formats.attachment(
+            z.view, z.format, None if clear is None else _ZEROS, 1
+        )
+        for aspect in _ASPECTS if given_depth else ():
+            if given_depth.get(f"{aspect}_read_only"):
+                usual = {k: v for k, v in usual.items() if not k.startswith(aspect)}
+                z = z._replace(use=z.use._replace(mode=Mode.READ))
+        descriptor["depth_stencil_attachment"] = usual | given_depth | {"view": z.view}
     targets = [*colors, *resolves.values(), *([z] if z else [])]
     scope = Scope("begin_render_pass", descriptor, [each.use for each in targets])
     scope.formats = Formats(

@@ -216,7 +216,8 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         if held.items and wanted.items and held.items.stride != wanted.items.stride:
             raise ValueError(
                 f"{self.where}: expected items {wanted.items.stride} bytes apart, got "
-                f"{held.items.stride}. Dynamic slots follow the device's alignment; "
+                f"{held.items.stride}. Dynamic slots follow the device's alignment, "
+                "and gpu.Buffer packs triangles of indices tightly; "
                 f"make the buffer with {self.where}.buffer(device, items)"
             )
 

@@ -124,7 +124,10 @@ class _Image(_Handle):
     def _require_fit(self, texture: Texture) -> None:
         if self._dimension not in texture._dimensions():
             wanted = f"a texture of dimension {self._dimension}"
-            wanted += ", such as a .view(layer=)" if self._dimension == "2d" else ""
+            if self._dimension == "2d":
+                wanted += ", such as a .view(layer=)"
+            elif self._dimension in ("1d", "3d"):
+                wanted += f', made with dimension="{self._dimension}"'
         elif self._format not in ("", texture.format):
             wanted = f"the format {self._format}"
         elif self._sample_type not in ("", *sample_types(texture.format)):

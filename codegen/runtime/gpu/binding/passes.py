@@ -19,9 +19,12 @@ from .recordings import OurRecording
 
 
 def copied(value: Any) -> Any:
-    """wgpu's arguments, safe from what the caller does with them afterwards."""
+    """wgpu's arguments, safe from what the caller does with them afterwards.
+
+    In wgpu's structs, None stands for a field that is left out.
+    """
     if isinstance(value, Mapping):
-        return {key: copied(each) for key, each in value.items()}
+        return {key: copied(each) for key, each in value.items() if each is not None}
     if isinstance(value, list | tuple | np.ndarray):
         return tuple(map(copied, value))
     return value

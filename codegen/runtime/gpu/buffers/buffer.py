@@ -73,7 +73,11 @@ class Buffer(Uncached, Generic[_T]):
         codec = infer_codec(value, label or "Buffer")
         flags = USAGE["STORAGE"] | native.usage_flags(usage)
         contents = Contents(codec, label or codec.name)
-        if flags & USAGE["INDEX"] and contents.items and contents.items.element.shape:
+        if (
+            flags & USAGE["INDEX"]
+            and (items := contents.items)
+            and items.stride != items.element.size
+        ):
             raise ValueError("indices are flat or (n, 3); pass indices.ravel()")
         if contents.struct is None or codec.size:
             flags |= USAGE["UNIFORM"]

@@ -11,10 +11,11 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from ...codecs.base import Codec
-from ...codecs.composites import FixedArrayCodec
+from ...codecs.composites import FixedArrayCodec, VectorCodec
 from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import NDArray, Shape, describe, round_up
 from ...codecs.plain import plain_array_codec
+from ...codecs.scalars import u16, u32
 from ...codecs.tails import RuntimeArrayCodec
 from ...structs.annotations import Integer
 from ..device.native import USAGE
@@ -63,7 +64,8 @@ def infer_codec(value: object, where: str) -> Codec:
         return RuntimeArrayCodec(layout, layout.header_size) if is_items else layout
     if isinstance(value, np.ndarray):
         if value.shape[1:] == (3,) and value.dtype.str[1:] in ("u2", "u4"):
-            value = value[:, 0]  # triangles, which a draw needs without padding
+            triangle = VectorCodec(u16 if value.itemsize == 2 else u32, 3)
+            return RuntimeArrayCodec(triangle, triangle.size)  # a draw takes no padding
         # As few leading dimensions count items as leave a vector or a matrix.
         for leading in range(value.ndim):
             sample = np.empty((0, *value.shape[leading + 1 :]), value.dtype)

@@ -72,6 +72,7 @@ _OUR_KEYWORDS = {
         ("vertex_count", "index_count", "first_vertex", "first_index"), "count"
     ),
     **dict.fromkeys(("instance_count", "first_instance"), "instances"),
+    "index_buffer": "indices",
 }
 """For those of wgpu."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -109,7 +110,10 @@ class Mesh(Inputs):
             "" if self._is_empty or not drawn or not each else method,
             (len(drawn), len(each), drawn.start, *base, each.start),
         )
-        self.latest = (count, instances, base_vertex, draws), call
+        self.latest = (
+            tuple(map(copy.copy, (count, instances, base_vertex, draws))),
+            call,
+        )
         return call
 
     def _indirect_call(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -102,9 +103,11 @@ def indirect_use(
 
 
 def _is_tight(codec: Codec, value: Any, size: int) -> bool:
-    if hasattr(type(value), "__value__") and not value.__location__.region.is_dense:
-        return False
-    return not codec.padded and (not is_struct(codec.leaf) or codec.leaf.size == size)
+    """Whether its items or rows are `size` bytes apart, if it has any."""
+    if is_struct(codec.leaf):
+        is_dense = stored_in(value) or value.__location__.region.is_dense
+        return bool(is_dense) and codec.leaf.size == size
+    return len(value.shape) < 2 or 4 * math.prod(value.shape[1:]) == size
 
 
 def index_use(

@@ -10,7 +10,7 @@ from ...structs.annotations import Integer
 from ...structs.values import StructValue
 from ..binding.attachments import AnyTexture
 from ..binding.group import Group
-from ..binding.passes import Pass
+from ..binding.passes import Pass, copied
 from ..binding.recordings import recording_of
 from ..commands.data import Formats, Inputs, Scope
 from ..device import native, quirks
@@ -77,18 +77,20 @@ def _format_of(given: Any, counts: set[int], where: str) -> str:
 def _output_states(targets: Targets, options: Mapping[str, Any]) -> dict[str, Any]:
     """wgpu's `targets`, `depth_stencil` and `multisample`, with what textures say."""
     counts: set[int] = set()
-    colors = [{**t} if isinstance(t, Mapping) else {"format": t} for t in targets]
+    colors = [copied(t) if isinstance(t, Mapping) else {"format": t} for t in targets]
     for each in colors:
         each["format"] = _format_of(each.get("format"), counts, "targets=")
-    test = {**(options["depth_stencil"] or {})}
+    test = copied(options["depth_stencil"] or {})
+    if "format" in test:
+        test["format"] = _format_of(test["format"], counts, "depth_stencil=")
     if options["depth"] is not None:
         format = _format_of(options["depth"], counts, "depth=")
         has_depth = "depth" in format
         compare = "less" if has_depth else "always"
         usual = {"depth_write_enabled": has_depth, "depth_compare": compare}
         test = usual | test | {"format": format}
-    multisample = {**(options["multisample"] or {})}
-    counts.update([multisample["count"]] if "count" in multisample else [])
+    multisample = copied(options["multisample"] or {})
+    counts |= {multisample.get("count", 1)} - {1}  # wgpu's struct has 1 by default
     if len(counts) > 1:
         raise ValueError(
             f"targets=, depth= and multisample= differ in their sample counts: {counts}"
@@ -160,9 +162,8 @@ class RenderPipeline(Pipeline):
             test and test.get("format"),
             descriptor["multisample"]["count"],
         )
-        descriptor["label"], primitive = options["label"], {
-            **(options["primitive"] or {})
-        }
+        descriptor["label"] = options["label"]
+        primitive = copied(options["primitive"] or {})
         descriptor["vertex"] = vertex.descriptor(modules[vertex.shader], given)
         descriptor["vertex"]["buffers"] = [slot.descriptor for slot in self._slots]
         if fragment and not targets and not test:
@@ -171,6 +172,7 @@ class RenderPipeline(Pipeline):
             module = modules[fragment.shader]
             descriptor["fragment"] = fragment.descriptor(module, given)
             descriptor["fragment"]["targets"] = colors
+        self._strip_format = primitive.get("strip_index_format")
         self._meshes: dict[object, Mesh] = {}
         super().__init__(
             device,
@@ -272,7 +274,12 @@ class RenderPipeline(Pipeline):
     ) -> Mesh:
         commands, where, uses = self._commands, self._where, self._vertex_uses(vertices)
         if indices is not None:
-            uses["indices"] = index_use(commands, indices, format, where)
+            use = uses["indices"] = index_use(commands, indices, format, where)
+            if self._strip_format not in (None, use.view):
+                raise TypeError(
+                    f"{where}: the indices are {use.view}, but the pipeline's "
+                    f"strip_index_format is {self._strip_format}"
+                )
         if indirect is None:
             return Mesh(self._slots, uses, None)
         words = 4 if indices is None else 5

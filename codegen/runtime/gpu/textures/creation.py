@@ -61,6 +61,7 @@ def blueprint(
                 "gpu.Texture(device, size=(width, height), format=...)"
             )
         channels, shape = _channels(format), value.shape
+        given = shape
         extents = shape[:-1] if rank and shape[rank:] == (channels,) else shape
         shape = (*extents, channels) if channels > 1 else shape
     else:
@@ -71,7 +72,7 @@ def blueprint(
                 f"{where}: expected a texture, an array of numbers or gpu.zeros, got "
                 f"{describe(value)}"
             )
-        shape = texels.shape
+        given = shape = texels.shape
         extents, channels = _split(
             shape, _channels(format) if format else 0, rank, where
         )
@@ -80,7 +81,7 @@ def blueprint(
         extents = extents[1:]
     if len(extents) not in ((rank,) if rank else (1, 2, 3)):
         wanted = ", ".join(("layers", "height", "width")[-rank:])
-        raise ValueError(f"{where}: expected ({wanted}[, channels]), got shape {shape}")
+        raise ValueError(f"{where}: expected ({wanted}[, channels]), got shape {given}")
     size = extents[::-1]
     if texels is None:
         return Blueprint(format, size, None, shape if _is_plain(format) else None)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ...codecs.ndarrays import NDArray, Shape, describe
+from ...codecs.scalars import u32
 from ...structs.annotations import Integer
 from ..commands.data import Scope
 from ..commands.ordering import CommandList, commands_of
@@ -64,7 +65,12 @@ class Texture:
             known = "" if dimension == "2d" else dimension  # wgpu's 2d may have layers
             wanted = creation.blueprint(texels, format, known, "", where)
         else:
-            wanted = creation.Blueprint(format, tuple(map(operator.index, size)))
+            extents = u32.narrow(u32.gather(size, f"{where}, size="), f"{where}, size=")
+            wanted = creation.Blueprint(
+                format, (*extents.tolist(),) if extents.ndim == 1 else ()
+            )
+        if samples < 1 or (samples > 1 and wanted.texels is not None):
+            raise ValueError(f"{where}: samples= is 1, or 4 for one with no texels")
         flags = native.usage_flags(usage, TEXTURE_USAGE)
         self._make(
             device, wanted, dimension, mipmaps, operator.index(samples), flags, where
@@ -130,11 +136,14 @@ class Texture:
         """The GPUTexture; or for a part from `view`, its GPUTextureView."""
         self._resource.require(self._where)
         self._commands.share(self._resource)
+        if self._is_view and not self._dimensions():
+            raise ValueError(f"{self._where}: wgpu has no view of a volume's slice")
         return self._view(self._dimensions()[0]) if self._is_view else self._raw
 
     def __repr__(self) -> str:
         samples = f", {self.samples} samples" if self.samples > 1 else ""
-        return f"<Texture of {self.format}, {' x '.join(map(str, self.size))}{samples}>"
+        size = " x ".join(map(str, self.size))
+        return f"<{self._raw.dimension} Texture of {self.format}, {size}{samples}>"
 
     def destroy(self) -> None:
         """Free the GPUTexture, with all its views. Any later use raises."""
@@ -152,7 +161,9 @@ class Texture:
             part._part = Part(levels, self._part.layers)
         if layer is not None:
             layers = self._pick(self._part.layers[: part.size[2]], layer, "layer")
-            part._part, part._layer = Part(part._part.levels, layers), layers[0]
+            # A volume's slice has no counterpart in the smaller levels.
+            levels = part._part.levels[: 1 if self._raw.dimension == "3d" else None]
+            part._part, part._layer = Part(levels, layers), layers[0]
         return part
 
     def _pick(self, present: range, given: Integer, what: str) -> range:
@@ -205,11 +216,15 @@ class Texture:
         data = np.ascontiguousarray(copy.check(texels))
         if has_mipmaps:
             require_averageable(self.format, copy.where)
-            if self._layer is not None and self._raw.dimension == "3d":
-                raise ValueError(f"{copy.where}: name the mip_level of that layer, too")
         upload(self._commands, self._resource, copy, data)
         if has_mipmaps:
             self._fill_mipmaps(data if origin is None else self.read())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
+        """It downloads, as `read` does."""
+        if copy is False:
+            raise ValueError(f"{self._where}: a download is always a copy")
+        return np.asarray(self.read(), dtype)
 
     def _fill_mipmaps(self, texels: NDArray) -> None:
         is_3d = self._raw.dimension == "3d"
@@ -252,7 +267,7 @@ class Texture:
         """Those of the views that it can have, the plainest first."""
         width, height, layers = self.size
         if self._raw.dimension != "2d":
-            return [self._raw.dimension] if self._layer is None else ["a slice of 3d"]
+            return [self._raw.dimension] if self._layer is None else []
         has_faces = width == height and layers % 6 == 0
         fits = {"2d": layers == 1, "2d-array": True, "cube": has_faces and layers == 6}
         return [name for name, fit in (fits | {"cube-array": has_faces}).items() if fit]
