@@ -66,12 +66,7 @@ def _share(struct: Struct, placement: Placement, black: Mapping[str, Any]) -> Ho
     text, name, array = render_shared(struct, placement.homes, black)
     stem = identifier(struct.origin.name.rpartition("/")[2].rpartition(".")[0])
     stem = stem[:40].lower()
-    lenders = {
-        inner: format1.Lender(home.old_module or home.module, home.name, home.array)
-        for inner in inner_structs(struct)
-        for home in [placement.homes[inner]]
-    }
-    old_name = f"{stem}_{format1.module_hash(struct, lenders, black)}"
+    old_name = f"{stem}_{format1.module_hash(struct, placement.homes, black)}"
     text += f'\n\n__format1__ = "{old_name}"\n'
     module = f"{stem}_{_stable_digest(text)}"
     path = f"{SHARED}/{module}.py"

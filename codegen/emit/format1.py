@@ -26,6 +26,7 @@ from ..model import (
     leaf_of,
 )
 from .formatting import blackened
+from .module import Home
 
 _ON_MODULES = "SOURCE STRUCTS FEATURES render_pipeline annotations"
 _ON_STRUCTS = """
@@ -34,14 +35,6 @@ from_buffer _raw _peers _repr_html_ _fields_ _pack_ _layout_ _align_ _anonymous_
 _abstract_ _swappedbytes_ _objects _b_base_ _HAS_DEFAULT_FACTORY
 """
 _WIDTH = 88
-
-
-class Lender(NamedTuple):
-    """Where a struct's classes were defined."""
-
-    module: tuple[str, ...]
-    name: str
-    array: str
 
 
 class _Call(NamedTuple):
@@ -54,9 +47,9 @@ class _Call(NamedTuple):
 
 
 def module_hash(
-    struct: Struct, lenders: Mapping[Struct, Lender], black: Mapping[str, Any]
+    struct: Struct, homes: Mapping[Struct, Home], black: Mapping[str, Any]
 ) -> str:
-    text = blackened("\n".join(_Module(struct).lines(lenders)) + "\n", black)
+    text = blackened("\n".join(_Module(struct).lines(homes)) + "\n", black)
     return hashlib.sha256(text.encode()).hexdigest()[:10]
 
 
@@ -84,7 +77,7 @@ class _Module:
             self.imports[name] = _fresh(name, self.taken)
         return self.imports[name]
 
-    def lines(self, lenders: Mapping[Struct, Lender]) -> Iterator[str]:
+    def lines(self, homes: Mapping[Struct, Home]) -> Iterator[str]:
         struct, body = self.struct, list(self.classes_text())
         if not self.taken.isdisjoint("lIO"):
             yield "# ruff: noqa: E741, E742, RUF100"
@@ -95,18 +88,19 @@ class _Module:
         if name := self.imports.get("np"):
             yield f"import numpy as {name}\n"
         yield f"from .. import _runtime as {self.rt}"
-        inner = {each: lenders[each] for each in inner_structs(struct)}
-        modules = dict.fromkeys(lender.module for lender in inner.values())
+        inner = {each: homes[each] for each in inner_structs(struct)}
+        places = {each: home.old_module or home.module for each, home in inner.items()}
+        modules = dict.fromkeys(places.values())
         aliases = {m: _fresh(f"_{m[-1].lstrip('_')}", self.taken) for m in modules}
         if inner:
             yield "\n# isort: off"
             for (*package, last), alias in aliases.items():
                 yield f"from ..{'.'.join(package)} import {last} as {alias}"
             yield ""
-        for each, (module, name, array) in inner.items():
-            yield f"{self.classes[each]} = {aliases[module]}.{name}"
-            if array:
-                yield f"{self.arrays[each]} = {aliases[module]}.{array}"
+        for each, home in inner.items():
+            yield f"{self.classes[each]} = {aliases[places[each]]}.{home.name}"
+            if home.array:
+                yield f"{self.arrays[each]} = {aliases[places[each]]}.{home.array}"
         yield from body
 
     def classes_text(self) -> Iterator[str]:
