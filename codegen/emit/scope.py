@@ -93,23 +93,16 @@ class ModuleScope:
     def builtin(self, name: str) -> str:
         return f"{self.imported('builtins')}.{name}" if name in self._taken else name
 
-    def python_type(self, scalar: Type) -> str:
-        assert isinstance(scalar, Scalar)
-        return self.builtin(scalar.category)
-
     def annotation(self, type_: Type) -> str:
-        """The annotation for a value as it is read."""
+        """The annotation for a variable's value as it is read."""
         leaf = leaf_of(type_)
         if isinstance(leaf, Struct):
             return (self.classes if leaf is type_ else self.arrays)[leaf]
-        if isinstance(type_, Array | Matrix):
+        if isinstance(type_, Array | Matrix | Vector):
             np, any_ = self.imported("np"), self.imported("Any")
             return f"{np}.ndarray[{any_}, {any_}]"
-        normalized = isinstance(type_, VertexFormat) and type_.normalized
-        number = self.builtin("float") if normalized else self.python_type(leaf)
-        if isinstance(type_, Vector | VertexFormat) and type_.count > 1:
-            return f"{self.imported('rt')}.Vec[{number}]"
-        return number
+        assert isinstance(leaf, Scalar)
+        return self.builtin(leaf.category)
 
     def accepted(self, scalar: Type) -> str:
         """The annotation for what may be given for a scalar."""

@@ -77,14 +77,16 @@ ItemsLike: TypeAlias = (
 """An array of structs: a typed array, a list, a structured ndarray or a DataFrame."""
 
 
-if TYPE_CHECKING:
+class _Member(Uncached, Generic[_Read, _Given]):
+    """A member takes more than it gives."""
 
-    class _Member(Generic[_Read, _Given]):
-        """A member takes more than it gives."""
+    if TYPE_CHECKING:
 
         def __get__(self, owner: Any, _: object = None) -> _Read: ...
         def __set__(self, owner: Any, value: _Given) -> None: ...
 
+
+if TYPE_CHECKING:
     Float: TypeAlias = _Member[float, Real]
     Int: TypeAlias = _Member[int, Integer | np.bool_]
     FloatVec: TypeAlias = _Member[Vec[float], Vec[Real]]
@@ -93,28 +95,13 @@ else:
     Float, Int, FloatVec, IntVec = float, int, Vec[float], Vec[int]
 
 
-class Mat:
+class Mat(_Member[np.ndarray[Any, Any], MatrixLike]):
     """The annotation of a matrix member."""
 
-    if TYPE_CHECKING:
 
-        def __get__(self, owner: Any, _: object = None) -> np.ndarray[Any, Any]: ...
-        def __set__(self, owner: Any, value: MatrixLike) -> None: ...
-
-
-class Numbers:
+class Numbers(_Member[np.ndarray[Any, Any], NumbersLike]):
     """The annotation of a member that is an array of scalars, vectors or matrices."""
 
-    if TYPE_CHECKING:
 
-        def __get__(self, owner: Any, _: object = None) -> np.ndarray[Any, Any]: ...
-        def __set__(self, owner: Any, value: NumbersLike) -> None: ...
-
-
-class Items(Uncached, Generic[_Array, _Item]):
+class Items(_Member[_Array, ItemsLike[_Item]]):
     """The annotation of a member that is an array of structs."""
-
-    if TYPE_CHECKING:
-
-        def __get__(self, owner: Any, _: object = None) -> _Array: ...
-        def __set__(self, owner: Any, value: ItemsLike[_Item]) -> None: ...
