@@ -6,7 +6,7 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Never, cast
+from typing import Any, Never, TypeVar, cast
 
 from ...structs.annotations import Integer, NumbersLike
 from ..commands.data import Scope
@@ -16,6 +16,7 @@ from ..device.native import Device, RawEncoder
 from .attachments import AnyTexture, render_scope
 from .passes import ComputePass, OurPass, RenderPass, copied, named_in
 
+_Pass = TypeVar("_Pass", bound=OurPass)
 _COMMANDS = (
     *("clear_buffer", "copy_buffer_to_buffer", "copy_buffer_to_texture"),
     *("copy_texture_to_buffer", "copy_texture_to_texture", "resolve_query_set"),
@@ -42,7 +43,7 @@ class _Encoder:
 
     def __init__(self, commands: CommandList) -> None:
         self._commands, self._is_open = commands, True
-        self._passes: set[OurPass] = set()
+        self._passes: list[OurPass] = []
 
     def __getattr__(self, name: str) -> Any:
         if name not in _COMMANDS:
@@ -75,13 +76,18 @@ class _Encoder:
 
     def begin_compute_pass(self, **descriptor: Any) -> ComputePass:
         scope = Scope("begin_compute_pass", copied(descriptor))
-        scope.is_urgent = True
-        return ComputePass(self._live(), scope, self._passes)
+        return self._begin(ComputePass, scope)
 
     def begin_render_pass(self, **descriptor: Any) -> RenderPass:
         scope = render_scope(self._live(), None, None, None, None, copied(descriptor))
+        return self._begin(RenderPass, scope)
+
+    def _begin(self, cls: type[_Pass], scope: Scope) -> _Pass:
         scope.is_urgent = True
-        return RenderPass(self._live(), scope, self._passes)
+        opened = cls(self._live(), scope)
+        self._passes = [each for each in self._passes if each._recording.is_open]
+        self._passes.append(opened)
+        return opened
 
     def _close(self) -> None:
         self._is_open = False
@@ -133,7 +139,7 @@ def render_pass(
         commands, color, resolve, depth, clear, descriptor | {"label": label}
     )
     scope.is_urgent = is_wgpus
-    opened = RenderPass(commands, scope, set())
+    opened = RenderPass(commands, scope)
     with _ending(opened.end):
         yield opened
 

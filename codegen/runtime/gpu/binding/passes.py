@@ -71,17 +71,11 @@ def _require_raw(value: object, cls: Any) -> None:
 
 
 class OurPass:
-    """It stays among `siblings` until it ends."""
-
-    def __init__(
-        self, commands: CommandList, scope: Scope, siblings: set[OurPass]
-    ) -> None:
+    def __init__(self, commands: CommandList, scope: Scope) -> None:
         self._recording = OurRecording(commands, scope)
         setattr(self, native.MARK, self._recording)
-        self._siblings = siblings
-        siblings.add(self)
         with commands.lock:
-            if scope.part(True, True).get("occlusion_query_set"):
+            if scope.descriptor.get("occlusion_query_set"):
                 commands.submit()  # so that earlier work cannot split a query
             commands.passes.add(scope)
             commands.add(("begin", scope), scope.uses)
@@ -167,7 +161,6 @@ class OurPass:
         with commands.lock:
             if recording.is_open:
                 recording.is_open = False
-                self._siblings.discard(self)
                 commands.passes.discard(scope)
                 try:
                     commands.add(("end", scope), scope.uses)

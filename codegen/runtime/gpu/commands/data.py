@@ -189,7 +189,7 @@ class Scope(Uses):
         self, method: str, descriptor: Mapping[str, Any], targets: Sequence[Use] = ()
     ) -> None:
         super().__init__(targets)
-        self.method, self._descriptor = method, descriptor
+        self.method, self.descriptor = method, descriptor
         self.errors: list[Exception] | None = []
         """Of its refused commands, to raise at its end. None if no end will come."""
         attachments = descriptor.get("color_attachments") or ()
@@ -198,8 +198,8 @@ class Scope(Uses):
 
     def part(self, is_first: bool, is_last: bool) -> Mapping[str, Any]:
         """The descriptor of one part. The attachments carry over from part to part."""
-        if not self._descriptor or (is_first and is_last):
-            return self._descriptor
+        if not self.descriptor or (is_first and is_last):
+            return self.descriptor
 
         def attachment(given: Mapping[str, Any]) -> dict[str, Any]:
             operations = ["load"] * (not is_first) + ["store"] * (not is_last)
@@ -210,7 +210,7 @@ class Scope(Uses):
                 if key.endswith(f"{operation}_op") and given[key]
             }
 
-        part = dict(self._descriptor)
+        part = dict(self.descriptor)
         if colors := part.get("color_attachments"):
             part["color_attachments"] = [*map(attachment, colors)]
         if depth := part.get("depth_stencil_attachment"):

@@ -83,9 +83,7 @@ class ComputeEntry(ShaderStage):
             pipeline = device.create_compute_pipeline(layout="auto", compute=stage)
         result = Buffer(device, np.zeros(len(numbers), np.int32))
         layout, target = pipeline.get_bind_group_layout(0), {"buffer": result.raw}
-        compute_pass = ComputePass(
-            commands_of(device), Scope("begin_compute_pass", {}), set()
-        )
+        compute_pass = ComputePass(commands_of(device), Scope("begin_compute_pass", {}))
         compute_pass.set_pipeline(pipeline)
         compute_pass.set_bind_group(0, native.bind_group(device, layout, {0: target}))
         compute_pass.dispatch_workgroups(1)
