@@ -68,6 +68,7 @@ def group_views(module: Module, keywords: Mapping[str, str]) -> list[GroupView]:
         sampled = loaded = {variable.name for variable in bound}
     unfiltering = {name for entry in module.entry_points for name in entry.unfiltering}
     free = {n for e in module.entry_points for n in {*e.uses} - {*e.unfiltering}}
+    mixed = unfiltering & free
     opengl = OpenGL()
     views = [
         VariableView(lost, keywords[lost.name], True, "", left_out=reason)
@@ -75,7 +76,7 @@ def group_views(module: Module, keywords: Mapping[str, str]) -> list[GroupView]:
         if isinstance(lost, Variable) and lost.space is not AddressSpace.IMMEDIATE
     ]
     for variable in bound:
-        also_filters = variable.name in unfiltering & free and not variable.unfilterable
+        also_filters = variable.name in mixed and not variable.unfilterable
         if variable.name in unfiltering:
             variable = variable._replace(unfilterable=True)
         binding_type = _binding_type(variable, variable.name in sampled)

@@ -158,9 +158,8 @@ def require_current(value: object, where: str) -> None:
     """Call this before assigning `value`, which may be a view or a list of them."""
     view: Any = value
     if type(value) is list or type(value) is tuple:
-        for part in (
-            view if any(hasattr(c, "_taken") for c in {*map(type, view)}) else ()
-        ):
-            require_current(part, where)
+        if any(hasattr(cls, "_taken") for cls in {*map(type, view)}):
+            for part in view:
+                require_current(part, where)
     elif hasattr(type(value), "_taken") and view._taken:
         view._elements.require_current(view, where)

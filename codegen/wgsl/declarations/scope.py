@@ -99,8 +99,8 @@ class Scope:
             fix = f"did you mean `{_FROM_OTHER_LANGUAGES[name.text]}`?"
         elif self._suggestions_left:
             self._suggestions_left -= 1
-            guess = suggest(name.text, sorted(known), "")
-            fix = (guess if is_type else guess and f"{guess} Or {fix}") or fix
+            if guess := suggest(name.text, sorted(known), ""):
+                fix = guess if is_type else f"{guess} Or {fix}"
         noun = "type" if is_type else "constant"
         return Problem(name.span, f"unknown {noun} {quote(name.text)}", fix)
 

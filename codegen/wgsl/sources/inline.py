@@ -164,7 +164,9 @@ class _Strings:
             node = waiting.pop()
             if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
                 waiting += [node.right, node.left]
-            elif isinstance(node, ast.Name) and own != node.id in self._known:
+            elif (
+                isinstance(node, ast.Name) and node.id in self._known and node.id != own
+            ):
                 literals += self._known[node.id]
             elif isinstance(node, ast.JoinedStr):
                 parts = tuple(map(_part, node.values))

@@ -189,7 +189,8 @@ class Texture:
                 origin=(0, 0) if origin is None else origin,
                 size=size,
             )
-            self._kept.update({"copy": copy} if is_whole else {})
+            if is_whole:
+                self._kept["copy"] = copy
         return copy
 
     def read(
