@@ -28,7 +28,7 @@ def owners(device):
         "depth_compare": "less",
     }
     texture = device.create_texture(size=(1, 1, 1), format="r8unorm", usage="COPY_SRC")
-    with gpu.batch(device) as batch:
+    with gpu.batch(device) as batch, gpu.profile(device) as profile:
         pass
     return {
         "codegen": codegen,
@@ -41,6 +41,7 @@ def owners(device):
         "group": group,
         "buffer": group.name,
         "batch": batch,
+        "profile": profile,
         "compute": m.cs.pipeline(device),
         "render": m.render_pipeline(device, fragment=None, depth_stencil=depth),
         "texture": gpu.Texture(device, [[0.0]]),

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from .members import StructCodec
 
+Grid: TypeAlias = Sequence[Sequence[str]]
+"""The headings, and then the rows."""
 _HEADINGS = ("offset", "size", "align", "type", "member", "padding")
 _TEXT_COLUMNS = (3, 4)
 
@@ -52,24 +54,32 @@ def _cells(row: Row) -> list[str]:
 
 
 def text(layout: StructCodec) -> str:
-    grid = [list(_HEADINGS), *map(_cells, rows(layout))]
+    grid = [_HEADINGS, *map(_cells, rows(layout))]
+    return as_text(_title(layout), grid, _TEXT_COLUMNS)
+
+
+def html(layout: StructCodec) -> str:
+    return as_html(_title(layout), [_HEADINGS, *map(_cells, rows(layout))])
+
+
+def as_text(title: str, grid: Grid, text_columns: Sequence[int]) -> str:
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    lines = [_title(layout)]
+    lines = [title]
     for cells in grid:
         padded = (
-            cell.ljust(widths[i]) if i in _TEXT_COLUMNS else cell.rjust(widths[i])
+            cell.ljust(widths[i]) if i in text_columns else cell.rjust(widths[i])
             for i, cell in enumerate(cells)
         )
         lines.append(("  " + "  ".join(padded)).rstrip())
     return "\n".join(lines)
 
 
-def html(layout: StructCodec) -> str:
+def as_html(title: str, grid: Grid) -> str:
     from html import escape
 
     def line(tag: str, cells: Sequence[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(c)}</{tag}>" for c in cells) + "</tr>"
 
-    caption = f"<caption>{escape(_title(layout))}</caption>"
-    body = "".join(line("td", _cells(row)) for row in rows(layout))
-    return f"<table>{caption}{line('th', _HEADINGS)}{body}</table>"
+    caption = f"<caption>{escape(title)}</caption>"
+    body = "".join(line("td", cells) for cells in grid[1:])
+    return f"<table>{caption}{line('th', grid[0])}{body}</table>"

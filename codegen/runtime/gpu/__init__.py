@@ -38,6 +38,7 @@ from .pipelines.render import (
 )
 from .pipelines.shader import Immediate, Override, Shader
 from .pipelines.vertex_sources import attribute, instances, vertices
+from .profiling import Profile, profile
 from .textures.texels import TextureCopy
 from .textures.texture import Texture, read_texture, write_texture
 
@@ -64,6 +65,7 @@ __all__ = [
     "NumbersResource",
     "Override",
     "Pass",
+    "Profile",
     "RawBuffer",
     "RawSampler",
     "RawTexture",
@@ -86,6 +88,7 @@ __all__ = [
     "attribute",
     "batch",
     "instances",
+    "profile",
     "read_texture",
     "render_pass",
     "vertices",

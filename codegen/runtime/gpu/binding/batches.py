@@ -25,7 +25,7 @@ _COMMANDS = (
 
 
 @contextlib.contextmanager
-def _ending(end: Callable[[], None]) -> Iterator[None]:
+def ending(end: Callable[[], None]) -> Iterator[None]:
     """Call `end` in any case. A refusal from it never hides the user's exception."""
     try:
         yield
@@ -140,7 +140,7 @@ def render_pass(
     )
     scope.is_urgent = is_wgpus
     opened = RenderPass(commands, scope)
-    with _ending(opened.end):
+    with ending(opened.end):
         yield opened
 
 
@@ -163,6 +163,6 @@ def batch(device: Device) -> Iterator[Batch]:
     """Submit the work so far at the block's end, without waiting for it."""
     commands = commands_of(device)
     encoder = _Encoder(commands)
-    with _ending(encoder._close):
+    with ending(encoder._close):
         commands.blocks.add(encoder)
         yield Batch(encoder)

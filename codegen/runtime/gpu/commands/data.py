@@ -116,6 +116,9 @@ class Plan(Uses):
     `kept` the numbers of the groups that the user's pass has bound already.
     """
 
+    module = ""
+    """Tells entry points of one name apart, in a profile."""
+
     def __init__(
         self,
         raw: Any,

@@ -90,6 +90,8 @@ class Guard:
         self._queue, self._lock = device.queue, lock
         self._probe = SubmitProbe(device)
         self.logs: weakref.WeakSet[Log] = weakref.WeakSet()
+        self.passes = 0
+        """How many of the user's we have recorded on."""
         self._serial = 0
         self._forget()
         self._next = vars(self._queue).get("submit")
@@ -133,6 +135,7 @@ class Guard:
 
     def _open(self, log: Log) -> None:
         with self._lock:
+            self.passes += log not in self.logs and not log.is_bundle
             self.logs.add(log)
             if len(self._unsubmitted) % _LOGS_PER_LOOK == _LOGS_PER_LOOK - 1:
                 self.look()

@@ -21,6 +21,7 @@ from ..device.staging import Staging
 from .data import COMMAND_COST, Command, Scope, Work, describe
 from .encoder import Encoder
 from .guard import Guard
+from .timing import Timer, timed_parts
 
 _MAX_LOAD = 256 * COMMAND_COST  # so that the GPU works while we record more
 _MAX_LOAD_IN_PASS = 64 * MIB  # resuming a render pass is dear
@@ -75,6 +76,8 @@ class CommandList:
         """Whether a waiting command may name any shared resource, unseen."""
         self.load = 0
         """About how many bytes the waiting commands hold."""
+        self.timer: Timer | None = None
+        """Set while a profile is taken."""
         self._waiting: list[Command] = []
         self._staging: weakref.ref[Staging] | None = None
         self._encoder = Encoder(device, self.staging)
@@ -228,6 +231,8 @@ class CommandList:
     def staged(self, size: int) -> None:
         """Count a write to the queue, whose staging memory only a submit frees."""
         self._staged += size + quirks.WRITE_COST
+        if self.timer:
+            self.timer.wrote_to_queue(size)
         if self._staged > _MAX_STAGED:
             self._send([], 0)
             self._throttle()
@@ -272,18 +277,27 @@ class CommandList:
         self, commands: Sequence[Command], waiting: int, errors: list[Exception]
     ) -> None:
         """`waiting` of them are in the list. If wgpu refuses, they go one at a time."""
+        if self.timer and len(parts := timed_parts(commands)) > 1:
+            return self._drain_each(parts, waiting, errors)
         try:
             buffers = self._encoder.encode(commands)
         except native.refusals() as error:
             if len(commands) > 1:
-                for part in _parts(commands):
-                    self._drain(part, min(waiting, len(part)), errors)
-                    waiting = max(0, waiting - len(part))
-                return
+                return self._drain_each(_parts(commands), waiting, errors)
             buffers, (name, scope) = [], describe(commands[0])
             errors = scope.errors if scope and scope.errors is not None else errors
             errors.append(native.refused(name, error))
-        self._send(buffers, waiting)
+        if self.timer and buffers:
+            self.timer.send(commands, buffers, lambda timed: self._send(timed, waiting))
+        else:
+            self._send(buffers, waiting)
+
+    def _drain_each(
+        self, parts: Sequence[Sequence[Command]], waiting: int, errors: list[Exception]
+    ) -> None:
+        for part in parts:
+            self._drain(part, min(waiting, len(part)), errors)
+            waiting = max(0, waiting - len(part))
 
     def _send(self, command_buffers: Sequence[Any], count: int) -> None:
         """The one place that submits. It takes `count` commands off the list."""
@@ -308,6 +322,11 @@ class CommandList:
         self._send([], 0)
         self._in_flight = 0
         return fence
+
+    def start_timer(self) -> Timer:
+        self.submit()
+        self.timer = self.timer or Timer(self.device, lambda own: self._send(own, 0))
+        return self.timer
 
     def wait(self) -> None:
         with self.lock:

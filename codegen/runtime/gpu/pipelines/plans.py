@@ -162,5 +162,5 @@ class Planner:
         unused = {(g.index, number) for g in bind_groups for number in g.by_number}
         unused -= {(v.group, v.binding) for e in self._entry_points for v in e.uses}
         plan = GroupsPlan(raw, self.where, bind_groups, unused, {*kept})
-        plan.layouts = chosen
+        plan.layouts, plan.module = chosen, self._entry_points[0].shader.name
         return plan

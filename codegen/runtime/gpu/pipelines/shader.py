@@ -63,6 +63,7 @@ class Shader:
         redefined_types: Sequence[str] = (),
     ) -> None:
         self.module, self.redefined_types = module, redefined_types
+        self.name = str(module["__name__"]).rpartition(".")[2]
         self.source, self.features, self.origins = source, features, origins
         self.groups = {group._index: group for group in groups}
         self.overrides = overrides or {}
