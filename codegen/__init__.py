@@ -1,6 +1,6 @@
 """Typed, fast Python bindings for WGSL shaders."""
 
-from ._runtime_errors import ShaderError
+from ._runtime_errors import ShaderError, ShaderWarning
 from .api import generate, load, loads
 from .builder.incremental import Report
 from .builder.output import Change
@@ -11,6 +11,7 @@ __all__ = [
     "Diagnostic",
     "Report",
     "ShaderError",
+    "ShaderWarning",
     "UsageError",
     "generate",
     "load",

@@ -19,3 +19,7 @@ class ShaderError(ValueError):
 
     def __str__(self) -> str:
         return "\n\n".join(map(str, self.diagnostics or self.args))
+
+
+class ShaderWarning(RuntimeWarning):
+    """What a debug build has found in a dispatch, or could not check."""

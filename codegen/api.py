@@ -28,6 +28,7 @@ def generate(
     prelude: Paths = (),
     preprocess: Preprocess | str | None = None,
     types_only: bool = False,
+    debug: bool = False,
     exclude: Paths = (),
     shaders: Sequence[Mapping[str, Any]] = (),
     check: bool = False,
@@ -35,10 +36,11 @@ def generate(
     """Write bindings for the shaders in `inputs` to the package `output`.
 
     Each of `shaders` has options for some `files`, as in `pyproject.toml`.
+    With `debug`, `run` checks indices and looks for NaNs, and can print.
     With `check`, nothing is written, and the report's `changes` say what would be.
     Raises ShaderError or UsageError, with the output unchanged.
     """
-    table = _table(include, define, prelude, preprocess, types_only)
+    table = _table(include, define, prelude, preprocess, types_only, debug)
     table.update(inputs=inputs, output=output, exclude=exclude, shaders=shaders)
     options = parse_options(table)
     if not options.inputs or not options.output:
@@ -56,6 +58,7 @@ def load(
     prelude: Paths = (),
     preprocess: Preprocess | str | None = None,
     types_only: bool = False,
+    debug: bool = False,
 ) -> ModuleType:
     """The module that `generate` would write for one shader file.
 
@@ -63,7 +66,7 @@ def load(
     """
     if os.path.isdir(path):
         raise UsageError(f"load() takes one shader, not the folder {path}")
-    table = _table(include, define, prelude, preprocess, types_only)
+    table = _table(include, define, prelude, preprocess, types_only, debug)
     modules = _load(Project(parse_options({**table, "inputs": [path]})))
     if not is_python(os.fspath(path)):
         return modules[0]
@@ -80,11 +83,14 @@ def loads(
     prelude: Paths = (),
     preprocess: Preprocess | str | None = None,
     types_only: bool = False,
+    debug: bool = False,
 ) -> ModuleType:
     """`load`, for WGSL text. Imports are looked for from the current folder."""
     if len(source) > limits.FILE_SIZE:
         raise too_large("<string>")
-    options = parse_options(_table(include, define, prelude, preprocess, types_only))
+    options = parse_options(
+        _table(include, define, prelude, preprocess, types_only, debug)
+    )
     return _load(Project(options, as_read(source)))[0]
 
 

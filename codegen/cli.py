@@ -28,7 +28,7 @@ def _parser() -> argparse.ArgumentParser:
         usage="%(prog)s [INPUT ...] [-o DIR] [options]",
         description="Generate typed Python bindings from WGSL shaders.",
         epilog="[tool.wgsl-codegen] in pyproject.toml can hold the inputs, the output "
-        "and the options from --include to --types-only, also for single shaders. Exit "
+        "and the options from --include to --debug, also for single shaders. Exit "
         "status: 1 for a shader error or stale output, 2 for wrong usage.",
         allow_abbrev=False,
         # Asking the terminal for its width would import shutil on every build.
@@ -63,6 +63,12 @@ def _parser() -> argparse.ArgumentParser:
         action="store_const",
         const=True,
         help="generate no GPU classes and no GPU support code",
+    )
+    add(
+        "--debug",
+        action="store_const",
+        const=True,
+        help="make run() check indices, find NaNs and print",
     )
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--check", action="store_true", help="write nothing; fail if out of date")

@@ -175,7 +175,9 @@ class Source:
         result.names = self.names
         return result
 
-    def line_map(self) -> list[LineRun]:
+    def line_map(
+        self, name: Callable[[File], str] = lambda file: file.name
+    ) -> list[LineRun]:
         """The origin of every line. One of several parts goes by its first word."""
         runs: list[LineRun] = []
         line_starts: dict[str, list[int]] = {}
@@ -190,14 +192,14 @@ class Source:
                 line = bisect.bisect_right(line_starts[file.text], offset)
                 exact = precision is not Precision.START
                 run = LineRun(
-                    start + skip, file.name, line + skip if exact else line, exact
+                    start + skip, name(file), line + skip if exact else line, exact
                 )
                 if not (runs and _continues(runs[-1], run)):
                     runs.append(run)
             start += text.count("\n")
             last = text.rpartition("\n")[2]
             is_mapped = bool(last.strip()) or (is_mapped and not newline)
-        return runs or [LineRun(1, self.root.name, 1, True)]
+        return runs or [LineRun(1, name(self.root), 1, True)]
 
     def diagnose(self, problem: Problem) -> Diagnostic:
         lines = [problem.cause]

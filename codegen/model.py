@@ -359,6 +359,23 @@ class Module(NamedTuple):
     """The predeclared types whose names it gives to types of its own."""
 
 
+class Instrumented(NamedTuple):
+    """A shader as a debug build runs it. Lines are those of the shader's own text.
+
+    `runtime/debug/shader.py` describes the lists.
+    """
+
+    text: str
+    indices: list[tuple[int, str]]
+    calls: list[tuple[int, str]]
+    arrays: list[tuple[int, int]]
+    printed: list[str]
+    lines: dict[str, int]
+    """Of each compute entry point."""
+    unfollowed: dict[str, list[tuple[int, str]]]
+    """For each of those, what it reaches that has no check."""
+
+
 def innermost(type_: Type) -> Type:
     """The element of an array, however deeply nested; any other type itself."""
     while isinstance(type_, Array):

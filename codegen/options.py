@@ -42,6 +42,7 @@ class ShaderOptions(NamedTuple):
     preprocess: Preprocess | str | None = None
     """A function, or `FILE:FUNCTION`."""
     types_only: bool | None = None
+    debug: bool | None = None
 
     def updated(self, later: "ShaderOptions") -> "ShaderOptions":
         return ShaderOptions(
@@ -50,6 +51,7 @@ class ShaderOptions(NamedTuple):
             (*self.prelude, *later.prelude),
             self.preprocess if later.preprocess is None else later.preprocess,
             self.types_only if later.types_only is None else later.types_only,
+            self.debug if later.debug is None else later.debug,
         )
 
 
@@ -141,16 +143,20 @@ class _Table:
         return tuple(Pattern(text, self._base or ".") for text in self.texts(key))
 
     def shader_options(self) -> ShaderOptions:
-        types_only = self._table.get("types_only")
-        if not isinstance(types_only, bool | None):
-            raise self.wrong("types_only", "true or false")
         return ShaderOptions(
             tuple(map(self._include, self.texts("include"))),
             self._defines(),
             self.paths("prelude"),
             self._preprocess(),
-            types_only,
+            self._switch("types_only"),
+            self._switch("debug"),
         )
+
+    def _switch(self, key: str) -> bool | None:
+        given = self._table.get(key)
+        if not isinstance(given, bool | None):
+            raise self.wrong(key, "true or false")
+        return given
 
     def _include(self, text: str) -> Include:
         name, _, folder = text.partition("=")

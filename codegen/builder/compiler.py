@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .._runtime_errors import ShaderError
-from ..diagnostics import Diagnostic
+from ..diagnostics import Diagnostic, Source
 from ..emit.module import Home, render_module
+from ..emit.pipelines import DebugBuild
 from ..model import Module
 from ..seal import seal
 from ..wgsl.declarations.resolve import resolve
@@ -44,8 +45,17 @@ def compile_target(
         black,
         types_only=target.types_only,
         stamp=structs.stamp,
+        debug=_instrumented(target, project, source) if target.debug else None,
     )
     return Compiled(model, {**structs.shared, path: seal(path, text)}, structs.lent)
+
+
+def _instrumented(target: Target, project: Project, source: Source) -> DebugBuild:
+    from ..debug.rewrite import instrument
+
+    paths = project.paths_from(target)
+    origins = source.line_map(lambda file: paths.get(file.path, file.path))
+    return DebugBuild(instrument(source), origins)
 
 
 class Compiler:

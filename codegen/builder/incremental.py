@@ -42,7 +42,8 @@ def build(
     types_only = (
         all(t.types_only for t in targets) if targets else options.common.types_only
     )
-    support = "types-support" if types_only else "gpu-support"
+    parts = ("gpu",) * (not types_only) + ("debug",) * any(t.debug for t in targets)
+    support = "-".join(["support", *parts])
     entries: Entries = {
         key: cached[key]
         for key in (*keys.values(), support)
@@ -50,7 +51,7 @@ def build(
     }
     files: dict[str, str] = {}
     if support not in entries:
-        files |= support_files(with_gpu=not types_only)
+        files |= support_files(parts)
         entries[support] = _digests(files)
     diagnostics = list(project.diagnostics)
     stale = [target for target in targets if keys[target.label] not in entries]

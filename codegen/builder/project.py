@@ -1,5 +1,6 @@
 """What a build is to generate: its targets, each with its options and its sources."""
 
+import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -7,7 +8,7 @@ from .._runtime_errors import ShaderError
 from ..diagnostics import Diagnostic, File, UsageError
 from ..emit.identifiers import is_fixed, module_name
 from ..options import Defines, Options, Rule
-from ..patterns import Pattern
+from ..patterns import Pattern, relative
 from ..wgsl.sources.files import is_python, is_wesl
 from .discovery import Input, Manifests, Watched, find_inputs
 from .reading import Disk, FileReader
@@ -140,8 +141,10 @@ class Project:
             self.pasted.update(named)
         self.imported.update(file.path for file in sources.imports)
         fields = inline.fields if inline else frozenset()
+        types_only = bool(options.types_only)
+        debug = bool(options.debug) and not types_only
         self.targets[label] = Target(
-            label, module, sources, options.define, fields, bool(options.types_only)
+            label, module, sources, options.define, fields, types_only, debug
         )
         files = [root, *sources.imports, *named.values()]
         self._consumers.append(Consumer(rules, files, fields))
@@ -193,6 +196,16 @@ class Project:
         is_package = target.module in self._packages
         return f"{path}/__init__.py" if is_package else f"{path}.py"
 
+    def paths_from(self, target: Target) -> dict[str, str]:
+        """By each file's path, the way to it from the target's module."""
+        paths = [file.path for file in (target.sources.root, *target.sources.imports)]
+        if not self.options.output:
+            return {}
+        module = os.path.join(self.options.output, self.output_path(target))
+        folder = os.path.dirname(os.path.realpath(module))
+        ways = (relative(os.path.realpath(path), folder) for path in paths)
+        return {p: way.replace(os.sep, "/") for p, way in zip(paths, ways, strict=True)}
+
     def submodules(self, target: Target) -> list[str]:
         return sorted(self._packages.get(target.module, ()))
 
@@ -231,6 +244,7 @@ class Project:
                 self.output_path(target),
                 repr((role, options, self.submodules(target))),
                 sources.recipe(),
+                repr(target.debug and self.paths_from(target)),
                 *map(self._file_key, (sources.root, *sources.imports)),
                 *map(self.key, self.lenders(target)),
             )

@@ -36,6 +36,7 @@ class Target(NamedTuple):
     fields: frozenset[str]
     """The defines that have filled a field of its f-string."""
     types_only: bool
+    debug: bool
 
 
 def gather(

@@ -9,7 +9,7 @@ from ..seal import RUNTIME
 from . import code
 from .environment import template
 from .formatting import as_black_would
-from .pipelines import gpu_context
+from .pipelines import DebugBuild, gpu_context
 from .scope import Import, ModuleScope
 from .structs import struct_view
 
@@ -54,6 +54,7 @@ def render_module(
     *,
     types_only: bool = False,
     stamp: str = "",
+    debug: DebugBuild | None = None,
 ) -> str:
     """`homes` has the structs that are defined elsewhere.
 
@@ -76,10 +77,13 @@ def render_module(
         struct_constants=[c for c in module.constants if needs_class[c.name]],
         types_only=types_only,
         stamp=stamp,
-        **({} if types_only else gpu_context(module, scope)),
+        **({} if types_only else gpu_context(module, scope, debug)),
     )
     # The source goes in last: its long lines are no work for black.
     before, _, after = as_black_would(text, black).rpartition("\nSOURCE = ...\n")
+    if debug:
+        head, _, tail = after.partition(" = ...\n")
+        after = f"{head} = {code.long_string(debug.shader.text)}\n{tail}"
     return f"{before}\nSOURCE = {code.long_string(module.source.text)}\n{after}"
 
 

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ..diagnostics import LineRun
 from ..model import (
     AddressSpace,
     EntryPoint,
     Indexable,
+    Instrumented,
     Module,
     OverrideConstant,
     Stage,
@@ -16,7 +18,7 @@ from ..model import (
 )
 from . import names, reserved
 from .groups import group_views
-from .scope import ModuleScope
+from .scope import Import, ModuleScope
 
 
 class OverrideView(NamedTuple):
@@ -35,7 +37,15 @@ class EntryPointView(NamedTuple):
     """Why it cannot run."""
 
 
-def gpu_context(module: Module, scope: ModuleScope) -> dict[str, Any]:
+class DebugBuild(NamedTuple):
+    shader: Instrumented
+    origins: list[LineRun]
+    """With paths in place of the files' names."""
+
+
+def gpu_context(
+    module: Module, scope: ModuleScope, debug: DebugBuild | None
+) -> dict[str, Any]:
     """The variables of `gpu_half.py.jinja` and the templates that it includes."""
     variables = {variable.name: variable for variable in module.variables}
     keywords = names.keywords(module, scope.titles)
@@ -48,6 +58,7 @@ def gpu_context(module: Module, scope: ModuleScope) -> dict[str, Any]:
         for _, reason, entry in module.left_out
         if isinstance(entry, EntryPoint)
     ]
+    origins = module.source.line_map() if entry_points or lost else []
     named = [
         v for v in module.variables if v.dynamic or v.space is AddressSpace.IMMEDIATE
     ]
@@ -76,7 +87,10 @@ def gpu_context(module: Module, scope: ModuleScope) -> dict[str, Any]:
             or [view for view in lost if view.model.stage is stage]
             for stage in Stage
         },
-        "origins": module.source.line_map() if entry_points or lost else [],
+        "origins": debug.origins if debug else origins,
+        "checked": debug and debug.shader,
+        "checked_name": debug and scope.fresh("_CHECKED"),
+        "kernels": Import(scope, "debug" if debug else "gpu"),
         "fragment_class": scope.fresh("_Fragment"),
         "shader": scope.fresh("_SHADER"),
         "compute_class": scope.fresh("_Compute"),

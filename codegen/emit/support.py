@@ -32,11 +32,14 @@ def _copy(source: str, path: str) -> str:
 
 
 @functools.cache
-def support_files(with_gpu: bool) -> Mapping[str, str]:
+def support_files(parts: tuple[str, ...]) -> Mapping[str, str]:
+    """`parts` has those of the runtime's folders `gpu` and `debug` that are wanted."""
+    with_gpu = "gpu" in parts
+    unwanted = tuple(f"/{part}" for part in ("gpu", "debug") if part not in parts)
     sources = {f"{ERRORS}.py": f"{_PACKAGE}/{ERRORS}.py"} if with_gpu else {}
     for folder, _, names in sorted(os.walk(_RUNTIME_FOLDER)):
         inner = folder.removeprefix(_RUNTIME_FOLDER).replace(os.sep, "/")
-        if with_gpu or not inner.startswith("/gpu"):
+        if not inner.startswith(unwanted):
             for name in sorted(name for name in names if name.endswith(".py")):
                 sources[f"{RUNTIME}{inner}/{name}"] = os.path.join(folder, name)
     files = {path: _copy(source, path) for path, source in sources.items()}

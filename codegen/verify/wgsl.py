@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Sequence
 from enum import StrEnum, auto
 
 from ..model import Index, Struct
 from ..quirks.uniform_matrices import Twins
-from ..wgsl.syntax.comments import blank_comments
-from ..wgsl.syntax.keywords import WORD
-from ..wgsl.syntax.parser import parse
+from ..wgsl.syntax import hygiene
 from .leaves import Leaf
 
-PREFIX = "wgsl_codegen_probe"
-_NEEDED = (
-    "[fiu](?:16|32|64)|array(?:Length)?|atomic(?:Load|Store)|uniform|storage|read_write"
-)
+PREFIX = f"{hygiene.PREFIX}probe"
+_NEEDED = f"{hygiene.NEEDED}|uniform|storage|read_write"
 _BATCH = 100
 _WRITABLE = "var<storage, read_write>"
 
@@ -43,15 +38,9 @@ def unreadable_in_uniform(struct: Struct, leaves: Sequence[Leaf]) -> set[int]:
     }
 
 
-@functools.lru_cache(maxsize=1)  # asked once for each struct of a shader
-def _unshadow(source: str) -> tuple[str, dict[str, str]]:
-    """Rename the user's declarations that hide a name which the probe needs."""
-    declarations = parse(blank_comments(source)[0]).declarations
-    hidden = [d.name for d in declarations if re.fullmatch(_NEEDED, d.name)]
-    rename = {name: f"{PREFIX}_user_{name}" for name in hidden}
-    if rename:
-        source = re.sub(WORD, lambda word: rename.get(word[0], word[0]), source)
-    return source, rename
+_unshadow = functools.lru_cache(maxsize=1)(
+    hygiene.unshadow
+)  # asked for each struct of a shader
 
 
 def batches(leaves: Sequence[Leaf]) -> list[list[int]]:
@@ -85,10 +74,8 @@ def probe_source(
 ) -> str:
     """Binding 0 is the struct. Then comes an array for each scalar type, in order of
     appearance, in which leaf `n` has element `n`."""
-    source, rename = _unshadow(source)
-
-    def user(text: str) -> str:
-        return re.sub(WORD, lambda word: rename.get(word[0], word[0]), text)
+    source, rename = _unshadow(source, _NEEDED)
+    user = functools.partial(hygiene.renamed, names=rename)
 
     def declare(binding: int, name: str, held: str, space: str = _WRITABLE) -> None:
         lines.append(f"@group(0) @binding({binding}) {space} {PREFIX}_{name}: {held};")

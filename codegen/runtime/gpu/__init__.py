@@ -1,6 +1,6 @@
 """Buffers, bind groups, pipelines and textures. wgpu is imported only when called."""
 
-from ..._runtime_errors import ShaderError
+from ..._runtime_errors import ShaderError, ShaderWarning
 from .binding.batches import Batch, batch, render_pass
 from .binding.buffer_variables import (
     BufferVariable,
@@ -75,6 +75,7 @@ __all__ = [
     "SamplerVariable",
     "Shader",
     "ShaderError",
+    "ShaderWarning",
     "State",
     "StorageTextureVariable",
     "Targets",

@@ -37,7 +37,9 @@ class EntryPoints:
     ) -> None:
         self._usage, self._scope, self._structs = usage, scope, structs
         self._variables = variables
-        self._stages = {f.name: stage for f in usage.functions if (stage := _stage(f))}
+        self._stages = {
+            f.name: stage for f in usage.functions if (stage := stage_of(f))
+        }
         self._matrix_holders = {
             name: variable.type
             for name, variable in variables.for_host.items()
@@ -156,7 +158,7 @@ class EntryPoints:
         return ""
 
 
-def _stage(function: Declaration) -> Stage | None:
+def stage_of(function: Declaration) -> Stage | None:
     names = [attribute.name for attribute in function.attributes]
     return next((stage for stage in Stage if stage in names), None) if names else None
 

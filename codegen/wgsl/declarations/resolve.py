@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from ... import limits
 from ..._runtime_errors import ShaderError
@@ -24,13 +24,13 @@ from ...model import (
 from ...quirks.naga import layout_disputes
 from ..constants import arithmetic
 from ..syntax.comments import blank_comments
-from ..syntax.hints import Comments
+from ..syntax.hints import FUNCTION_HINTS, Comments
 from ..syntax.parser import parse
 from ..syntax.tree import Declaration, Name
 from ..usage.graph import Usage
 from . import predeclared
 from .attributes import attributes_of, integer_of
-from .entry_points import EntryPoints
+from .entry_points import EntryPoints, stage_of
 from .features import features_needed
 from .inference import infer_constant, leaf_type
 from .scope import NotEvaluated, Scope, Silent, UsesOverride
@@ -42,12 +42,26 @@ _T = TypeVar("_T")
 _ORDERED = ("struct", "alias", "const", "override")
 
 
+class Analysis(NamedTuple):
+    """The model, with what it takes to add code to the shader."""
+
+    module: Module
+    scope: Scope
+    usage: Usage
+    printers: frozenset[str]
+    """The functions with the hint `print`."""
+
+
 def resolve(source: Source) -> Module:
+    return analyse(source).module
+
+
+def analyse(source: Source) -> Analysis:
     problems: list[Problem] = []
     try:
-        module = _ModuleResolver(source, problems).module()
+        analysis = _ModuleResolver(source, problems).analysis()
         if not problems:
-            return module
+            return analysis
     except Problem as fatal:
         problems.append(fatal)
     problems.sort(key=lambda problem: problem.span)
@@ -113,7 +127,7 @@ class _ModuleResolver:
                 )
         return named
 
-    def module(self) -> Module:
+    def analysis(self) -> Analysis:
         scope = self._scope
         for declaration in self._in_dependency_order():
             meaning = self._attempt(self._define, declaration)
@@ -127,12 +141,13 @@ class _ModuleResolver:
         self._each("var", declared.declare)
         reader = EntryPoints(usage, scope, self._structs, declared)
         entry_points = self._each("fn", reader.declare)
+        printers = frozenset(self._each("fn", self._printer))
         if not self._problems:  # after an error, a hint may merely seem misplaced
             self._problems += self._comments.unclaimed()
         self._refuse_disputed_header()
         variables = _with_usage(list(declared.for_host.values()), entry_points, usage)
         kept = Selection(scope, self._comments, variables, entry_points)
-        return Module(
+        module = Module(
             self._source,
             tuple(kept.structs),
             tuple(reader.loose_inputs),
@@ -151,6 +166,14 @@ class _ModuleResolver:
                 and name in predeclared.NAMES
             ),
         )
+        return Analysis(module, scope, usage, printers)
+
+    def _printer(self, function: Declaration) -> str | None:
+        if stage_of(function) or not self._comments.claim(
+            function.extent, FUNCTION_HINTS
+        ):
+            return None
+        return function.name
 
     def _refuse_disputed_header(self) -> None:
         """A file with no variable or function has its structs only to be in buffers."""

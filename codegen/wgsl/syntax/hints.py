@@ -16,6 +16,7 @@ _BELONGS_ON = {
     "instance": "the name of a struct with @location members, or a vertex function's "
     "@location parameter",
     "format": "a @location member or vertex function parameter",
+    "print": "a function that is no entry point",
 }
 
 # A hint that is nearly right must not pass for prose, nor prose for a hint.
@@ -24,6 +25,7 @@ _MARKER = re.compile(
     rf"(?:wgsl[-_])?\b(?:codegen ?:|(?i:codegen)[ :]++(?=(?:{_ANY_HINT})\b))"
 )
 STRUCT_HINTS = ("packed", "instance")
+FUNCTION_HINTS = ("print",)
 VARIABLE_HINTS = ("dynamic", "unfilterable")
 
 

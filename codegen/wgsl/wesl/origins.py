@@ -12,7 +12,7 @@ from ..._runtime_errors import ShaderError
 from ...diagnostics import Diagnostic, Piece, Precision, Problem, Source, Span, suggest
 from ...quirks import wesl_py
 from ..declarations import predeclared
-from ..syntax.hints import STRUCT_HINTS, VARIABLE_HINTS, Comments
+from ..syntax.hints import FUNCTION_HINTS, STRUCT_HINTS, VARIABLE_HINTS, Comments
 from ..syntax.keywords import KEYWORDS, WORD
 from ..syntax.tree import Declaration
 from ..usage.body import names_used
@@ -22,7 +22,7 @@ from .packages import WeslModule
 UNDER_FALSE_IF = (
     "it is declared under an `@if` that does not hold; set its flag with -D"
 )
-_HINTS = {"struct": STRUCT_HINTS, "var": VARIABLE_HINTS}
+_HINTS = {"struct": STRUCT_HINTS, "var": VARIABLE_HINTS, "fn": FUNCTION_HINTS}
 _PART_HINTS = {"struct": ("format",), "fn": ("format", "instance")}
 _WORD = re.compile(WORD)
 _LOCATION = re.compile(r"@\s*location\b")

@@ -67,6 +67,12 @@ def require_vertex_format(where: str, format: str) -> None:
         raise ValueError(f"{where}: the vertex format {format} needs {_too_old(31)}")
 
 
+def require_short_circuits(source: str) -> None:
+    """naga 27 evaluates both sides, so `i < n && x[i] > 0` would fail a check."""
+    if ("&&" in source or "||" in source) and _before(31):
+        raise ValueError(f"a shader with && or || needs {_too_old(31)}")
+
+
 def binds_gaps() -> bool:
     """Whether an unused group number below a used one needs an empty bind group."""
     return _before(32)

@@ -19,14 +19,18 @@ class LineOrigin(NamedTuple):
     """If not, a linker rewrote them, and all stand for that one line."""
 
 
+def origin_of(number: int, origins: Sequence[LineOrigin]) -> tuple[str, int, bool]:
+    """The file and line of a line of `SOURCE`, and whether they are exact."""
+    start, file, line, exact = next(o for o in reversed(origins) if o.start <= number)
+    return file, line + number - start if exact else line, exact
+
+
 def locate(complaint: Complaint, source: str, origins: Sequence[LineOrigin]) -> str:
     cause, number, column, width = complaint
-    start, file, line, exact = next(o for o in reversed(origins) if o.start <= number)
+    file, line, exact = origin_of(number, origins)
     text = [*source.split("\n")[number - 1 : number], ""][0].expandtabs(4)
     first, *notes = cause.split("\n")
-    if exact:
-        line += number - start
-    else:
+    if not exact:
         notes.append(
             "note: the line is shown as linked; it comes from this declaration"
         )

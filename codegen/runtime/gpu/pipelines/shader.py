@@ -17,6 +17,7 @@ from ...structs.declare import codec_of
 from ...structs.values import StructValue
 from ..binding.group import Group
 from ..binding.variables import GroupVariable, Unbindable
+from ..commands.ordering import commands_of
 from ..device import native, quirks
 from ..device.native import Device
 from .origins import LineOrigin, locate
@@ -151,6 +152,7 @@ class ShaderStage:
         return twin
 
     def require_runnable(self, device: Device) -> None:
+        commands_of(device)  # refuses what is no device
         if self.shader.module.get("SOURCE") != self.shader.source:
             name = self.shader.module["__name__"]
             raise ValueError(

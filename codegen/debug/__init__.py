@@ -1,0 +1,1 @@
+"""Rewrite a shader for a debug build. `runtime/debug` runs the result."""

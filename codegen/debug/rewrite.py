@@ -1,0 +1,153 @@
+"""A shader's compute half, with a check on each index and a log of `print` calls.
+
+The text calls `start`, `check` and `print` of `runtime/debug/log.py`, which is appended
+to it there. A check gives its index back as it was, so results stay the same.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Mapping
+
+from ..diagnostics import File, Problem, Source, Span
+from ..model import Instrumented, Stage, Struct
+from ..wgsl.declarations.resolve import analyse
+from ..wgsl.syntax.hygiene import PREFIX, renamed, spliced, unshadow
+from ..wgsl.syntax.tree import Declaration, Name
+from .indices import Items, Names, Reader, Shape
+from .printing import Printers
+
+_THREAD = "global_invocation_id"
+
+
+def instrument(source: Source) -> Instrumented:
+    """`source` is known to have no errors."""
+    text, hidden = unshadow(source.text)
+    titles = source.names | {new: old for old, new in hidden.items()}
+    return _Rewriter(File("", "", text), titles).result()
+
+
+class _Rewriter:
+    def __init__(self, file: File, titles: Mapping[str, str]) -> None:
+        self._file, self._titles = file, titles
+        self._analysis = analysis = analyse(Source.of(file))
+        self._code, self._scope = analysis.usage.code, analysis.scope
+        self._names = Names(self._code, self._scope.declarations)
+        self._printers = Printers(self._code, self._scope)
+        self._edits: list[tuple[Span, str]] = []
+        self._added: list[str] = []
+        self._checks: dict[str, str] = {}
+        """The function that checks against each length."""
+        self._found = Instrumented("", [], [], [], self._printers.scalars, {}, {})
+
+    def result(self) -> Instrumented:
+        module, usage, found = self._analysis.module, self._analysis.usage, self._found
+        self._define_names()
+        unfollowed: dict[str, list[tuple[int, str]]] = {}
+        for entry in module.entry_points:
+            if entry.stage is not Stage.COMPUTE:
+                continue
+            function = self._scope.declarations[entry.name]
+            self._start_thread(function)
+            found.lines[entry.name] = self._line(function.span[0])
+            found.unfollowed[entry.name] = []
+            for each in usage.reached_by(function):
+                if each.keyword == "fn" and each.name not in unfollowed:
+                    unfollowed[each.name] = [*self._rewrite(each)]
+                found.unfollowed[entry.name] += unfollowed.get(each.name, ())
+        # Other stages may not write to the log, so their code goes.
+        self._edits += [
+            (f.extent, "") for f in usage.functions if f.name not in unfollowed
+        ]
+        text = spliced(self._file.text, self._edits)
+        return found._replace(text="\n".join([text, *self._added, ""]))
+
+    def _line(self, offset: int) -> int:
+        return self._file.position(offset)[0]
+
+    def _shown(self, text: str) -> str:
+        return renamed(text, self._titles)
+
+    def _define_names(self) -> None:
+        declarations, shapes = self._scope.declarations, self._names.shapes
+        for name in dict.fromkeys([*self._scope.meanings, *declarations]):
+            with contextlib.suppress(Problem):
+                shapes[name] = self._names.define(declarations[name])
+        for variable in self._analysis.module.variables:
+            if variable.type.runtime_sized:
+                # Unlike `arrayLength`, the host does not count padding as items.
+                length = f"{PREFIX}lengths[{len(self._found.arrays)}]"
+                self._found.arrays.append((variable.group, variable.binding))
+                shapes[variable.name] = _with_length(shapes[variable.name], length)
+
+    def _start_thread(self, entry: Declaration) -> None:
+        thread = next(self._thread_ids(entry), None)
+        if thread is None:
+            thread, at = f"{PREFIX}id", self._code.index("(", entry.span[1]) + 1
+            self._edits.append(((at, at), f"@builtin({_THREAD}) {thread}: vec3<u32>, "))
+        brace = entry.body[0]
+        self._edits.append(((brace, brace + 1), f"{{ {PREFIX}start({thread});"))
+
+    def _thread_ids(self, entry: Declaration) -> Iterator[str]:
+        for parameter in entry.children:
+            assert parameter.type
+            inputs = {parameter.name: parameter}
+            struct = self._scope.meanings.get(parameter.type.text)
+            if isinstance(struct, Struct):
+                members = self._scope.declarations[struct.name].children
+                inputs = {f"{parameter.name}.{m.name}": m for m in members}
+            for path, each in inputs.items():
+                for _, name, arguments in each.attributes:
+                    words = [a.text for a in arguments if isinstance(a, Name)]
+                    if (name, words) == ("builtin", [_THREAD]):
+                        yield path
+
+    def _rewrite(self, function: Declaration) -> Iterator[tuple[int, str]]:
+        """Gives what stays unchecked in it, with its line."""
+        start, end = function.body
+        try:
+            body = Reader(self._names, (start + 1, end - 1), function)
+        except Problem as problem:
+            line = self._line(start + 1 + problem.span[0])
+            yield line, f"`{self._shown(function.name)}`, as {problem.cause}"
+            return
+        self._added += body.constants
+        for (start, end), array, length in body.subscripts:
+            line, array = self._line(start), self._shown(array)
+            if not length:
+                yield line, f"an index into `{array}`, whose length is unknown"
+                continue
+            check, site = self._check(length), len(self._found.indices)
+            self._found.indices.append((line, array))
+            self._edits.append(((start, start + 1), f"[{check}({site}u, {PREFIX}u32("))
+            self._edits.append(((end - 1, end), "))]"))
+        for name, span in body.calls:
+            if name in self._analysis.printers:
+                self._print(name, span)
+
+    def _check(self, length: str) -> str:
+        """A function of its own keeps the length from the locals of its callers."""
+        if length not in self._checks:
+            name = self._checks[length] = f"{PREFIX}check{len(self._checks)}"
+            site, index = f"{PREFIX}site", f"{PREFIX}index"
+            self._added.append(
+                f"fn {name}({site}: u32, {index}: u32) -> u32 "
+                f"{{ return {PREFIX}check({site}, {index}, u32({length})); }}"
+            )
+        return self._checks[length]
+
+    def _print(self, name: str, span: Span) -> None:
+        if name not in self._printers.formats:
+            self._added.append(self._printers.define(self._scope.declarations[name]))
+        calls, format = self._found.calls, self._shown(self._printers.formats[name])
+        self._edits.append((span, f"{PREFIX}print_{name}({len(calls)}u, "))
+        calls.append((self._line(span[0]), format))
+
+
+def _with_length(shape: Shape, length: str) -> Shape:
+    """For a runtime-sized array, or a struct that ends in one."""
+    if isinstance(shape, Mapping):
+        *_, last = shape
+        return {**shape, last: _with_length(shape[last], length)}
+    assert isinstance(shape, Items)
+    return shape._replace(length=length)

@@ -1,0 +1,138 @@
+"""The buffer that a rewritten shader reports to: its WGSL, and how to read it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..codecs import scalars
+from .shader import Shader
+
+_MAX_CALLS = 256
+_MAX_COUNT = 10**9  # a count that wrapped round could pass for none
+_SUPPORT = """
+alias $u32 = u32;
+struct $Index { count: atomic<u32>, index: u32, length: u32, thread: array<u32, 3> }
+struct $Call { site: u32, thread: array<u32, 3>, MEMBERS }
+struct $Log {
+    lengths: array<u32, ARRAYS>,
+    indices: array<$Index, INDICES>,
+    count: atomic<u32>,
+    calls: array<$Call, CALLS>,
+}
+@group(0) @binding(BINDING) var<storage, read_write> $log: $Log;
+var<private> $thread: array<u32, 3>;
+var<private> $lengths: array<u32, ARRAYS>;
+
+fn $start(id: vec3<u32>) {
+    $thread = array(id.x, id.y, id.z);
+    $lengths = $log.lengths;
+}
+
+fn $check(site: u32, index: u32, length: u32) -> u32 {
+    if index >= length {
+        let found = &$log.indices[site];
+        if atomicLoad(&(*found).count) < LIMIT {
+            if atomicAdd(&(*found).count, 1u) == 0u {
+                (*found).index = index;
+                (*found).length = length;
+                (*found).thread = $thread;
+            }
+        }
+    }
+    return index;
+}
+
+fn $print(site: u32, call: $Call) {
+    if atomicLoad(&$log.count) < LIMIT {
+        let at = atomicAdd(&$log.count, 1u);
+        if at < CALLS {
+            $log.calls[at] = call;
+            $log.calls[at].site = site;
+            $log.calls[at].thread = $thread;
+        }
+    }
+}
+"""
+_INDEX = [("count", "u4"), ("index", "i4"), ("length", "u4"), ("thread", "u4", 3)]
+
+
+def _counted(count: int, noun: str) -> str:
+    if count >= _MAX_COUNT:
+        return f"over {_MAX_COUNT:,} {noun}s"
+    return f"{count:,} {noun}{'s' * (count > 1)}"
+
+
+class Log:
+    """It has only scalars and arrays of them, which WGSL and C lay out alike.
+
+    After the shader's part come four words for each of `scans`.
+    """
+
+    def __init__(self, shader: Shader, scans: int) -> None:
+        self._shader = shader
+        stored = [name.replace("bool", "u32") for name in shader.printed]
+        self._members = "".join(f"v{n}: {name}, " for n, name in enumerate(stored))
+        call: list[Any] = [("site", "u4"), ("thread", "u4", 3)]
+        call += [(f"v{n}", getattr(scalars, s).dtype) for n, s in enumerate(stored)]
+        parts = [
+            ("lengths", "u4", (len(shader.arrays) or 1,)),
+            ("indices", _INDEX, (len(shader.indices) or 1,)),
+            ("count", "u4"),
+            ("calls", call, (_MAX_CALLS if shader.calls else 1,)),
+            ("scans", "u4", (scans, 2, 2)),
+        ]
+        self.dtype = np.dtype(parts, align=True)
+
+    def wgsl(self, binding: int) -> str:
+        """What the rewritten text needs after it."""
+        values = {
+            "MEMBERS": self._members,
+            "ARRAYS": self.dtype["lengths"].shape[0],
+            "INDICES": self.dtype["indices"].shape[0],
+            "CALLS": self.dtype["calls"].shape[0],
+            "BINDING": binding,
+            "LIMIT": _MAX_COUNT,
+            "$": "wgsl_codegen_",
+        }
+        text = _SUPPORT
+        for name, value in values.items():
+            text = text.replace(name, str(value))
+        return text
+
+    def scan_slot(self, number: int) -> int:
+        """The first word of a scan's counts."""
+        assert self.dtype.fields
+        return int(self.dtype.fields["scans"][1]) // 4 + 4 * number
+
+    def empty(self, lengths: Sequence[int]) -> Any:
+        record = np.zeros(1, self.dtype)
+        record["lengths"] = lengths or 0
+        return record.view(np.uint32)
+
+    def prints(self, record: Any) -> Iterator[tuple[int, str]]:
+        """Each with its line, by thread and then in the order of the calls."""
+        shader, count = self._shader, int(record["count"])
+        calls = sorted(record["calls"][:count], key=lambda c: [*c["thread"]][::-1])
+        for site, thread, *numbers in calls:
+            line, format = shader.calls[site]
+            pairs = zip(numbers, shader.printed, strict=True)
+            texts = (str(bool(n) if name == "bool" else n) for n, name in pairs)
+            yield line, f"thread {tuple(thread.tolist())}: {format.format(*texts)}"
+        if count > len(calls):
+            rest = _counted(count - len(calls), "more call")
+            yield line, f"left out {rest}; a dispatch prints {_MAX_CALLS}"
+
+    def findings(self, record: Any, entry: str) -> Iterator[tuple[int, str]]:
+        for site in np.flatnonzero(record["indices"]["count"]).tolist():
+            count, index, length, thread = record["indices"][site].item()
+            line, array = self._shader.indices[site]
+            text = (
+                f"{array}[{index}] is out of bounds (length {length}), in `{entry}`, "
+                f"thread {tuple(thread.tolist())}; {_counted(count, 'time')}"
+            )
+            if index < 0:  # the check takes both types of index as the same bits
+                text += f". As a u32, {index} is {index + 2**32}"
+            yield line, text

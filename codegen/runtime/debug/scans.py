@@ -1,0 +1,147 @@
+"""Find the NaNs and infinities that a buffer has gained, without downloading it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..codecs.base import Codec
+from ..gpu.binding.buffer_variables import BufferVariable
+from ..gpu.buffers.allocation import Allocation
+from ..gpu.buffers.contents import is_array, is_struct
+from ..gpu.commands.data import BindGroup, Plan, Work
+from ..gpu.commands.ordering import CommandList
+from ..gpu.device.native import USAGE
+from ..gpu.device.resources import Mode, Use
+
+_WHERE = "(NaN checks)"
+# A thread takes 32 bytes, so that no vector lies across two. `marks` keeps two bits for
+# each half of a word, from one scan to the next. A float is known by its upper half.
+_SCAN = """
+@group(0) @binding(0) var<storage> data: array<u32>;
+@group(0) @binding(1) var<storage, read_write> marks: array<u32>;
+@group(0) @binding(2) var<storage, read_write> log: array<atomic<u32>>;
+
+// The size of the float that holds a byte, and the byte's offset in its member.
+fn float_at(byte: u32) -> vec2u {
+    var at = byte;
+    FINDER
+    return vec2u();
+}
+
+// 1 for NaN, 2 for infinity, and else 0.
+fn sort_of(at: u32, size: u32) -> u32 {
+    var bits = data[at / 4] & 0x7fffffff;
+    var infinity = 0x7f800000u;
+    if size == 2 {
+        bits = extractBits(data[at / 4], at % 4 * 8, 15u);
+        infinity = 0x7c00;
+    } else if size == 8 {
+        bits |= u32(data[at / 4 - 1] != 0);
+        infinity = 0x7ff00000;
+    }
+    return u32(bits > infinity) + 2 * u32(bits == infinity);
+}
+
+fn scan(chunk: u32) {
+    var suspects = 0u;
+    for (var k = 0u; k < 8; k++) {
+        let at = 8 * chunk + k;
+        let word = select(0u, data[at], at < arrayLength(&data));
+        suspects |= u32(HAS_F16 && (word & 0x7c00) == 0x7c00) << (2 * k);
+        suspects |= u32((word & 0x7c000000) == 0x7c000000) << (2 * k + 1);
+    }
+    var now = 0u;
+    var latest = vec2(0xffffffffu);
+    for (; suspects != 0; suspects &= suspects - 1) {
+        let half = firstTrailingBit(suspects);
+        let at = 32 * chunk + 2 * half;
+        let float = float_at(at);
+        if float.x == 0 || (float.y + 2) % float.x != 0 { continue; }
+        let sort = sort_of(at, float.x);
+        let member = at - float.y;
+        now |= sort << (2 * half);
+        if ((sort << (2 * half)) & ~marks[chunk]) != 0 && latest[sort - 1] != member {
+            latest[sort - 1] = member;
+            atomicAdd(&log[SLOT + 2 * sort - 2], 1u);
+            atomicMax(&log[SLOT + 2 * sort - 1], ~member);
+        }
+    }
+    marks[chunk] = now;
+}
+
+@compute @workgroup_size(256)
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) n: vec3u) {
+    let chunk = id.y * n.x * 256 + id.x;
+    if 8 * chunk < arrayLength(&data) { scan(chunk); }
+}
+"""
+
+
+def has_floats(codec: Codec) -> bool:
+    return any(dtype.kind == "f" for dtype in codec.leaf.scalar_dtypes)
+
+
+def _finder(codec: Any) -> str:
+    """WGSL that returns if `at` is in one of its floats."""
+    codec = getattr(codec, "cols", codec)
+    if is_struct(codec):
+        return " else ".join(
+            f"if at >= {m.offset}u {{ at -= {m.offset}u; {_finder(m.type)} }}"
+            for m in reversed(codec.members)
+        )
+    if not has_floats(codec):
+        return ""
+    within = f"at < {codec.size}u" if codec.size else "true"
+    if is_array(codec):
+        return f"if {within} {{ at %= {codec.stride}u; {_finder(codec.element)} }}"
+    return f"if {within} {{ return vec2({codec.leaf.size}u, at); }}"
+
+
+def _path(codec: Any, at: int) -> str:
+    codec = getattr(codec, "cols", codec)
+    if is_struct(codec):
+        member = next(m for m in reversed(codec.members) if m.offset <= at)
+        return f".{member.name}{_path(member.type, at - member.offset)}"
+    if is_array(codec):
+        return f"[{at // codec.stride}]{_path(codec.element, at % codec.stride)}"
+    return ""
+
+
+class Scan:
+    """Each scan counts what the one before did not see, from word `slot` of the log."""
+
+    def __init__(
+        self, commands: CommandList, variable: BufferVariable[Any], slot: int
+    ) -> None:
+        self._commands, self.variable = commands, variable
+        has_f16 = any(d.itemsize == 2 for d in variable.type.leaf.scalar_dtypes)
+        code = f"const SLOT = {slot}u; const HAS_F16 = {str(has_f16).lower()};"
+        code += _SCAN.replace("FINDER", _finder(variable.type))
+        stage = {"module": commands.device.create_shader_module(code=code)}
+        self._raw = commands.device.create_compute_pipeline(
+            layout="auto", compute=stage
+        )
+        self._layout = self._raw.get_bind_group_layout(0)
+        self._marks: Allocation | None = None
+
+    def command(self, data: Use, log: Use) -> Work:
+        device, chunks = self._commands.device, -(-(data.end - data.start) // 32)
+        if self._marks is None or self._marks.end < 4 * chunks:
+            self._marks = Allocation.new(device, 4 * chunks, USAGE["STORAGE"], _WHERE)
+        marks = Use(self._marks.resource, 0, 4 * chunks, Mode.WRITE, _WHERE)
+        uses = dict(enumerate([data._replace(mode=Mode.READ), marks, log]))
+        plan = Plan(
+            self._raw, _WHERE, [BindGroup(device, 0, self._layout, uses, {}, {})]
+        )
+        count = -(-chunks // 256)
+        counts = min(count, 1024), -(-count // 1024)
+        setup, runs = (plan, plan.settings, None), self._commands.runs
+        return "work", runs, setup, None, None, "dispatch_workgroups", counts
+
+    def findings(self, counts: Any, entry: str) -> Iterator[str]:
+        for what, (count, first) in zip(("NaN", "infinity"), counts, strict=True):
+            if count:
+                path = self.variable.name + _path(self.variable.type, int(~first))
+                more = f", and to {count - 1:,} more" if count > 1 else ""
+                yield f"`{entry}` wrote {what} to {path}{more}"
