@@ -4,6 +4,7 @@ from ._runtime_errors import ShaderError, ShaderWarning
 from .api import generate, load, loads
 from .builder.incremental import Report
 from .builder.output import Change
+from .calls import function
 from .diagnostics import Diagnostic, UsageError
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "ShaderError",
     "ShaderWarning",
     "UsageError",
+    "function",
     "generate",
     "load",
     "loads",

@@ -1,0 +1,207 @@
+"""Check a call's arguments, run the wrapper over them, and gather its results."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+from collections.abc import Mapping
+from inspect import Parameter
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from ..api import loads
+from ..emit.names import python_names
+from ..runtime import gpu
+from ..runtime.codecs.ndarrays import NDArray, describe
+from ..runtime.gpu.buffers.contents import is_struct
+from ..runtime.gpu.device.native import MIB, wrong_keyword
+from ..wgsl.syntax.hygiene import PREFIX
+from .wrapper import STEPS, Column, Wrapper, titled
+
+_MAX_CHUNK = 128 * MIB
+
+
+class Function:
+    """Call it with a device, and a column or one value for each parameter.
+
+    Keywords give the variables and overrides that the function reaches.
+    """
+
+    def __init__(self, module: ModuleType, name: str) -> None:
+        if not isinstance(getattr(module, "SOURCE", None), str):
+            raise TypeError(f"expected a shader's module, got {describe(module)}")
+        self._module, self._name = module, name
+        self._wrapper = wrapper = Wrapper(
+            module.SOURCE, name, getattr(module, "__titles__", {})
+        )
+        self._entry = entry = _entry_point(module, wrapper)
+        self._variables = {each.name: each for each in entry.uses}
+        self._immediate = [entry.immediate.name] if entry.immediate else []
+        self._overrides = [
+            keyword
+            for keyword, override in entry.shader.overrides.items()
+            if override.name in wrapper.overrides
+        ]
+        variables = [name for name in self._variables if not name.startswith(PREFIX)]
+        keywords = titled(
+            [*variables, *self._immediate, *self._overrides], wrapper.titles
+        )
+        names = python_names(keywords, {"device"})
+        self._keywords = {names[title]: own for title, own in keywords.items()}
+        """The wrapper's name for each of the caller's."""
+        self._parameters = python_names(wrapper.parameters, {"device", *self._keywords})
+        self.__signature__ = self._signature()
+        self._latest: tuple[object, Any] = None, None
+
+    def _signature(self) -> inspect.Signature:
+        optional = {*self._overrides} - {*self._entry.needs}
+        parameters = [Parameter("device", Parameter.POSITIONAL_ONLY)]
+        for name in self._parameters.values():
+            parameters.append(Parameter(name, Parameter.POSITIONAL_OR_KEYWORD))
+        for name, own in self._keywords.items():
+            default = None if own in optional else Parameter.empty
+            parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default))
+        return inspect.Signature(parameters)
+
+    def __repr__(self) -> str:
+        return f"<WGSL function {self._name}{self.__signature__}>"
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        known = self.__signature__.parameters.keys() - {"device"}
+        for name in keywords.keys() - known:
+            raise wrong_keyword(self._name, name, known)
+        try:
+            given = self.__signature__.bind(*arguments, **keywords).arguments
+        except TypeError as error:
+            raise TypeError(f"{self._name}{self.__signature__}: {error}") from None
+        inputs, count = self._inputs(given)
+        named = {own: given.get(name) for name, own in self._keywords.items()}
+        outputs = self._run(
+            given["device"], named, inputs, 1 if count is None else count
+        )
+        results = {
+            column.path: self._result(
+                column, items if count is not None else items[0, ...]
+            )
+            for column, items in outputs.items()
+        }
+        return _assembled(results, ("result",)) if results else None
+
+    def _codec(self, column: Column) -> Any:
+        return self._variables[column.variable].type.element
+
+    def _inputs(
+        self, given: Mapping[str, Any]
+    ) -> tuple[dict[Column, NDArray], int | None]:
+        """The checked values, and the length of the columns if there are any."""
+        inputs, count = {}, None
+        for column in self._wrapper.inputs:
+            codec, (name, *members) = self._codec(column), column.path
+            where, value = f"{self._name}: {name}", given[self._parameters[name]]
+            for member in members:
+                where, value = f"{where}.{member}", _member(value, member, where)
+            items = codec.gather(value, where)
+            if items.shape == (0,):
+                items = items.reshape(0, *codec.shape)
+            if column.is_bool and items.size and items.dtype != bool:
+                raise TypeError(f"{where}: expected bools, got {describe(value)}")
+            if count is None and items.ndim == len(codec.shape) + 1:
+                count = len(items)
+            codec.require_shape(items.shape, where, () if count is None else (count,))
+            inputs[column] = codec.narrow(items, where)
+        return inputs, count
+
+    def _run(
+        self,
+        device: gpu.Device,
+        given: Mapping[str, Any],
+        inputs: Mapping[Column, NDArray],
+        count: int,
+    ) -> dict[Column, NDArray]:
+        """As many dispatches as the device's limits demand."""
+        pipeline, outputs = self._pipeline(device, given), self._wrapper.outputs
+        resources = {n: given[n] for n in self._variables if n in given}
+        immediate = {name: given[name] for name in self._immediate}
+        columns = [c for c in inputs if inputs[c].ndim > len(self._codec(c).shape)]
+        resources |= {c.variable: inputs[c][None] for c in inputs if c not in columns}
+        strides = (self._variables[c.variable].type.stride for c in columns + outputs)
+        size = min(_MAX_CHUNK, device.limits["max-storage-buffer-binding-size"])
+        step = min(pipeline._max_threads, size // max(strides, default=1)) or 1
+        parts = {column: [self._none(column)] for column in outputs}
+        for start in range(0, count, step):
+            n = min(step, count - start)
+            resources[STEPS] = [n, *(int(column in columns) for column in inputs)]
+            resources |= {c.variable: inputs[c][start : start + n] for c in columns}
+            resources |= {column.variable: gpu.zeros(n) for column in outputs}
+            groups = self._groups(device, resources)
+            pipeline.run(*groups, threads=n, **immediate)
+            for column, found in parts.items():
+                items = resources[column.variable].read()
+                found.append(self._codec(column).gather(items, self._name))
+        return {column: np.concatenate(found) for column, found in parts.items()}
+
+    def _none(self, column: Column) -> NDArray:
+        codec = self._codec(column)
+        return np.empty((0, *codec.shape), codec.leaf.dtype)
+
+    def _pipeline(self, device: gpu.Device, given: Mapping[str, Any]) -> Any:
+        overrides = {name: given[name] for name in self._overrides}
+        key = device, self._entry.shader.values(overrides)
+        latest, pipeline = self._latest
+        if key != latest:
+            pipeline = self._entry.pipeline(device, **overrides)
+            self._latest = key, pipeline
+        return pipeline
+
+    def _groups(self, device: gpu.Device, resources: dict[str, Any]) -> list[gpu.Group]:
+        """Each value in `resources` becomes its buffer, so it is uploaded only once."""
+        groups = []
+        for cls in self._entry.shader.groups.values():
+            names = [each.name for each in cls._variables if each.name in resources]
+            groups.append(cls(device, **{name: resources[name] for name in names}))
+            resources |= {name: getattr(groups[-1], name) for name in names}
+        return groups
+
+    def _result(self, column: Column, items: NDArray) -> Any:
+        leaf = self._codec(column).leaf
+        if not is_struct(leaf):
+            return leaf.wrap(items.astype(bool) if column.is_bool else items)
+        structs = self._module.STRUCTS
+        own = (
+            structs.get(leaf.name) or structs[self._wrapper.titles[leaf.name]]
+        ).layout
+        return own.wrap(items) if items.ndim else own.read(items.tobytes(), 0)
+
+
+def _entry_point(module: ModuleType, wrapper: Wrapper) -> Any:
+    """It is a debug build if the module is, and points at the same author's lines."""
+    names = vars(module)
+    shaders = (v for v in names.values() if getattr(v, "module", None) is names)
+    shader = next(shaders, None)
+    wrapped = loads(wrapper.text, debug=hasattr(shader, "checked"))
+    (found,) = (v for v in vars(wrapped).values() if isinstance(v, gpu.ComputeEntry))
+    entry: Any = copy.copy(found)
+    entry.shader, entry.line = copy.copy(entry.shader), wrapper.line
+    source = gpu.LineOrigin(1, f"{module.__name__.rpartition('.')[2]}.SOURCE", 1)
+    entry.shader.origins = shader.origins if shader else [source]
+    return entry
+
+
+def _member(value: Any, name: str, where: str) -> Any:
+    try:
+        return value[name] if isinstance(value, Mapping) else getattr(value, name)
+    except (KeyError, AttributeError):
+        raise TypeError(
+            f"{where}: expected a dict or object with `{name}`, got {describe(value)}"
+        ) from None
+
+
+def _assembled(results: Mapping[tuple[str, ...], Any], path: tuple[str, ...]) -> Any:
+    """A struct that has no Python class becomes a namespace of its members."""
+    if path in results:
+        return results[path]
+    depth = len(path)
+    names = dict.fromkeys(each[depth] for each in results if each[:depth] == path)
+    return SimpleNamespace(**{n: _assembled(results, (*path, n)) for n in names})
