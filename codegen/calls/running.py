@@ -129,7 +129,7 @@ class Function:
         strides = (self._variables[c.variable].type.stride for c in columns + outputs)
         size = min(_MAX_CHUNK, device.limits["max-storage-buffer-binding-size"])
         step = min(pipeline._max_threads, size // max(strides, default=1)) or 1
-        parts = {column: [self._none(column)] for column in outputs}
+        parts: dict[Column, list[NDArray]] = {column: [] for column in outputs}
         for start in range(0, count, step):
             n = min(step, count - start)
             resources[STEPS] = [n, *(int(column in columns) for column in inputs)]
@@ -140,11 +140,12 @@ class Function:
             for column, found in parts.items():
                 items = resources[column.variable].read()
                 found.append(self._codec(column).gather(items, self._name))
-        return {column: np.concatenate(found) for column, found in parts.items()}
+        return {column: self._joined(column, found) for column, found in parts.items()}
 
-    def _none(self, column: Column) -> NDArray:
+    def _joined(self, column: Column, parts: list[NDArray]) -> NDArray:
         codec = self._codec(column)
-        return np.empty((0, *codec.shape), codec.leaf.dtype)
+        none = np.empty((0, *codec.shape), codec.leaf.dtype)
+        return parts[0] if len(parts) == 1 else np.concatenate([none, *parts])
 
     def _pipeline(self, device: gpu.Device, given: Mapping[str, Any]) -> Any:
         overrides = {name: given[name] for name in self._overrides}
