@@ -16,6 +16,7 @@ parser.add_argument(
         "solver",
         "transfers",
         "textures",
+        "debugging",
     ],
 )
 parser.add_argument("--shaders", help="a folder of shaders for the build benchmark")
