@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from support import ROOT, SAMPLES, code_blocks, python, succeeds
+from support import ROOT, SAMPLES, code_blocks, python, succeeds, write_files
 
 import codegen
 
@@ -34,6 +34,23 @@ def test_examples(here, device, page):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_debugging_page_shows_real_output(here, device):
+    blocks = code_blocks(ROOT / "docs" / "debugging.md")
+    wgsl, shown, _ = (code for language, code in blocks if language in ("wgsl", "text"))
+    example = [code for language, code in blocks if language == "python"][-1]
+    write_files(here, {"shaders/ratio.wgsl": wgsl, "test_gelu.py": example})
+    succeeds(python("-m", "pytest", "-W", "error", "test_gelu.py"))
+    codegen.generate("shaders", "generated", debug=True)
+    program = """import wgpu; from generated import gpu, ratio
+device = wgpu.gpu.request_adapter_sync().request_device_sync()
+group = ratio.Group0(device, x=[0, 0.5, 2, 3], ratio=gpu.zeros(4))
+ratio.main.pipeline(device).run(group, threads=4)"""
+    result = python("-c", program)
+    said = re.findall("^shaders/.*\n", result.stdout + result.stderr, re.MULTILINE)
+    assert "".join(said) == shown
+    assert said[1] in (ROOT / "README.md").read_text("utf-8")
 
 
 def test_the_readme_shows_real_output(here):
