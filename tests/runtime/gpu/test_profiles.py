@@ -82,14 +82,17 @@ def test_a_render_pass_is_one_row_even_if_it_is_split(timed, group):
             group.x.read()
             pipeline.draw(render_pass, group, count=3)
         with gpu.render_pass(timed, color=target) as render_pass:
+            m.clear.pipeline(timed).run(group, threads=1)
             for step in (1, 2):
                 group.params.write(step=step)
                 pipeline.draw(render_pass, group, count=3)
         assert (target.read() == 2).all()
     assert profile.calls == {
         "shadows": 1,
-        "(render pass: vs and fs)": 1,
+        "(render pass: rgba16float)": 1,
         "(download)": 2,
+        "(upload)": 1,
+        "clear": 1,
     }
 
 
@@ -145,6 +148,27 @@ def test_an_error_loses_no_other_command(timed, group):
     add.run(group, threads=1)
     assert profile.calls == {"clear": 1}
     assert group.x.read()[0] == 2
+
+
+def test_ctrl_c_during_a_wait_leaves_the_device_usable(timed, group, monkeypatch):
+    def interrupt(*_, **__):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), gpu.profile(timed):
+        monkeypatch.setattr(type(group.x.raw), "read_mapped", interrupt)
+        group.x.read()
+    assert not group.x.read().any()
+
+
+def test_your_own_work_is_not_charged_to_an_upload(timed, group):
+    heavy, other = m.heavy.pipeline(timed), gpu.Buffer(timed, np.zeros(N, "f4"))
+    group.params.write(turns=30_000)
+    with gpu.profile(timed) as profile:
+        heavy.run(group, threads=N)
+        compute(timed, lambda own: heavy.record(own, group, threads=N))
+        other.write(np.ones(N, "f4"))
+    assert profile.seconds["(upload)"] < profile.seconds["heavy"] / 2
 
 
 def test_an_empty_block(timed):

@@ -47,9 +47,10 @@ def _label(part: Sequence[Command]) -> Label | None:
     """None for what gives the GPU no work."""
     command = part[0]
     if scope := _render_pass(command):
-        drawn = dict.fromkeys(each[2][0].where for each in part if each[0] == "work")
-        name = f"(render pass: {', '.join(drawn) or 'no draw'})"
-        return Label(scope.descriptor.get("label") or name, "", command[0] == "begin")
+        assert scope.formats
+        targets = filter(None, [*scope.formats.colors, scope.formats.depth])
+        name = scope.descriptor.get("label") or f"(render pass: {', '.join(targets)})"
+        return Label(name, calls=int(command[0] == "begin"))
     match command:
         case ("work", _, (plan, _, _), *_):
             return Label(plan.where, plan.module)
@@ -80,7 +81,7 @@ class Timer:
         if self.has_timestamps:
             self._queries = device.create_query_set(type="timestamp", count=4)
             self._ticks = device.create_buffer(size=32, usage="QUERY_RESOLVE|COPY_SRC")
-            self._landed = device.create_buffer(size=32, usage="MAP_READ|COPY_DST")
+            self._landed: Any = None
             self._first = self._both_clocks()
 
     def send(self, part: Sequence[Command], buffers: Sequence[Any], send: Send) -> None:
@@ -96,10 +97,14 @@ class Timer:
             self._by_clock([], self._send)  # other work may still be running
             self._tell(label, seconds=self._by_clock(buffers, send))
 
-    def wrote_to_queue(self, size: int) -> None:
+    def write_to_queue(self, size: int, write: Callable[[], None]) -> None:
         """That comes before all commands of the next submit, even a timestamp."""
-        seconds = self._by_clock([], self._send) if size > _MAX_UNTIMED else 0.0
-        self._tell(_UPLOAD, seconds=seconds)
+        if size <= _MAX_UNTIMED:
+            write()
+            return self._tell(_UPLOAD)
+        self._by_clock([], self._send)  # other work may still be running
+        write()
+        self._tell(_UPLOAD, seconds=self._by_clock([], self._send))
 
     def _tell(self, label: Label | None, ticks: int = 0, seconds: float = 0) -> None:
         if label:
@@ -145,11 +150,17 @@ class Timer:
         return encoder
 
     def _by_timestamps(self, buffers: Sequence[Any], send: Send) -> tuple[int, int]:
+        # If Ctrl-C leaves it mapped, a submit that names it again would abort.
+        landed, self._landed = self._landed, None
+        landed = landed or self._device.create_buffer(
+            size=32, usage="MAP_READ|COPY_DST"
+        )
         before, after = self._stamp(0), self._stamp(2)
         after.resolve_query_set(self._queries, 0, 4, self._ticks, 0)
-        after.copy_buffer_to_buffer(self._ticks, 0, self._landed, 0, 32)
+        after.copy_buffer_to_buffer(self._ticks, 0, landed, 0, 32)
         send([before.finish(), *buffers, after.finish()])
-        self._landed.map_sync(quirks.READ_MODE)
-        start, _, end, _ = self._landed.read_mapped().cast("Q")
-        self._landed.unmap()
+        landed.map_sync(quirks.READ_MODE)
+        start, _, end, _ = landed.read_mapped().cast("Q")
+        landed.unmap()
+        self._landed = landed
         return start, end

@@ -102,7 +102,8 @@ def wrong_keyword(where: str, name: str, known: Iterable[str]) -> TypeError:
 
     known = sorted(known)
     close = difflib.get_close_matches(_OUR_KEYWORDS.get(name, name), known, 1)
-    advice = f"Did you mean {close[0]}=?" if close else f"It has {', '.join(known)}"
+    others = f"It has {', '.join(known) or 'none'}"
+    advice = f"Did you mean {close[0]}=?" if close else others
     return TypeError(f"{where} has no keyword {name}=. {advice}")
 
 
