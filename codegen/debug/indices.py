@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
 from ..diagnostics import Span
+from ..quirks import naga
 from ..wgsl.syntax.hygiene import PREFIX
 from ..wgsl.syntax.scanner import Scanner
 from ..wgsl.syntax.tree import Declaration
@@ -20,6 +21,7 @@ from ..wgsl.usage.body import meanings
 _OPENERS = ("(", "[", "TEMPLATE_START")
 _CLOSERS = (")", "]", "TEMPLATE_END")
 _CONSTANT = ("const", "alias", "struct")
+_NEVER_CONSTANT = ("subgroup", "quad", *naga.NOT_EVALUATED)
 _VECTOR = re.compile("vec([234])[fhiu]?")
 _MATRIX = re.compile("mat([234])x([234])[fh]?")
 
@@ -224,6 +226,6 @@ class Reader:
             declared = self._meanings[at] or self._names.declarations.get(name)
             if declared and declared.keyword not in _CONSTANT:
                 return False
-            if not declared and name.startswith(("subgroup", "quad")):
+            if not declared and name.startswith(_NEVER_CONSTANT):
                 return False
         return True

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 
 from ..diagnostics import Problem
 from ..model import Indexable, Matrix, Scalar, Struct, Type
@@ -12,7 +11,7 @@ from ..wgsl.syntax.hygiene import PREFIX
 from ..wgsl.syntax.tree import Declaration, text_of
 
 _MAX_ITEMS = 16
-_MAX_NUMBERS = 128
+_MAX_NUMBERS = 64  # of one argument
 
 
 class Printers:
@@ -25,6 +24,7 @@ class Printers:
         self.formats: dict[str, str] = {}
         """For each function, its line for `str.format`."""
         self._stores: list[str] = []
+        self._limit = 0
 
     def define(self, function: Declaration) -> str:
         """The stand-in takes the number of the call first."""
@@ -49,6 +49,7 @@ class Printers:
 
     def _parameter(self, argument: str, parameter: Declaration) -> str:
         assert parameter.type
+        self._limit = len(self._stores) + _MAX_NUMBERS
         with contextlib.suppress(Problem):  # such as a length that we cannot evaluate
             if parameter.type.text == "ptr" and parameter.type.template[1:]:
                 pointee = self._scope.type(parameter.type.template[1])
@@ -58,7 +59,7 @@ class Printers:
 
     def _value(self, value: str, type_: Type) -> str:
         """Store its numbers, and give its part of the format."""
-        if len(self._stores) >= _MAX_NUMBERS:
+        if len(self._stores) >= self._limit:
             return "..."
         if isinstance(type_, Scalar):
             number, is_bool = len(self.scalars), type_.name == "bool"
@@ -80,10 +81,12 @@ class Printers:
             )
             return _tuple([*map(_tuple, rows)])
         if isinstance(type_, Indexable):
-            every = (f"{value}[{n}]" for n in range(type_.count))
-            first = itertools.islice(every, _MAX_ITEMS)
-            rest = ["..."] * (type_.count > _MAX_ITEMS)
-            return _tuple([self._value(item, type_.element) for item in first] + rest)
+            items: list[str] = []
+            for n in range(type_.count):
+                if n == _MAX_ITEMS or len(self._stores) >= self._limit:
+                    return _tuple([*items, "..."])
+                items.append(self._value(f"{value}[{n}]", type_.element))
+            return _tuple(items)
         return "..."
 
 

@@ -6,13 +6,15 @@ to it there. A check gives its index back as it was, so results stay the same.
 
 from __future__ import annotations
 
+import bisect
 import contextlib
+import re
 from collections.abc import Iterator, Mapping
 
 from ..diagnostics import File, Problem, Source, Span
 from ..model import Instrumented, Stage, Struct
 from ..wgsl.declarations.resolve import analyse
-from ..wgsl.syntax.hygiene import PREFIX, renamed, spliced, unshadow
+from ..wgsl.syntax.hygiene import PREFIX, RENAMED, renamed, spliced, unshadow
 from ..wgsl.syntax.tree import Declaration, Name
 from .indices import Items, Names, Reader, Shape
 from .printing import Printers
@@ -22,14 +24,13 @@ _THREAD = "global_invocation_id"
 
 def instrument(source: Source) -> Instrumented:
     """`source` is known to have no errors."""
-    text, hidden = unshadow(source.text)
-    titles = source.names | {new: old for old, new in hidden.items()}
-    return _Rewriter(File("", "", text), titles).result()
+    return _Rewriter(File("", "", unshadow(source.text)[0]), source.names).result()
 
 
 class _Rewriter:
     def __init__(self, file: File, titles: Mapping[str, str]) -> None:
         self._file, self._titles = file, titles
+        self._line_starts = [0, *(m.end() for m in re.finditer("\n", file.text))]
         self._analysis = analysis = analyse(Source.of(file))
         self._code, self._scope = analysis.usage.code, analysis.scope
         self._names = Names(self._code, self._scope.declarations)
@@ -63,10 +64,10 @@ class _Rewriter:
         return found._replace(text="\n".join([text, *self._added, ""]))
 
     def _line(self, offset: int) -> int:
-        return self._file.position(offset)[0]
+        return bisect.bisect(self._line_starts, offset)
 
     def _shown(self, text: str) -> str:
-        return renamed(text, self._titles)
+        return renamed(text.replace(RENAMED, ""), self._titles)
 
     def _define_names(self) -> None:
         declarations, shapes = self._scope.declarations, self._names.shapes

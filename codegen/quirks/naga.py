@@ -13,6 +13,9 @@ _LIMITATION = re.compile(
     r"[Cc]apabilit|not (yet )?(supported|implemented)|unknown language extension"
 )
 
+NOT_EVALUATED = ("bitcast", "extractBits", "insertBits", "mix")
+"""Built-in functions that it leaves to run time, even with constant arguments."""
+
 
 def is_limitation(message: str) -> bool:
     """Whether an error means that valid WGSL asks for more than naga or the device has.

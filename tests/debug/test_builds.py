@@ -34,8 +34,9 @@ def test_a_normal_build_has_none_of_it(here):
     assert tree("generated") == normal
 
 
-def test_source_stays():
-    assert codegen.loads(WRONG, debug=True).SOURCE == codegen.loads(WRONG).SOURCE
+def test_source_and_public_classes_stay():
+    m = codegen.loads(WRONG, debug=True)
+    assert m.SOURCE == codegen.loads(WRONG).SOURCE and isinstance(m.main, gpu.Compute)
 
 
 def test_check_tells_the_builds_apart(here):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping, Sequence
-from typing import Any, Never, TypeGuard
+from typing import Any, NamedTuple, Never, TypeGuard
 
 from ..codecs.scalars import u32
 from ..gpu.binding.buffer_variables import BufferVariable
@@ -12,7 +12,7 @@ from ..gpu.binding.group import Group
 from ..gpu.binding.passes import Pass
 from ..gpu.binding.recordings import Groups, Indices, OurRecording
 from ..gpu.binding.variables import GroupVariable
-from ..gpu.buffers.contents import zeros
+from ..gpu.buffers.contents import Contents, zeros
 from ..gpu.device import quirks
 from ..gpu.device.native import Device, RawComputePipeline
 from ..gpu.device.resources import Use
@@ -23,6 +23,11 @@ from ..structs.declare import array
 from .log import Log
 from .scans import Scan, has_floats
 from .shader import Shader
+
+
+class _Bound(NamedTuple):
+    use: Use
+    length: int
 
 
 class ComputeEntry(compute.ComputeEntry):
@@ -41,7 +46,7 @@ class ComputeEntry(compute.ComputeEntry):
         self.line, self.unfollowed = line, unfollowed
 
 
-class Compute(ComputeEntry):
+class Compute(ComputeEntry, compute.Compute):
     def pipeline(self, device: Device, /) -> ComputePipeline:
         return ComputePipeline(device, self, {})
 
@@ -102,11 +107,11 @@ class ComputePipeline(compute.ComputePipeline):
         commands, shader, name = self._commands, self._shader, self._where
         bound = self._resources(groups, named)
         log, log_use, _, _ = self._group._bound["wgsl_codegen_log"]
-        lengths = [len(bound[key][0]) if key in bound else 0 for key in shader.arrays]
+        lengths = [bound[key].length if key in bound else 0 for key in shader.arrays]
         with commands.lock:  # no other thread may write between the scans
             scans = [
                 each.command(
-                    bound[each.variable.group, each.variable.binding][1], log_use
+                    bound[each.variable.group, each.variable.binding].use, log_use
                 )
                 for each in self._scans
             ]
@@ -128,7 +133,7 @@ class ComputePipeline(compute.ComputePipeline):
         for line, text in self._log.prints(record):
             shader.print(line, text)
         for line, text in self._log.findings(record, name):
-            shader.warn(line, text)
+            shader.warn(line, text, is_index=True)
         for each, counts in zip(self._scans, record["scans"], strict=True):
             for text in each.findings(counts, name):
                 shader.warn(self._entry.line, text)
@@ -137,7 +142,7 @@ class ComputePipeline(compute.ComputePipeline):
 
     def _resources(
         self, groups: Groups, named: Indices
-    ) -> dict[tuple[int, int], tuple[Any, Use]]:
+    ) -> dict[tuple[int, int], _Bound]:
         """By group and binding. A wrong call fails here, as in a normal build."""
         recording = OurRecording(self._commands, self._commands.runs)
         groups, named = self._completed(groups, named, recording)
@@ -145,11 +150,21 @@ class ComputePipeline(compute.ComputePipeline):
         found = {}
         for index, layout in plan.layouts.items():
             given = [group for group in groups if group._index == index]
-            for binding, (value, use, _, slots) in layout.resolve(given).items():
-                if use:
-                    offset = slots.offset(named) if slots else 0
-                    found[index, binding] = value, use.shifted(offset)
+            resolved = layout.resolve(given)
+            for variable, _, _ in layout.entries:
+                value, use, _, slots = resolved[variable.binding]
+                if use and isinstance(variable, BufferVariable):
+                    use = use.shifted(slots.offset(named) if slots else 0)
+                    found[index, variable.binding] = _Bound(
+                        use, _length(variable, value)
+                    )
         return found
+
+
+def _length(variable: BufferVariable[Any], buffer: Any) -> int:
+    """In the variable's items. The buffer's may be rows of those."""
+    held, wanted = buffer._stored.contents, Contents(variable.type, "").items
+    return (held.size - held.offset) // wanted.stride if wanted else 0
 
 
 def _is_watched(variable: GroupVariable) -> TypeGuard[BufferVariable[Any]]:

@@ -70,9 +70,9 @@ fn scan(chunk: u32) {
     marks[chunk] = now;
 }
 
-@compute @workgroup_size(256)
+@compute @workgroup_size(128)
 fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) n: vec3u) {
-    let chunk = id.y * n.x * 256 + id.x;
+    let chunk = id.y * n.x * 128 + id.x;
     if 8 * chunk < arrayLength(&data) { scan(chunk); }
 }
 """
@@ -134,7 +134,7 @@ class Scan:
         plan = Plan(
             self._raw, _WHERE, [BindGroup(device, 0, self._layout, uses, {}, {})]
         )
-        count = -(-chunks // 256)
+        count = -(-chunks // 128)
         counts = min(count, 1024), -(-count // 1024)
         setup, runs = (plan, plan.settings, None), self._commands.runs
         return "work", runs, setup, None, None, "dispatch_workgroups", counts

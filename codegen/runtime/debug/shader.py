@@ -21,6 +21,8 @@ class Shader(shader.Shader):
     - `arrays` has the group and binding of each runtime-sized variable.
     """
 
+    category: type[Warning] = ShaderWarning
+
     def __init__(
         self,
         *arguments: Any,
@@ -49,7 +51,9 @@ class Shader(shader.Shader):
         file, line, _ = origin_of(line, self.origins)
         print(f"{file}:{line}: {text}")
 
-    def warn(self, line: int, text: str) -> None:
-        file, line, _ = origin_of(line, self.origins)
+    def warn(self, line: int, text: str, is_index: bool = False) -> None:
+        file, line, exact = origin_of(line, self.origins)
+        if not exact and is_index:
+            text += ". The line is approximate"
         module = str(self.module["__name__"])
-        warnings.warn_explicit(text, ShaderWarning, file, line, module, self._shown)
+        warnings.warn_explicit(text, self.category, file, line, module, self._shown)

@@ -98,8 +98,8 @@ def test_the_last_item_is_quiet_and_the_next_is_found(device, statements, name, 
 
 
 def test_a_constant_index_is_checked_where_the_compiler_cannot(device):
-    source = f"{X} override N = 2; var<workgroup> w: array<f32, N>; {MAIN} {{\n_ = x[4];\n_ = w[2]; }}"
-    assert [line for line, _ in run(device, source)] == [2, 3]
+    source = f"{X} override N = 2; var<workgroup> w: array<f32, N>; {MAIN} {{\n_ = x[4];\n_ = w[2];\nvar a: array<u32, 2>; _ = a[bitcast<u32>(9i)]; }}"
+    assert [line for line, _ in run(device, source)] == [2, 3, 4]
 
 
 def test_padding_does_not_pass_for_items(device):
@@ -110,6 +110,12 @@ def test_padding_does_not_pass_for_items(device):
     assert run(device, source, s=gpu.zeros(1)) == [
         (3, f"s.b[1] is out of bounds (length 1), {WHERE}")
     ]
+
+
+def test_rows_of_a_buffer_count_as_the_numbers_that_they_hold(device):
+    rows = gpu.Buffer(device, np.zeros((4, 4), "f4"))
+    ((_, text),) = run(device, f"{X} {MAIN} {{ _ = x[id.x]; }}", 17, x=rows)
+    assert text.startswith("x[16] is out of bounds (length 16)")
 
 
 def test_the_length_is_that_of_each_call(device):

@@ -40,6 +40,11 @@ def test_each_call_prints_at_its_line_by_thread_and_in_order(device, capsys):
             "m=((1.0, 3.0, 5.0), (2.0, 4.0, 6.0))",
         ),
         ("s: S", "S(true, array(1, 2))", "s=S(hit=True, ids=(1, 2))"),
+        (
+            "a: array<vec4u, 17>, i: u32",
+            "array<vec4u, 17>(), 5u",
+            f"a=({'(0, 0, 0, 0), ' * 16}...), i=5",
+        ),
         ("p: ptr<private, u32>", "&seven", "p=7"),
         ("a: array<u32, 1000>", "array<u32, 1000>()", f"a=({'0, ' * 16}...)"),
     ],

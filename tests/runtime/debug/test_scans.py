@@ -117,6 +117,13 @@ def test_a_range_a_slot_and_a_plain_buffer(aligned_device):
     ]
 
 
+def test_a_device_with_the_least_workgroup_size(adapter):
+    device = adapter.request_device_sync(
+        required_limits={"max-compute-invocations-per-workgroup": 128}
+    )
+    assert run(device, COPY, given=[NAN]) == [(2, "`main` wrote NaN to x[0]")]
+
+
 def test_the_end_of_a_large_buffer(device):
     n = 2_100_001
     source = f"{X} {GIVEN} {MAIN} {{ x[{n - 1}] = given[0]; }}"

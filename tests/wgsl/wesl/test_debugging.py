@@ -22,7 +22,8 @@ SHADER = f"""import package::lib::{{fetch, pair, x}};
 {MAIN} {{
     _ = fetch(4u);
 
-    _ = x[5];
+    _ = 1
+        + x[5];
 }}
 
 fn doubled(i: u32) -> f32 {{ return 2 * fetch(pair(i).a); }}
@@ -37,6 +38,7 @@ def test_findings_have_the_authors_lines_and_names(package, device, capsys):
         ("shaders/lib.wesl", 10, "x[4]"),
         ("shaders/main.wesl", 6, "x[5]"),
     ]
+    assert ["approximate" in text for *_, text in sorted(found)] == [False, True]
     assert (
         capsys.readouterr().out == "shaders/lib.wesl:8: thread (0, 0, 0): trace(i=4)\n"
     )
