@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from inspect import Parameter
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -17,8 +17,9 @@ from ..runtime import gpu
 from ..runtime.codecs.ndarrays import NDArray, describe
 from ..runtime.gpu.buffers.contents import is_struct
 from ..runtime.gpu.device.native import MIB, wrong_keyword
+from ..runtime.gpu.pipelines.origins import origin_of
 from ..wgsl.syntax.hygiene import PREFIX
-from .wrapper import STEPS, Column, Wrapper, titled
+from .wrapper import STEPS, Column, Path, Wrapper, titled
 
 _MAX_CHUNK = 128 * MIB
 
@@ -30,12 +31,13 @@ class Function:
     """
 
     def __init__(self, module: ModuleType, name: str) -> None:
-        if not isinstance(getattr(module, "SOURCE", None), str):
-            raise TypeError(f"expected a shader's module, got {describe(module)}")
-        self._module, self._name = module, name
-        self._wrapper = wrapper = Wrapper(
-            module.SOURCE, name, getattr(module, "__titles__", {})
-        )
+        if not (hasattr(module, "SOURCE") and isinstance(name, str)):
+            got = f"{describe(module)} and {describe(name)}"
+            raise TypeError(f"expected a shader's module and a name, got {got}")
+        self._name = name
+        self._structs = dict(module.STRUCTS)  # a reload would put others there
+        titles = getattr(module, "__titles__", {})
+        self._wrapper = wrapper = Wrapper(module.SOURCE, name, titles)
         self._entry = entry = _entry_point(module, wrapper)
         self._variables = {each.name: each for each in entry.uses}
         self._immediate = [entry.immediate.name] if entry.immediate else []
@@ -78,15 +80,9 @@ class Function:
             raise TypeError(f"{self._name}{self.__signature__}: {error}") from None
         inputs, count = self._inputs(given)
         named = {own: given.get(name) for name, own in self._keywords.items()}
-        outputs = self._run(
-            given["device"], named, inputs, 1 if count is None else count
-        )
-        results = {
-            column.path: self._result(
-                column, items if count is not None else items[0, ...]
-            )
-            for column, items in outputs.items()
-        }
+        length, chosen = (1, (0, ...)) if count is None else (count, ...)
+        outputs = self._run(given["device"], named, inputs, length)
+        results = {c.path: self._result(c, outputs[c][chosen]) for c in outputs}
         return _assembled(results, ("result",)) if results else None
 
     def _codec(self, column: Column) -> Any:
@@ -97,11 +93,13 @@ class Function:
     ) -> tuple[dict[Column, NDArray], int | None]:
         """The checked values, and the length of the columns if there are any."""
         inputs, count = {}, None
+        values: dict[Path, Any] = {}
+        paths = [column.path for column in self._wrapper.inputs]
+        for name, keyword in self._parameters.items():
+            values |= self._split(given[keyword], paths, (name,))
         for column in self._wrapper.inputs:
-            codec, (name, *members) = self._codec(column), column.path
-            where, value = f"{self._name}: {name}", given[self._parameters[name]]
-            for member in members:
-                where, value = f"{where}.{member}", _member(value, member, where)
+            codec, value = self._codec(column), values[column.path]
+            where = f"{self._name}: {'.'.join(column.path)}"
             items = codec.gather(value, where)
             if items.shape == (0,):
                 items = items.reshape(0, *codec.shape)
@@ -112,6 +110,26 @@ class Function:
             codec.require_shape(items.shape, where, () if count is None else (count,))
             inputs[column] = codec.narrow(items, where)
         return inputs, count
+
+    def _split(
+        self, value: Any, paths: Collection[Path], path: Path
+    ) -> dict[Path, Any]:
+        """The value for each of `paths` that starts with `path`."""
+        if path in paths:
+            return {path: value}
+        names, members = _members_at(paths, path), value
+        if isinstance(value, SimpleNamespace):
+            members = vars(value)
+        elif layout := getattr(type(value), "layout", None):
+            members = {name: getattr(value, name) for name in layout.by_attribute}
+        if not isinstance(members, Mapping) or members.keys() != {*names}:
+            got = [*members] if isinstance(members, Mapping) else describe(value)
+            raise TypeError(
+                f"{self._name}: {'.'.join(path)}: expected a dict or a SimpleNamespace "
+                f"of {names}, got {got}"
+            )
+        parts = (self._split(members[name], paths, (*path, name)) for name in names)
+        return {path: value for part in parts for path, value in part.items()}
 
     def _run(
         self,
@@ -169,10 +187,8 @@ class Function:
         leaf = self._codec(column).leaf
         if not is_struct(leaf):
             return leaf.wrap(items.astype(bool) if column.is_bool else items)
-        structs = self._module.STRUCTS
-        own = (
-            structs.get(leaf.name) or structs[self._wrapper.titles[leaf.name]]
-        ).layout
+        title = self._wrapper.titles.get(leaf.name, leaf.name)
+        own = (self._structs.get(leaf.name) or self._structs[title]).layout
         return own.wrap(items) if items.ndim else own.read(items.tobytes(), 0)
 
 
@@ -184,25 +200,28 @@ def _entry_point(module: ModuleType, wrapper: Wrapper) -> Any:
     wrapped = loads(wrapper.text, debug=hasattr(shader, "checked"))
     (found,) = (v for v in vars(wrapped).values() if isinstance(v, gpu.ComputeEntry))
     entry: Any = copy.copy(found)
-    entry.shader, entry.line = copy.copy(entry.shader), wrapper.line
-    source = gpu.LineOrigin(1, f"{module.__name__.rpartition('.')[2]}.SOURCE", 1)
-    entry.shader.origins = shader.origins if shader else [source]
+    entry.shader = own = copy.copy(entry.shader)
+    origins = [gpu.LineOrigin(1, f"{module.__name__.rpartition('.')[2]}.SOURCE", 1)]
+    origins = shader.origins if shader else origins
+    # Our own lines stand for the function's first.
+    file, line, _ = origin_of(wrapper.line, origins)
+    first = module.SOURCE.count("\n") + 2
+    own.origins = [
+        *(o for o in origins if o.start < first),
+        gpu.LineOrigin(first, file, line, False),
+    ]
+    own.category = getattr(shader, "category", None)
     return entry
 
 
-def _member(value: Any, name: str, where: str) -> Any:
-    try:
-        return value[name] if isinstance(value, Mapping) else getattr(value, name)
-    except (KeyError, AttributeError):
-        raise TypeError(
-            f"{where}: expected a dict or object with `{name}`, got {describe(value)}"
-        ) from None
+def _members_at(paths: Iterable[Path], path: Path) -> list[str]:
+    depth = len(path)
+    return [*dict.fromkeys(each[depth] for each in paths if each[:depth] == path)]
 
 
-def _assembled(results: Mapping[tuple[str, ...], Any], path: tuple[str, ...]) -> Any:
-    """A struct that has no Python class becomes a namespace of its members."""
+def _assembled(results: Mapping[Path, Any], path: Path) -> Any:
+    """A struct that no buffer can hold becomes a namespace of its members."""
     if path in results:
         return results[path]
-    depth = len(path)
-    names = dict.fromkeys(each[depth] for each in results if each[:depth] == path)
+    names = _members_at(results, path)
     return SimpleNamespace(**{n: _assembled(results, (*path, n)) for n in names})

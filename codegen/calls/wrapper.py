@@ -5,31 +5,33 @@ from __future__ import annotations
 import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple, TypeAlias
 
 from ..diagnostics import File, Problem, Source, UsageError, suggest
-from ..emit.identifiers import free_name
-from ..emit.names import member_names
+from ..emit import reserved
+from ..emit.names import python_names
 from ..layout import types
-from ..model import Array, Indexable, Scalar, Struct, Type, Vector, leaf_of
+from ..model import Indexable, Scalar, Struct, Type, leaf_of
 from ..wgsl.declarations.entry_points import stage_of
 from ..wgsl.declarations.resolve import Analysis, analyse
-from ..wgsl.syntax.hygiene import PREFIX, spliced, unshadow
-from ..wgsl.syntax.tree import Declaration, Name, text_of
+from ..wgsl.syntax.hygiene import PREFIX, RENAMED, spliced, unshadow
+from ..wgsl.syntax.tree import Declaration, text_of
 
+Path: TypeAlias = tuple[str, ...]
+"""A parameter, or "result", and then members."""
 STEPS = f"{PREFIX}steps"
 """The number of items, and for each input 1 if it is a column, or else 0."""
 _ITEM = f"{PREFIX}id.x"
+_RESULT = f"{PREFIX}result"
 _COOPERATES = re.compile(r"Barrier\b|\b(?:subgroup|quad)[A-Z]")
 
 
 class Column(NamedTuple):
-    """A parameter or the result. A struct with no Python class has one per member."""
+    """A parameter or the result. A struct that no buffer holds has one per member."""
 
     variable: str
-    path: tuple[str, ...]
-    """The parameter, or "result", and then members."""
+    path: Path
     is_bool: bool
 
 
@@ -44,10 +46,10 @@ class Wrapper:
         self.titles = {**titles, **{new: old for old, new in hidden.items()}}
         file = File("", "", source)
         self._analysis = analysis = analyse(Source.of(file))
-        self._name, function = name, _find(analysis, name, self.titles)
+        self._name = name
+        self._function = function = _find(analysis, name, self.titles)
         self._reached = analysis.usage.reached_by(function)
         self.line = file.position(function.span[0])[0]
-        self.entry_point = free_name(f"call_{name}", analysis.scope.declarations)
         self.parameters = [each.name for each in function.children]
         self.overrides = {d.name for d in self._reached if d.keyword == "override"}
         self.inputs: list[Column] = []
@@ -56,12 +58,12 @@ class Wrapper:
         taken = {getattr(v, "binding", 0) for v in (*analysis.module.variables, *lost)}
         self._bindings = (n for n in itertools.count() if n not in taken)
         self._variables: list[str] = []
-        self._declare(STEPS, "storage", "u32")
+        self._declare(STEPS, "read", "u32")
         body = self._body(function)
         self.text = f"""{self._needed_text()}
 {"".join(self._variables)}
 @compute @workgroup_size({1 if self._cooperates() else 64})
-fn {self.entry_point}(@builtin(global_invocation_id) {PREFIX}id: vec3<u32>) {{
+fn {function.name}(@builtin(global_invocation_id) {PREFIX}id: vec3<u32>) {{
     if {_ITEM} < {STEPS}[0] {{ {body} }}
 }}
 """
@@ -79,6 +81,8 @@ fn {self.entry_point}(@builtin(global_invocation_id) {PREFIX}id: vec3<u32>) {{
             for d in self._reached
             if d.name in hints
         ]
+        # The entry point takes its name, which findings and profiles show.
+        edits.append((self._function.span, RENAMED + self._function.name))
         for name in {f.name for f in usage.functions} - {d.name for d in self._reached}:
             extent = usage.declarations[name].extent
             edits.append((extent, "\n" * code.count("\n", *extent)))
@@ -92,70 +96,71 @@ fn {self.entry_point}(@builtin(global_invocation_id) {PREFIX}id: vec3<u32>) {{
         return "workgroup" in spaces or any(bodies)
 
     def _body(self, function: Declaration) -> str:
-        arguments = (
-            self._load(self._type(each.type, each.name), (each.name,))
-            for each in function.children
-            if each.type
-        )
-        call = f"{function.name}({', '.join(arguments)})"
+        lines: list[str] = []
+        arguments = [f"{PREFIX}argument{n}" for n in range(len(function.children))]
+        for argument, each in zip(arguments, function.children, strict=True):
+            lines.append(f"var {argument}: {self._spelt(each)};")
+            for place, type_, column in self._columns(argument, each, each.name):
+                self.inputs.append(column)
+                item = f"{column.variable}[{_ITEM} * {STEPS}[{len(self.inputs)}]]"
+                lines += _copies(place, item, type_, types.BOOL)
+        call = f"{RENAMED}{function.name}({', '.join(arguments)});"
         if function.type is None:
-            return f"{call};"
-        type_, result = self._type(function.type, "result"), f"{PREFIX}result"
-        return f"let {result} = {call}; {self._store(result, type_, ('result',))}"
+            return " ".join([*lines, call])
+        lines.append(f"let {_RESULT} = {call}")
+        for place, type_, column in self._columns(_RESULT, function, "result"):
+            self.outputs.append(column)
+            lines += _copies(f"{column.variable}[{_ITEM}]", place, type_, types.U32)
+        return " ".join(lines)
 
-    def _type(self, node: Name, what: str) -> Type:
+    def _spelt(self, declaration: Declaration) -> str:
+        """To naga, an array of an alias is another type than one of what that means."""
+        assert declaration.type
+        return text_of(declaration.type, self._analysis.usage.code)
+
+    def _columns(
+        self, place: str, declared: Declaration, *path: str
+    ) -> Iterator[tuple[str, Type, Column]]:
+        """Declare an array for the WGSL value `place`, or one for each member."""
+        type_ = self._crossing_type(declared, path)
+        if isinstance(type_, Struct) and type_.unshareable:
+            members = self._analysis.scope.declarations[type_.name].children
+            names = python_names((m.name for m in members), reserved.on_structs())
+            for m in members:
+                yield from self._columns(f"{place}.{m.name}", m, *path, names[m.name])
+            return
+        is_bool = leaf_of(type_) is types.BOOL
+        column = Column(f"{PREFIX}{len(self._variables)}", path, is_bool)
+        access = "read_write" if place.startswith(_RESULT) else "read"
+        stored = type_.name.replace("bool", "u32") if is_bool else self._spelt(declared)
+        self._declare(column.variable, access, stored)
+        yield place, type_, column
+
+    def _crossing_type(self, declared: Declaration, path: Path) -> Type:
+        assert declared.type
+        head = f"cannot call `{self._name}`: `{'.'.join(path)}`"
         try:
-            return self._analysis.scope.type(node)
+            type_ = self._analysis.scope.type(declared.type)
         except Problem as problem:
-            raise self._refusal((what,), problem.cause) from None
-
-    def _refusal(self, path: tuple[str, ...], reason: str) -> UsageError:
-        return UsageError(f"cannot call `{self._name}`: `{'.'.join(path)}`: {reason}")
-
-    def _load(self, type_: Type, path: tuple[str, ...]) -> str:
-        if isinstance(type_, Struct) and type_.unshareable:
-            names = member_names(type_)
-            members = (
-                self._load(m.type, (*path, names[m.name])) for m in type_.members
-            )
-            return f"{type_.name}({', '.join(members)})"
-        stored = self._column(self.inputs, "storage", type_, path)
-        value = f"{self.inputs[-1].variable}[{_ITEM} * {STEPS}[{len(self.inputs)}]]"
-        return value if stored is type_ else _converted(value, type_)
-
-    def _store(self, value: str, type_: Type, path: tuple[str, ...]) -> str:
-        if isinstance(type_, Struct) and type_.unshareable:
-            names = member_names(type_)
-            return " ".join(
-                self._store(f"{value}.{m.name}", m.type, (*path, names[m.name]))
-                for m in type_.members
-            )
-        stored = self._column(self.outputs, "storage, read_write", type_, path)
-        value = value if stored is type_ else _converted(value, stored)
-        return f"{self.outputs[-1].variable}[{_ITEM}] = {value};"
-
-    def _column(
-        self, columns: list[Column], space: str, type_: Type, path: tuple[str, ...]
-    ) -> Type:
-        """Declare its array, and give the type of the items."""
-        leaf = leaf_of(type_)
-        stored = _with_u32(type_) if leaf is types.BOOL else type_
+            raise UsageError(f"{head}: {problem.cause}") from None
         if type_.name == "ptr":
-            fix = "Call it from a function that takes and returns the value"
-            raise self._refusal(path, f"a pointer means nothing to the host. {fix}")
-        if stored.unshareable or not isinstance(stored, Scalar | Indexable | Struct):
-            why = stored.unshareable or f"{stored.name} is no value"
-            fix = "Call it from a function that gets this from a variable, or makes it"
-            raise self._refusal(path, f"{why}, so it cannot cross to the host. {fix}")
-        variable = f"{PREFIX}{len(self._variables)}"
-        self._declare(variable, space, stored.name)
-        columns.append(Column(variable, path, leaf is types.BOOL))
-        return stored
+            raise UsageError(
+                f"{head}: a pointer means nothing to the host. Call it from a function "
+                "that takes and returns the value"
+            )
+        is_split = isinstance(type_, Struct) or leaf_of(type_) is types.BOOL
+        if type_.unshareable and not is_split:
+            raise UsageError(
+                f"{head}: {type_.unshareable}, so {type_.name} cannot cross to the "
+                "host. Call it from a function that makes this, or has it in a variable"
+            )
+        return type_
 
-    def _declare(self, name: str, space: str, element: str) -> None:
+    def _declare(self, name: str, access: str, element: str) -> None:
         """In group 0, as the shader may have taken every group number."""
         slot = f"@group(0) @binding({next(self._bindings)})"
-        self._variables.append(f"{slot} var<{space}> {name}: array<{element}>;\n")
+        variable = f"var<storage, {access}> {name}: array<{element}>"
+        self._variables.append(f"{slot} {variable};\n")
 
 
 def titled(names: Collection[str], titles: Mapping[str, str]) -> dict[str, str]:
@@ -177,17 +182,12 @@ def _find(analysis: Analysis, name: str, titles: Mapping[str, str]) -> Declarati
     return functions[name]
 
 
-def _with_u32(type_: Type) -> Type:
-    if isinstance(type_, Array):
-        return types.array(_with_u32(type_.element), type_.count)
-    return (
-        types.vector(types.U32, type_.count) if isinstance(type_, Vector) else types.U32
-    )
-
-
-def _converted(value: str, type_: Type) -> str:
-    """WGSL converts scalars and vectors, but no array."""
-    if isinstance(type_, Array):
-        items = (_converted(f"{value}[{n}]", type_.element) for n in range(type_.count))
-        value = ", ".join(items)
-    return f"{type_.name}({value})"
+def _copies(target: str, value: str, type_: Type, scalar: Scalar) -> Iterator[str]:
+    """Bools are converted to `scalar`, which WGSL cannot do for a whole array."""
+    if leaf_of(type_) is not types.BOOL:
+        yield f"{target} = {value};"
+    elif isinstance(type_, Indexable):
+        for n in range(type_.count):
+            yield from _copies(f"{target}[{n}]", f"{value}[{n}]", type_.element, scalar)
+    else:
+        yield f"{target} = {scalar.name}({value});"

@@ -1,7 +1,9 @@
+import importlib
 import inspect
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from debugging import findings
 from support import since
@@ -100,6 +102,39 @@ def test_bools(device):
     assert call(device, "t_of", {"found": True, "hit": m.Hit(t=3)}) == 3
 
 
+def test_a_table_does_not_pass_its_own_attributes_for_members(device):
+    source = "struct S { size: u32, ok: bool } fn f(s: S) -> u32 { return s.size; }"
+    f, table = codegen.function(codegen.loads(source), "f"), pd.DataFrame(
+        {"size": [10, 20], "ok": True}
+    )
+    assert f(device, dict(table)).tolist() == [10, 20]
+    for wrong in (table, table.to_records(index=False), {**dict(table), "more": 1}):
+        with pytest.raises(TypeError, match="expected a dict or a SimpleNamespace"):
+            f(device, wrong)
+
+
+def test_arrays_of_aliases(device):
+    source = """alias V = vec2f; alias B = bool; struct S { v: array<V, 2>, b: array<B, 2> }
+    fn f(v: array<V, 2>, b: array<B, 2>) -> S { return S(v, b); }"""
+    found = codegen.function(codegen.loads(source), "f")(
+        device, [(1, 2), (3, 4)], [True, False]
+    )
+    assert (found.v.tolist(), found.b.tolist()) == ([[1, 2], [3, 4]], [True, False])
+
+
+def test_a_function_outlives_a_reload_with_its_own_structs(here, device):
+    for members, made in (("a: f32, b: u32", "1.5, 7"), ("b: u32, a: f32", "8, 2.5")):
+        (here / "a.wgsl").write_text(
+            f"struct S {{ {members} }} fn f() -> S {{ return S({made}); }}"
+        )
+        codegen.generate("a.wgsl", "reloaded_calls")
+        if made == "1.5, 7":
+            module = importlib.import_module("reloaded_calls.a")
+            old = codegen.function(module, "f")
+    new = codegen.function(importlib.reload(module), "f")
+    assert (old(device).a, old(device).b, new(device).a) == (1.5, 7, 2.5)
+
+
 def test_other_scalars(device):
     source = "enable f16; fn f(h: f16, d: f64) -> f16 { return h + f16(f32(d)); }"
     found = codegen.function(codegen.loads(source), "f")(device, [1, 2, 3], 0.5)
@@ -145,8 +180,8 @@ def test_textures_hints_and_awkward_names(device):
     @group(0) @binding(1) var s: sampler; // codegen: unfilterable
     @group(0) @binding(2) var<uniform> device: f32; // codegen: dynamic
     fn trace(a: f32) {} // codegen: print
-    fn call_f() -> f32 { return device; }
-    fn f(lambda: V, device: f32) -> f32 { return textureSampleLevel(t, s, lambda.p, 0).r + device + call_f(); }
+    fn other() -> f32 { return device; }
+    fn f(lambda: V, device: f32) -> f32 { return textureSampleLevel(t, s, lambda.p, 0).r + device + other(); }
     @vertex fn vs(@location(0) c: vec4f) -> @builtin(position) vec4f { return c; } // codegen: instance"""
     module = codegen.loads(source)
     f = codegen.function(module, "f")
@@ -197,7 +232,7 @@ def test_an_immediate(device):
             [{"found": True}],
             {},
             TypeError,
-            "m: expected a dict or object with `hit`",
+            "m: expected a dict or a SimpleNamespace of .'found', 'hit'., got .'found'.",
         ),
         ("trace_ray", [m.Hit(), 0], {"planes": [1]}, TypeError, "ray: expected Ray"),
         (
@@ -224,7 +259,7 @@ def test_an_immediate(device):
             [],
             {},
             codegen.UsageError,
-            "`t`: texture_2d<f32> .* cannot cross to the host",
+            "`t`: .* texture_2d<f32> cannot cross to the host",
         ),
     ],
 )
@@ -259,12 +294,17 @@ def test_a_debug_build_checks_and_prints(package, device, capsys):
         if i == 2 { trace(i); }
         return 1 / x[i];
     }"""
-    f = codegen.function(package({"a.wgsl": source}, debug=True)("a"), "f")
+    module = package({"a.wgsl": source}, debug=True)
+    f = codegen.function(module("a"), "f")
     assert findings(lambda: f(device, [0, 1, 2], x=gpu.zeros(2))) == [
         (
             "shaders/a.wgsl",
             5,
-            "x[2] is out of bounds (length 2), in `call_f`, thread (2, 0, 0); 1 time",
+            "x[2] is out of bounds (length 2), in `f`, thread (2, 0, 0); 1 time",
         )
     ]
     assert capsys.readouterr().out == "shaders/a.wgsl:4: thread (2, 0, 0): trace(i=2)\n"
+    with pytest.warns(module("gpu").ShaderWarning):
+        f(device, 3, x=[1])
+    codegen.function(module("a"), "trace")(device, 9)
+    assert capsys.readouterr().out == "shaders/a.wgsl:2: thread (0, 0, 0): trace(i=9)\n"
