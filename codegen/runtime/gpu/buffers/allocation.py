@@ -103,8 +103,10 @@ class Allocation:
         if size >= RING_THRESHOLD:
             self._write_staged(offset, np.frombuffer(data, np.uint8))
         elif size:
-            write = commands.queue.write_buffer
-            commands.write_to_queue(size, write, resource.raw, offset, data)
+            if commands.timer:
+                commands.timer.before_queue_write(size)
+            commands.queue.write_buffer(resource.raw, offset, data)
+            commands.staged(size)
 
     def _write_staged(self, offset: int, data: NDArray) -> None:
         starts = range(0, len(data), RING_THRESHOLD)

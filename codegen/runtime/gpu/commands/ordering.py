@@ -10,7 +10,7 @@ import contextlib
 import signal
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from time import perf_counter
 from typing import Any
 
@@ -228,14 +228,10 @@ class CommandList:
                 use.resource.last_write = None
                 self.guard.change(use)
 
-    def write_to_queue(
-        self, size: int, write: Callable[..., None], *given: Any
-    ) -> None:
-        """Call one of the queue's writes, whose staging memory only a submit frees."""
+    def staged(self, size: int) -> None:
+        """Count a write to the queue, whose staging memory only a submit frees."""
         if self.timer:
-            self.timer.write_to_queue(size, lambda: write(*given))
-        else:
-            write(*given)
+            self.timer.after_queue_write(size)
         self._staged += size + quirks.WRITE_COST
         if self._staged > _MAX_STAGED:
             self._send([], 0)

@@ -97,14 +97,14 @@ class Timer:
             self._by_clock([], self._send)  # other work may still be running
             self._tell(label, seconds=self._by_clock(buffers, send))
 
-    def write_to_queue(self, size: int, write: Callable[[], None]) -> None:
+    def before_queue_write(self, size: int) -> None:
+        if size > _MAX_UNTIMED:
+            self._by_clock([], self._send)  # other work may still be running
+
+    def after_queue_write(self, size: int) -> None:
         """That comes before all commands of the next submit, even a timestamp."""
-        if size <= _MAX_UNTIMED:
-            write()
-            return self._tell(_UPLOAD)
-        self._by_clock([], self._send)  # other work may still be running
-        write()
-        self._tell(_UPLOAD, seconds=self._by_clock([], self._send))
+        seconds = self._by_clock([], self._send) if size > _MAX_UNTIMED else 0.0
+        self._tell(_UPLOAD, seconds=seconds)
 
     def _tell(self, label: Label | None, ticks: int = 0, seconds: float = 0) -> None:
         if label:

@@ -110,5 +110,7 @@ def upload(
                 commands.submit(("encoder", "copy_buffer_to_texture", arguments, {}))
             return
         rows = {"bytes_per_row": copy.row_size, "rows_per_image": copy.rows_per_image}
-        given = copy.texture_info, texels, rows, copy.size
-        commands.write_to_queue(texels.nbytes, commands.queue.write_texture, *given)
+        if commands.timer:
+            commands.timer.before_queue_write(texels.nbytes)
+        commands.queue.write_texture(copy.texture_info, texels, rows, copy.size)
+        commands.staged(texels.nbytes)
