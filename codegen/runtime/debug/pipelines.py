@@ -13,7 +13,7 @@ from ..gpu.binding.passes import Pass
 from ..gpu.binding.recordings import Groups, Indices, OurRecording
 from ..gpu.binding.variables import GroupVariable
 from ..gpu.buffers.contents import Contents, zeros
-from ..gpu.device import quirks
+from ..gpu.device import native, quirks
 from ..gpu.device.native import Device, RawComputePipeline
 from ..gpu.device.resources import Use
 from ..gpu.pipelines import compute
@@ -72,6 +72,7 @@ class ComputePipeline(compute.ComputePipeline):
         try:
             quirks.require_short_circuits(entry.shader.checked)
             twin = _rewritten(entry, log, self._group._variables[0])
+            _require_bindings(device, twin)
             self._checked = compute.ComputePipeline(device, twin, overrides)
         except ValueError as error:  # as when the device has no binding left
             cause = " ".join(str(error).split("Caused by:")[-1].split())
@@ -172,6 +173,13 @@ def _is_watched(variable: GroupVariable) -> TypeGuard[BufferVariable[Any]]:
     if not isinstance(variable, BufferVariable) or not variable.writable:
         return False
     return has_floats(variable.type) and not variable.name.startswith("wgsl_codegen_")
+
+
+def _require_bindings(device: Device, entry: ComputeEntry) -> None:
+    """Older releases of wgpu do not add up those of several groups."""
+    count = sum(getattr(each, "space", "") == "storage" for each in entry.uses)
+    what = "with the log, its number of storage buffers"
+    native.require_limit(device, "max-storage-buffers-per-shader-stage", count, what)
 
 
 def _log_group(device: Device, shader: Shader, log: Log) -> Any:
