@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .._runtime_errors import ShaderError
-from ..diagnostics import Diagnostic, Source
+from ..diagnostics import Diagnostic
 from ..emit.module import Home, render_module
 from ..emit.pipelines import DebugBuild
 from ..model import Module
 from ..seal import seal
-from ..wgsl.declarations.resolve import resolve
+from ..wgsl.declarations.resolve import Analysis, analyse
 from ..wgsl.sources.values import with_values
 from .project import Project
 from .sharing import place_structs
@@ -34,7 +34,8 @@ def compile_target(
 ) -> Compiled:
     """`offered` has the structs that its imports' own modules define."""
     source = with_values(target.sources.assemble(), target.defines, target.fields)
-    model = resolve(source)
+    analysis = analyse(source)
+    model = analysis.module
     structs = place_structs(model, target, project, offered, black)
     path = project.output_path(target)
     text = render_module(
@@ -45,17 +46,17 @@ def compile_target(
         black,
         types_only=target.types_only,
         stamp=structs.stamp,
-        debug=_instrumented(target, project, source) if target.debug else None,
+        debug=_instrumented(target, project, analysis) if target.debug else None,
     )
     return Compiled(model, {**structs.shared, path: seal(path, text)}, structs.lent)
 
 
-def _instrumented(target: Target, project: Project, source: Source) -> DebugBuild:
+def _instrumented(target: Target, project: Project, analysis: Analysis) -> DebugBuild:
     from ..debug.rewrite import instrument
 
-    paths = project.paths_from(target)
+    source, paths = analysis.module.source, project.paths_from(target)
     origins = source.line_map(lambda file: paths.get(file.path, file.path))
-    return DebugBuild(instrument(source), origins)
+    return DebugBuild(instrument(analysis), origins)
 
 
 class Compiler:

@@ -14,8 +14,8 @@ from ..emit.names import python_names
 from ..layout import types
 from ..model import Indexable, Scalar, Struct, Type, leaf_of
 from ..wgsl.declarations.entry_points import stage_of
-from ..wgsl.declarations.resolve import Analysis, analyse
-from ..wgsl.syntax.hygiene import PREFIX, RENAMED, spliced, unshadow
+from ..wgsl.declarations.resolve import Analysis, analyse, unshadowed
+from ..wgsl.syntax.hygiene import PREFIX, RENAMED, spliced
 from ..wgsl.syntax.tree import Declaration, text_of
 
 Path: TypeAlias = tuple[str, ...]
@@ -42,14 +42,12 @@ class Wrapper:
     """
 
     def __init__(self, source: str, name: str, titles: Mapping[str, str]) -> None:
-        source, hidden = unshadow(source)
+        analysis, hidden = unshadowed(analyse(Source.of(File("", "", source))))
         self.titles = {**titles, **{new: old for old, new in hidden.items()}}
-        file = File("", "", source)
-        self._analysis = analysis = analyse(Source.of(file))
-        self._name = name
+        self._analysis, self._name = analysis, name
         self._function = function = _find(analysis, name, self.titles)
         self._reached = analysis.usage.reached_by(function)
-        self.line = file.position(function.span[0])[0]
+        self.line = analysis.module.source.root.position(function.span[0])[0]
         self.parameters = [each.name for each in function.children]
         self.overrides = {d.name for d in self._reached if d.keyword == "override"}
         self.inputs: list[Column] = []

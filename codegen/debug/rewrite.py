@@ -11,10 +11,10 @@ import contextlib
 import re
 from collections.abc import Iterator, Mapping
 
-from ..diagnostics import File, Problem, Source, Span
+from ..diagnostics import Problem, Span
 from ..model import Instrumented, Stage, Struct
-from ..wgsl.declarations.resolve import analyse
-from ..wgsl.syntax.hygiene import PREFIX, RENAMED, renamed, spliced, unshadow
+from ..wgsl.declarations.resolve import Analysis, unshadowed
+from ..wgsl.syntax.hygiene import PREFIX, RENAMED, renamed, spliced
 from ..wgsl.syntax.tree import Declaration, Name
 from .indices import Items, Names, Reader, Shape
 from .printing import Printers
@@ -22,16 +22,15 @@ from .printing import Printers
 _THREAD = "global_invocation_id"
 
 
-def instrument(source: Source) -> Instrumented:
-    """`source` is known to have no errors."""
-    return _Rewriter(File("", "", unshadow(source.text)[0]), source.names).result()
+def instrument(analysis: Analysis) -> Instrumented:
+    return _Rewriter(unshadowed(analysis)[0], analysis.module.source.names).result()
 
 
 class _Rewriter:
-    def __init__(self, file: File, titles: Mapping[str, str]) -> None:
-        self._file, self._titles = file, titles
-        self._line_starts = [0, *(m.end() for m in re.finditer("\n", file.text))]
-        self._analysis = analysis = analyse(Source.of(file))
+    def __init__(self, analysis: Analysis, titles: Mapping[str, str]) -> None:
+        self._analysis, self._titles = analysis, titles
+        text = analysis.module.source.text
+        self._line_starts = [0, *(m.end() for m in re.finditer("\n", text))]
         self._code, self._scope = analysis.usage.code, analysis.scope
         self._names = Names(self._code, self._scope.declarations)
         self._printers = Printers(self._code, self._scope)
@@ -60,7 +59,7 @@ class _Rewriter:
         self._edits += [
             (f.extent, "") for f in usage.functions if f.name not in unfollowed
         ]
-        text = spliced(self._file.text, self._edits)
+        text = spliced(module.source.text, self._edits)
         return found._replace(text="\n".join([text, *self._added, ""]))
 
     def _line(self, offset: int) -> int:

@@ -58,7 +58,11 @@ def gpu_context(
         for _, reason, entry in module.left_out
         if isinstance(entry, EntryPoint)
     ]
-    origins = module.source.line_map() if entry_points or lost else []
+    origins: list[LineRun] = []
+    if debug:
+        origins = debug.origins
+    elif entry_points or lost:
+        origins = module.source.line_map()
     named = [
         v for v in module.variables if v.dynamic or v.space is AddressSpace.IMMEDIATE
     ]
@@ -87,7 +91,7 @@ def gpu_context(
             or [view for view in lost if view.model.stage is stage]
             for stage in Stage
         },
-        "origins": debug.origins if debug else origins,
+        "origins": origins,
         "checked": debug and debug.shader,
         "checked_name": debug and scope.fresh("_CHECKED"),
         "kernels": Import(scope, "debug" if debug else "gpu"),

@@ -9,6 +9,8 @@ from enum import StrEnum, auto
 from ..model import Index, Struct
 from ..quirks.uniform_matrices import Twins
 from ..wgsl.syntax import hygiene
+from ..wgsl.syntax.comments import blank_comments
+from ..wgsl.syntax.parser import parse
 from .leaves import Leaf
 
 PREFIX = f"{hygiene.PREFIX}probe"
@@ -38,9 +40,12 @@ def unreadable_in_uniform(struct: Struct, leaves: Sequence[Leaf]) -> set[int]:
     }
 
 
-_unshadow = functools.lru_cache(maxsize=1)(
-    hygiene.unshadow
-)  # asked for each struct of a shader
+@functools.lru_cache(maxsize=1)  # asked once for each struct of a shader
+def _unshadow(source: str) -> tuple[str, dict[str, str]]:
+    """Rename the user's declarations that hide a name which the probe needs."""
+    declarations = parse(blank_comments(source)[0]).declarations
+    names = hygiene.renames((each.name for each in declarations), _NEEDED)
+    return hygiene.renamed(source, names) if names else source, names
 
 
 def batches(leaves: Sequence[Leaf]) -> list[list[int]]:
@@ -74,7 +79,7 @@ def probe_source(
 ) -> str:
     """Binding 0 is the struct. Then comes an array for each scalar type, in order of
     appearance, in which leaf `n` has element `n`."""
-    source, rename = _unshadow(source, _NEEDED)
+    source, rename = _unshadow(source)
     user = functools.partial(hygiene.renamed, names=rename)
 
     def declare(binding: int, name: str, held: str, space: str = _WRITABLE) -> None:

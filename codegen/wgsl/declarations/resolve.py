@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from ... import limits
 from ..._runtime_errors import ShaderError
-from ...diagnostics import Problem, Source
+from ...diagnostics import File, Problem, Source
 from ...layout import types
 from ...model import (
     ConstValue,
@@ -23,6 +23,7 @@ from ...model import (
 )
 from ...quirks.naga import layout_disputes
 from ..constants import arithmetic
+from ..syntax import hygiene
 from ..syntax.comments import blank_comments
 from ..syntax.hints import FUNCTION_HINTS, Comments
 from ..syntax.parser import parse
@@ -66,6 +67,17 @@ def analyse(source: Source) -> Analysis:
         problems.append(fatal)
     problems.sort(key=lambda problem: problem.span)
     raise ShaderError(map(source.diagnose, problems[: limits.ERRORS]))
+
+
+def unshadowed(analysis: Analysis) -> tuple[Analysis, dict[str, str]]:
+    """With no declaration that hides a name which our code needs, and their new names.
+
+    Every line stays in place.
+    """
+    if names := hygiene.renames(analysis.scope.declarations):
+        text = hygiene.renamed(analysis.module.source.text, names)
+        analysis = analyse(Source.of(File("", "", text)))
+    return analysis, names
 
 
 class _ModuleResolver:

@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from ...diagnostics import Span
-from .comments import blank_comments
 from .keywords import WORD
-from .parser import parse
 
 PREFIX = "wgsl_codegen_"
 """Of every name that we add to a shader."""
@@ -27,9 +25,6 @@ def spliced(text: str, edits: Iterable[tuple[Span, str]]) -> str:
     return "".join([*parts, text[position:]])
 
 
-def unshadow(source: str, needed: str = NEEDED) -> tuple[str, dict[str, str]]:
-    """Rename the declarations that hide a `needed` name. Every line stays in place."""
-    declarations = parse(blank_comments(source)[0]).declarations
-    hidden = [d.name for d in declarations if re.fullmatch(needed, d.name)]
-    names = {name: RENAMED + name for name in hidden}
-    return renamed(source, names) if names else source, names
+def renames(declared: Iterable[str], needed: str = NEEDED) -> dict[str, str]:
+    """A new name for each of a shader's own that hides a `needed` one."""
+    return {name: RENAMED + name for name in declared if re.fullmatch(needed, name)}
