@@ -180,16 +180,13 @@ class Source:
     ) -> list[LineRun]:
         """The origin of every line. One of several parts goes by its first word."""
         runs: list[LineRun] = []
-        line_starts: dict[str, list[int]] = {}
+        starts_of = functools.cache(line_starts)
         start, is_mapped = 1, False
         for text, file, offset, precision in _as_saved(self.pieces):
             head, newline, tail = text.partition("\n")
             skip = 1 if is_mapped or not (head.strip() or newline) else 0
             if not skip or tail:
-                if file.text not in line_starts:
-                    ends = re.finditer("\n", file.text)
-                    line_starts[file.text] = [0, *(end.end() for end in ends)]
-                line = bisect.bisect_right(line_starts[file.text], offset)
+                line = bisect.bisect_right(starts_of(file.text), offset)
                 exact = precision is not Precision.START
                 run = LineRun(
                     start + skip, name(file), line + skip if exact else line, exact
@@ -229,6 +226,10 @@ def _as_saved(pieces: Iterable[Piece]) -> Iterator[Piece]:
         if rest:
             file, offset = trace.locate(piece.offset + len(piece.text) - len(rest))
             yield from _as_saved([Piece(rest, file, offset, Precision.START)])
+
+
+def line_starts(text: str) -> list[int]:
+    return [0, *(end.end() for end in re.finditer("\n", text))]
 
 
 def _line_at(text: str, offset: int) -> str:

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from ..api import loads
-from ..emit.names import python_names
+from ..emit.names import distinct_titles, python_names
 from ..runtime import gpu
 from ..runtime.codecs.ndarrays import NDArray, describe
 from ..runtime.gpu.buffers.contents import is_struct
 from ..runtime.gpu.device.native import MIB, wrong_keyword
 from ..runtime.gpu.pipelines.origins import origin_of
 from ..wgsl.syntax.hygiene import PREFIX
-from .wrapper import STEPS, Column, Path, Wrapper, titled
+from .wrapper import STEPS, Column, Path, Wrapper
 
 _MAX_CHUNK = 128 * MIB
 
@@ -47,11 +47,10 @@ class Function:
             if override.name in wrapper.overrides
         ]
         variables = [name for name in self._variables if not name.startswith(PREFIX)]
-        keywords = titled(
-            [*variables, *self._immediate, *self._overrides], wrapper.titles
-        )
-        names = python_names(keywords, {"device"})
-        self._keywords = {names[title]: own for title, own in keywords.items()}
+        keywords = [*variables, *self._immediate, *self._overrides]
+        shown = distinct_titles(keywords, wrapper.titles)
+        names = python_names(shown.values(), {"device"})
+        self._keywords = {names[shown[own]]: own for own in keywords}
         """The wrapper's name for each of the caller's."""
         self._parameters = python_names(wrapper.parameters, {"device", *self._keywords})
         self.__signature__ = self._signature()

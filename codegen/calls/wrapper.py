@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
 from ..diagnostics import File, Problem, Source, UsageError, suggest
 from ..emit import reserved
-from ..emit.names import python_names
+from ..emit.names import distinct_titles, python_names
 from ..layout import types
 from ..model import Indexable, Scalar, Struct, Type, leaf_of
 from ..wgsl.declarations.entry_points import stage_of
@@ -161,15 +160,9 @@ fn {function.name}(@builtin(global_invocation_id) {PREFIX}id: vec3<u32>) {{
         self._variables.append(f"{slot} {variable};\n")
 
 
-def titled(names: Collection[str], titles: Mapping[str, str]) -> dict[str, str]:
-    """Each name by its title, unless it shares that."""
-    counts = Counter(titles.get(name, name) for name in names)
-    return {t if counts[t := titles.get(n, n)] == 1 else n: n for n in names}
-
-
 def _find(analysis: Analysis, name: str, titles: Mapping[str, str]) -> Declaration:
-    names = titled([function.name for function in analysis.usage.functions], titles)
-    functions = {title: analysis.scope.declarations[n] for title, n in names.items()}
+    shown = distinct_titles([each.name for each in analysis.usage.functions], titles)
+    functions = {shown[each.name]: each for each in analysis.usage.functions}
     if name in functions and stage_of(functions[name]):
         raise UsageError(f"`{name}` is an entry point, which a pipeline runs")
     known = [name for name, function in functions.items() if not stage_of(function)]

@@ -8,10 +8,9 @@ from __future__ import annotations
 
 import bisect
 import contextlib
-import re
 from collections.abc import Iterator, Mapping
 
-from ..diagnostics import Problem, Span
+from ..diagnostics import Problem, Span, line_starts
 from ..model import Instrumented, Stage, Struct
 from ..wgsl.declarations.resolve import Analysis, unshadowed
 from ..wgsl.syntax.hygiene import PREFIX, RENAMED, renamed, spliced
@@ -29,8 +28,7 @@ def instrument(analysis: Analysis) -> Instrumented:
 class _Rewriter:
     def __init__(self, analysis: Analysis, titles: Mapping[str, str]) -> None:
         self._analysis, self._titles = analysis, titles
-        text = analysis.module.source.text
-        self._line_starts = [0, *(m.end() for m in re.finditer("\n", text))]
+        self._line_starts = line_starts(analysis.module.source.text)
         self._code, self._scope = analysis.usage.code, analysis.scope
         self._names = Names(self._code, self._scope.declarations)
         self._printers = Printers(self._code, self._scope)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 from ..model import Module, Stage, Struct, Variable
@@ -18,6 +19,17 @@ def python_names(names: Iterable[str], taken: Collection[str]) -> dict[str, str]
             chosen[name] = free_name(python, taken, used)
             used.add(chosen[name])
     return chosen
+
+
+def distinct_titles(
+    names: Collection[str], titles: Mapping[str, str]
+) -> dict[str, str]:
+    """Two imported WESL declarations with one title keep the linker's names."""
+    counts = Counter(titles.get(name, name) for name in names)
+    return {
+        name: title if counts[title := titles.get(name, name)] == 1 else name
+        for name in names
+    }
 
 
 def member_names(struct: Struct) -> dict[str, str]:

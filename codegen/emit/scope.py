@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -44,12 +43,7 @@ class ModuleScope:
     ) -> None:
         everything = [*(struct.name for struct in structs), *declared, *inner]
         titles = {**(titles or {}), **{struct.name: struct.title for struct in structs}}
-        # Two imported WESL declarations with one name keep the linker's names.
-        counts = Counter(titles.get(name, name) for name in everything)
-        self.titles = {
-            name: title if counts[title := titles.get(name, name)] == 1 else name
-            for name in everything
-        }
+        self.titles = names.distinct_titles(everything, titles)
         reserved = {*identifiers.ON_MODULES, *reserved}
         public = everything[: len(structs) + len(declared)]
         chosen = names.python_names((self.titles[name] for name in public), reserved)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from ...diagnostics import Span
+from ...diagnostics import File, Piece, Source, Span
 from .keywords import WORD
 
 PREFIX = "wgsl_codegen_"
@@ -18,11 +18,8 @@ def renamed(text: str, names: Mapping[str, str]) -> str:
 
 def spliced(text: str, edits: Iterable[tuple[Span, str]]) -> str:
     """Each span gives way to its text. They must not overlap."""
-    parts, position = [], 0
-    for (start, end), new in sorted(edits):
-        parts += [text[position:start], new]
-        position = end
-    return "".join([*parts, text[position:]])
+    file = File("", "", text)
+    return Source.of(file).edited((at, Piece(new, file, 0)) for at, new in edits).text
 
 
 def renames(declared: Iterable[str], needed: str = NEEDED) -> dict[str, str]:
