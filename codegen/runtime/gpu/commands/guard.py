@@ -135,7 +135,7 @@ class Guard:
 
     def _open(self, log: Log) -> None:
         with self._lock:
-            self.passes += log not in self.logs and not log.is_bundle
+            self.passes += log.serial < 0 and not log.is_bundle
             self.logs.add(log)
             if len(self._unsubmitted) % _LOGS_PER_LOOK == _LOGS_PER_LOOK - 1:
                 self.look()

@@ -325,7 +325,10 @@ class CommandList:
 
     def start_timer(self) -> Timer:
         self.submit()
-        self.timer = self.timer or Timer(self.device, lambda own: self._send(own, 0))
+        if self.timer is None:
+            self.timer = Timer(
+                self.device, self.staging(), lambda own: self._send(own, 0)
+            )
         return self.timer
 
     def wait(self) -> None:

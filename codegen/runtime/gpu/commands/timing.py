@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import time
+from array import array
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from ..device import quirks
 from ..device.native import USAGE, Device
+from ..device.staging import Readback, Staging
 from .data import Command, Scope, describe
 
 Send: TypeAlias = Callable[[Sequence[Any]], None]
@@ -73,15 +75,14 @@ class Timer:
     """It waits for each part, and tells its `listeners` the label, and then the ticks
     between two timestamps or the seconds by the clock."""
 
-    def __init__(self, device: Device, send: Send) -> None:
-        self._device, self._send = device, send
+    def __init__(self, device: Device, staging: Staging, send: Send) -> None:
+        self._device, self._staging, self._send = device, staging, send
         self._fence = quirks.SubmitProbe(device)
         self.listeners: list[Callable[[Label, int, float], None]] = []
         self.has_timestamps = "timestamp-query" in device.features
         if self.has_timestamps:
             self._queries = device.create_query_set(type="timestamp", count=4)
             self._ticks = device.create_buffer(size=32, usage="QUERY_RESOLVE|COPY_SRC")
-            self._landed: Any = None
             self._first = self._both_clocks()
 
     def send(self, part: Sequence[Command], buffers: Sequence[Any], send: Send) -> None:
@@ -150,17 +151,10 @@ class Timer:
         return encoder
 
     def _by_timestamps(self, buffers: Sequence[Any], send: Send) -> tuple[int, int]:
-        # If Ctrl-C leaves it mapped, a submit that names it again would abort.
-        landed, self._landed = self._landed, None
-        landed = landed or self._device.create_buffer(
-            size=32, usage="MAP_READ|COPY_DST"
-        )
         before, after = self._stamp(0), self._stamp(2)
+        readback, ticks = Readback(self._staging, 32), array("Q")
         after.resolve_query_set(self._queries, 0, 4, self._ticks, 0)
-        after.copy_buffer_to_buffer(self._ticks, 0, landed, 0, 32)
+        after.copy_buffer_to_buffer(self._ticks, 0, readback.raw, 0, 32)
         send([before.finish(), *buffers, after.finish()])
-        landed.map_sync(quirks.READ_MODE)
-        start, _, end, _ = landed.read_mapped().cast("Q")
-        landed.unmap()
-        self._landed = landed
-        return start, end
+        readback.wait(ticks.frombytes)
+        return ticks[0], ticks[2]
