@@ -42,7 +42,8 @@ def build(
     types_only = (
         all(t.types_only for t in targets) if targets else options.common.types_only
     )
-    parts = ("gpu",) * (not types_only) + ("debug",) * any(t.debug for t in targets)
+    is_wanted = {"gpu": not types_only, "debug": any(t.debug for t in targets)}
+    parts = tuple(part for part in is_wanted if is_wanted[part])
     support = "-".join(["support", *parts])
     entries: Entries = {
         key: cached[key]

@@ -22,6 +22,7 @@ _OPENERS = ("(", "[", "TEMPLATE_START")
 _CLOSERS = (")", "]", "TEMPLATE_END")
 _CONSTANT = ("const", "alias", "struct")
 _NEVER_CONSTANT = ("subgroup", "quad", *naga.NOT_EVALUATED)
+_NO_FUNCTION = Declaration("", "", (0, 0))
 _VECTOR = re.compile("vec([234])[fhiu]?")
 _MATRIX = re.compile("mat([234])x([234])[fh]?")
 
@@ -72,7 +73,7 @@ class Names:
         if declaration.keyword == "struct":
             return {each.name: self.define(each) for each in declaration.children}
         node = declaration.type or declaration.value
-        return Reader(self, node.span, declaration).result.shape if node else None
+        return Reader(self, node.span).result.shape if node else None
 
 
 class Reader:
@@ -81,19 +82,19 @@ class Reader:
     It raises a Problem for text beyond the scanner's limits.
     """
 
-    def __init__(self, names: Names, span: Span, within: Declaration) -> None:
+    def __init__(
+        self, names: Names, span: Span, within: Declaration = _NO_FUNCTION
+    ) -> None:
         self._names, self._start = names, span[0]
-        self._code = names.code[slice(*span)]
-        self._tokens = [token for part in Scanner(self._code, {}) for token in part]
+        scanner = Scanner(names.code[slice(*span)], {})
+        self._tokens = [token for part in scanner for token in part]
         self._texts = self._words()
         self._parts: dict[int, list[int]] = {}
         """For each opening bracket: itself, its commas, and its closing bracket."""
         self._match_brackets()
         words = {t.text for t in self._tokens if t.type == "NAME"}
-        is_body = span[0] > within.body[0] > 0
-        scope = within if is_body else within._replace(children=())
-        self._meanings = dict(meanings(scope, self._texts, words))
-        self._parameters = [Operand(p.name, names.define(p)) for p in scope.children]
+        self._meanings = dict(meanings(within, self._texts, words))
+        self._parameters = [Operand(p.name, names.define(p)) for p in within.children]
         self._locals: dict[int, Operand] = {}
 
         self.subscripts: list[Subscript] = []
