@@ -1,11 +1,10 @@
 """Typed, fast Python bindings for WGSL shaders."""
 
-from ._runtime_errors import ShaderError, ShaderWarning
-from .api import generate, load, loads
-from .builder.incremental import Report
-from .builder.output import Change
-from .calls import function
-from .diagnostics import Diagnostic, UsageError
+import importlib
+from typing import TYPE_CHECKING
+
+from .runtime.errors import ShaderError, ShaderWarning
+from .runtime.packages import VERSION as __version__
 
 __all__ = [
     "Change",
@@ -14,8 +13,37 @@ __all__ = [
     "ShaderError",
     "ShaderWarning",
     "UsageError",
+    "__version__",
     "function",
     "generate",
     "load",
     "loads",
 ]
+
+if TYPE_CHECKING:
+    from .api import generate, load, loads
+    from .builder.incremental import Report
+    from .builder.output import Change
+    from .calls import function
+    from .diagnostics import Diagnostic, UsageError
+else:
+    # Generated modules import `codegen.runtime`, which runs this file. So the
+    # generator is imported only when a program asks for one of its names.
+    _HOMES = {
+        "Change": ".builder.output",
+        "Diagnostic": ".diagnostics",
+        "Report": ".builder.incremental",
+        "UsageError": ".diagnostics",
+        "function": ".calls",
+        "generate": ".api",
+        "load": ".api",
+        "loads": ".api",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(_HOMES[name], __name__), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *_HOMES]

@@ -29,6 +29,7 @@ def generate(
     preprocess: Preprocess | str | None = None,
     types_only: bool = False,
     debug: bool = False,
+    standalone: bool = False,
     exclude: Paths = (),
     shaders: Sequence[Mapping[str, Any]] = (),
     check: bool = False,
@@ -37,11 +38,13 @@ def generate(
 
     Each of `shaders` has options for some `files`, as in `pyproject.toml`.
     With `debug`, `run` checks indices and looks for NaNs, and can print.
+    With `standalone`, the package has a copy of the runtime, and needs only numpy.
     With `check`, nothing is written, and the report's `changes` say what would be.
     Raises ShaderError or UsageError, with the output unchanged.
     """
     table = _table(include, define, prelude, preprocess, types_only, debug)
     table.update(inputs=inputs, output=output, exclude=exclude, shaders=shaders)
+    table.update(standalone=standalone)
     options = parse_options(table)
     if not options.inputs or not options.output:
         raise UsageError("generate() needs at least one input, and an output")

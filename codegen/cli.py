@@ -11,12 +11,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from . import console
-from ._runtime_errors import ShaderError
 from .builder.incremental import build
 from .builder.project import Project
 from .config import black_settings, configured
 from .diagnostics import UsageError
 from .options import Options, ShaderOptions, parse_options
+from .runtime.errors import ShaderError
+from .runtime.packages import VERSION
 
 if TYPE_CHECKING:
     from .builder.compiler import Compiled
@@ -28,7 +29,7 @@ def _parser() -> argparse.ArgumentParser:
         usage="%(prog)s [INPUT ...] [-o DIR] [options]",
         description="Generate typed Python bindings from WGSL shaders.",
         epilog="[tool.wgsl-codegen] in pyproject.toml can hold the inputs, the output "
-        "and the options from --include to --debug, also for single shaders. Exit "
+        "and the options from --include to --standalone. Exit "
         "status: 1 for a shader error or stale output, 2 for wrong usage.",
         allow_abbrev=False,
         # Asking the terminal for its width would import shutil on every build.
@@ -62,13 +63,19 @@ def _parser() -> argparse.ArgumentParser:
         "--types-only",
         action="store_const",
         const=True,
-        help="generate no GPU classes and no GPU support code",
+        help="generate no GPU classes",
     )
     add(
         "--debug",
         action="store_const",
         const=True,
         help="make run() check indices, find NaNs and print",
+    )
+    add(
+        "--standalone",
+        action="store_const",
+        const=True,
+        help="copy the runtime into the output, which then needs only numpy",
     )
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--check", action="store_true", help="write nothing; fail if out of date")
@@ -84,6 +91,7 @@ def _parser() -> argparse.ArgumentParser:
         action="store_true",
         help="confirm every offset on this machine's GPU",
     )
+    add("--version", action="version", version=f"%(prog)s {VERSION}")
     return parser
 
 
@@ -91,7 +99,7 @@ def _options(arguments: argparse.Namespace, reports: bool) -> Options:
     """Inputs and output replace those of pyproject.toml; the lists add to its own."""
     stored = configured()
     only_reports = reports and not (arguments.check or arguments.watch)
-    keys = ("inputs", "output", "exclude", *ShaderOptions._fields)
+    keys = ("inputs", "output", "standalone", "exclude", *ShaderOptions._fields)
     given = parse_options({key: getattr(arguments, key) for key in keys})
     options = Options(
         given.inputs or stored.inputs,
@@ -100,6 +108,7 @@ def _options(arguments: argparse.Namespace, reports: bool) -> Options:
         (*stored.exclude, *given.exclude),
         stored.common.updated(given.common),
         stored.rules,
+        given.standalone or stored.standalone,
     )
     # Without stored inputs, only a build is sure to name all of the project's shaders.
     is_whole = (

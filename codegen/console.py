@@ -8,10 +8,10 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TextIO
 
-from ._runtime_errors import ShaderError
 from .builder.incremental import Report
 from .builder.output import Change
 from .diagnostics import printable
+from .runtime.errors import ShaderError
 
 _NAMED = 3
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ._runtime_errors import ShaderError
+from .runtime.errors import ShaderError
 
 Span = tuple[int, int]
 """Start and end offsets in the assembled text."""

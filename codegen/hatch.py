@@ -10,12 +10,12 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from hatchling.plugin import hookimpl
 
 from . import console
-from ._runtime_errors import ShaderError
 from .builder.incremental import build
 from .builder.project import Project
 from .config import configured
 from .diagnostics import UsageError
 from .patterns import is_inside, relative
+from .runtime.errors import ShaderError
 
 
 class WgslCodegenHook(BuildHookInterface):  # type: ignore[type-arg, unused-ignore]
@@ -29,6 +29,8 @@ class WgslCodegenHook(BuildHookInterface):  # type: ignore[type-arg, unused-igno
             folder = relative(options.output, self.root).replace(os.sep, "/")
             if folder == "." or not is_inside(options.output, self.root):
                 raise UsageError("the output must be a folder inside the project")
+            if options.standalone is None:  # the wheel's users have no generator
+                options = options._replace(standalone=True)
             report = build(Project(options))
         except (ShaderError, UsageError) as error:
             console.show_error(error)

@@ -72,6 +72,8 @@ class Options(NamedTuple):
     exclude: tuple[Pattern, ...] = ()
     common: ShaderOptions = ShaderOptions()
     rules: tuple[Rule, ...] = ()
+    standalone: bool | None = None
+    """Whether the output has its own copy of the runtime. None if no one has said."""
     stored_values: frozenset[str] | None = None
     """Set if the command names only some of a project's shaders. These values from
     `pyproject.toml`, and its rules, may then be meant for the others."""
@@ -79,8 +81,8 @@ class Options(NamedTuple):
 
 def parse_options(table: Mapping[str, Any], base: str = "", where: str = "") -> Options:
     """Paths in `table` are relative to `base`. Errors start with `where`."""
-    keys = ("inputs", "output", "exclude", "shaders", *ShaderOptions._fields)
-    given = _Table(table, keys, base, where)
+    keys = ("inputs", "output", "standalone", "exclude", "shaders")
+    given = _Table(table, (*keys, *ShaderOptions._fields), base, where)
     output, rules = table.get("output"), table.get("shaders", ())
     if not isinstance(output, str | os.PathLike | None):
         raise given.wrong("output", "a path")
@@ -94,6 +96,7 @@ def parse_options(table: Mapping[str, Any], base: str = "", where: str = "") -> 
         given.patterns("exclude"),
         given.shader_options(),
         tuple(_rule(rule, base, f"{where}shaders: ") for rule in rules),
+        given.switch("standalone"),
     )
 
 
@@ -148,11 +151,11 @@ class _Table:
             self._defines(),
             self.paths("prelude"),
             self._preprocess(),
-            self._switch("types_only"),
-            self._switch("debug"),
+            self.switch("types_only"),
+            self.switch("debug"),
         )
 
-    def _switch(self, key: str) -> bool | None:
+    def switch(self, key: str) -> bool | None:
         given = self._table.get(key)
         if not isinstance(given, bool | None):
             raise self.wrong(key, "true or false")

@@ -9,13 +9,13 @@ from collections.abc import Callable, Collection
 import watchfiles
 
 from . import console
-from ._runtime_errors import ShaderError
 from .builder.discovery import Watched
 from .builder.incremental import build
 from .builder.project import Project
 from .config import find_pyproject
 from .diagnostics import UsageError
 from .options import Options
+from .runtime.errors import ShaderError
 from .wgsl.sources.helpers import LIBRARIES
 
 _QUIET_MS = 4  # an editor's rename follows its write within this

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from .._runtime_errors import ShaderError
 from ..diagnostics import Diagnostic
 from ..emit.module import Home, render_module
 from ..emit.pipelines import DebugBuild
 from ..model import Module
+from ..runtime.errors import ShaderError
 from ..seal import seal
 from ..wgsl.declarations.resolve import Analysis, analyse
 from ..wgsl.sources.values import with_values

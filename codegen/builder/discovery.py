@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .._runtime_errors import ShaderError
 from ..diagnostics import Diagnostic, UsageError
 from ..options import Options
+from ..runtime.errors import ShaderError
 from ..wgsl.sources.files import portable
 from ..wgsl.wesl import manifest
 from ..wgsl.wesl.manifest import Manifest

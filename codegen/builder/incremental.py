@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .._runtime_errors import ShaderError
 from ..config import black_settings
-from ..emit.support import package_markers, support_files
+from ..emit.support import Support, package_markers, support_files
+from ..runtime.errors import ShaderError
 from .cache import CACHE, Entries, cache_text, read_cache
 from .output import Change, OutputFolder
 from .project import Project
@@ -42,18 +42,21 @@ def build(
     types_only = (
         all(t.types_only for t in targets) if targets else options.common.types_only
     )
-    is_wanted = {"gpu": not types_only, "debug": any(t.debug for t in targets)}
-    parts = tuple(part for part in is_wanted if is_wanted[part])
-    support = "-".join(["support", *parts])
+    support = Support(
+        is_standalone=bool(options.standalone),
+        has_gpu=not types_only,
+        has_debug=any(target.debug for target in targets),
+    )
+    support_key = digest(repr(support))
     entries: Entries = {
         key: cached[key]
-        for key in (*keys.values(), support)
+        for key in (*keys.values(), support_key)
         if key in cached and _holds(folder, cached[key])
     }
     files: dict[str, str] = {}
-    if support not in entries:
-        files |= support_files(parts)
-        entries[support] = _digests(files)
+    if support_key not in entries:
+        files |= support_files(support)
+        entries[support_key] = _digests(files)
     diagnostics = list(project.diagnostics)
     stale = [target for target in targets if keys[target.label] not in entries]
     results = (

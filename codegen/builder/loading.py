@@ -10,10 +10,9 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from .. import runtime
 from ..emit.support import package_markers
 from ..model import Module
-from ..runtime import gpu
+from ..runtime import debug, gpu, interface
 from ..runtime.pickles.format1 import stand_in_for_old_modules
 from ..runtime.pickles.lookup import LOADED
 from ..runtime.structs.compiled import publish_source
@@ -24,6 +23,9 @@ from .targets import digest
 
 _LOCK = threading.RLock()
 stand_in_for_old_modules()
+_RUNTIME = ModuleType(RUNTIME)
+"""What these packages have in place of a file `_runtime.py`."""
+vars(_RUNTIME).update(vars(interface), debug=debug)
 
 
 class Loaded(NamedTuple):
@@ -69,7 +71,7 @@ def _import(
     package: str, files: Mapping[str, str], names: Sequence[str]
 ) -> dict[str, ModuleType]:
     """Nothing stays in `sys.modules`, so the package is freed with its last class."""
-    support = {f"{package}.{RUNTIME}": runtime, f"{package}.gpu": gpu}
+    support = {f"{package}.{RUNTIME}": _RUNTIME, f"{package}.gpu": gpu}
     importer = _Importer(package, files)
     sys.modules.update(support)
     sys.meta_path.insert(0, importer)
@@ -89,7 +91,7 @@ def _import(
         for cls in (cls for cls in classes if cls.__module__ == name):
             cls.__loaded__ = loaded
             # `get_type_hints` would look for the annotations' names in `sys.modules`.
-            if issubclass(cls, runtime.StructValue):
+            if issubclass(cls, interface.StructValue):
                 cls.__annotations__.update(
                     inspect.get_annotations(
                         cls, globals=vars(module), locals={}, eval_str=True

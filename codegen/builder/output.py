@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from enum import StrEnum
 
 from ..diagnostics import UsageError
-from ..seal import is_intact, is_ours
+from ..seal import is_intact, is_ours, is_runtime
 from ..wgsl.sources.files import native, portable
 from .discovery import is_searched
 from .writing import replace_files
@@ -83,9 +83,8 @@ class OutputFolder:
                 )
         for path, found in self.texts.items():
             if path not in wanted and is_ours(path, found):
-                intact = is_intact(path, found)
-                changes[path] = Change.LEFT_OVER if intact else Change.LEFT_OVER_EDITED
-        staying = (p for p in self.texts if changes.get(p) is not Change.LEFT_OVER)
+                changes[path] = _left_over(path, found)
+        staying = self.texts.keys() - _to_remove(changes, wanted)
         self._require_nothing_hidden({*staying, *wanted}, wanted)
         return dict(sorted(changes.items()))
 
@@ -131,7 +130,7 @@ class OutputFolder:
         ):
             write[path] = files[path].encode()
         write |= {path: text.encode() for path, text in others.items()}
-        remove = [*map(native, by_change[Change.LEFT_OVER])]
+        remove = [*map(native, _to_remove(changes, files))]
         if write or remove:
             replace_files(self.root, {native(p): d for p, d in write.items()}, remove)
         return backups
@@ -146,6 +145,21 @@ class OutputFolder:
             ):
                 break
         return backup
+
+
+def _left_over(path: str, text: str) -> Change:
+    if is_intact(path, text):
+        return Change.LEFT_OVER
+    # `_runtime.py` and `_runtime/` would hide each other, so an edit is set aside.
+    return Change.HAND_EDITED if is_runtime(path) else Change.LEFT_OVER_EDITED
+
+
+def _to_remove(changes: Mapping[str, Change], wanted: Collection[str]) -> list[str]:
+    return [
+        path
+        for path, change in changes.items()
+        if change in (Change.LEFT_OVER, Change.HAND_EDITED) and path not in wanted
+    ]
 
 
 def _folders_of(path: str) -> Iterator[str]:

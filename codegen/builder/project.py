@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from .._runtime_errors import ShaderError
 from ..diagnostics import Diagnostic, File, UsageError
 from ..emit.identifiers import is_fixed, module_name
 from ..options import Defines, Options, Rule
 from ..patterns import Pattern, relative
+from ..runtime.errors import ShaderError
 from ..wgsl.sources.files import is_python, is_wesl
 from .discovery import Input, Manifests, Watched, find_inputs
 from .reading import Disk, FileReader

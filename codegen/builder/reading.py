@@ -8,9 +8,9 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from .._runtime_errors import ShaderError
 from ..diagnostics import File, UsageError, suggest
 from ..options import Include, Preprocess, ShaderOptions
+from ..runtime.errors import ShaderError
 from ..wgsl.sources.files import native, portable, read_file
 from .discovery import Input, Manifests, Watched
 

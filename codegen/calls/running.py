@@ -13,9 +13,11 @@ import numpy as np
 
 from ..api import loads
 from ..emit.names import distinct_titles, python_names
-from ..runtime import gpu
+from ..runtime import debug, gpu
+from ..runtime.codecs.layout import StructLayout
+from ..runtime.codecs.members import StructData
 from ..runtime.codecs.ndarrays import NDArray, describe
-from ..runtime.gpu.buffers.contents import is_struct
+from ..runtime.foreign import describe_foreign
 from ..runtime.gpu.device.native import MIB, wrong_keyword
 from ..runtime.gpu.pipelines.origins import origin_of
 from ..wgsl.syntax.hygiene import PREFIX
@@ -34,6 +36,11 @@ class Function:
         if not (hasattr(module, "SOURCE") and isinstance(name, str)):
             got = f"{describe(module)} and {describe(name)}"
             raise TypeError(f"expected a shader's module and a name, got {got}")
+        if any(map(describe_foreign, vars(module).values())):
+            raise TypeError(
+                f"{module.__name__} is part of a standalone package, whose runtime is "
+                "its own. Pass the same shader from codegen.load instead"
+            )
         self._name = name
         self._structs = dict(module.STRUCTS)  # a reload would put others there
         titles = getattr(module, "__titles__", {})
@@ -119,8 +126,8 @@ class Function:
         names, members = _members_at(paths, path), value
         if isinstance(value, SimpleNamespace):
             members = vars(value)
-        elif layout := getattr(type(value), "layout", None):
-            members = {name: getattr(value, name) for name in layout.by_attribute}
+        elif isinstance(value, StructData):
+            members = {name: getattr(value, name) for name in value.layout.by_attribute}
         if not isinstance(members, Mapping) or members.keys() != {*names}:
             got = [*members] if isinstance(members, Mapping) else describe(value)
             raise TypeError(
@@ -184,7 +191,7 @@ class Function:
 
     def _result(self, column: Column, items: NDArray) -> Any:
         leaf = self._codec(column).leaf
-        if not is_struct(leaf):
+        if not isinstance(leaf, StructLayout):
             return leaf.wrap(items.astype(bool) if column.is_bool else items)
         title = self._wrapper.titles.get(leaf.name, leaf.name)
         own = (self._structs.get(leaf.name) or self._structs[title]).layout
@@ -193,15 +200,14 @@ class Function:
 
 def _entry_point(module: ModuleType, wrapper: Wrapper) -> Any:
     """It is a debug build if the module is, and points at the same author's lines."""
-    names = vars(module)
-    shaders = (v for v in names.values() if getattr(v, "module", None) is names)
+    shaders = (v for v in vars(module).values() if isinstance(v, gpu.Shader))
     shader = next(shaders, None)
-    wrapped = loads(wrapper.text, debug=hasattr(shader, "checked"))
+    wrapped = loads(wrapper.text, debug=isinstance(shader, debug.Shader))
     (found,) = (v for v in vars(wrapped).values() if isinstance(v, gpu.ComputeEntry))
     entry: Any = copy.copy(found)
     entry.shader = own = copy.copy(entry.shader)
-    origins = [gpu.LineOrigin(1, f"{module.__name__.rpartition('.')[2]}.SOURCE", 1)]
-    origins = shader.origins if shader else origins
+    source = f"{module.__name__.rpartition('.')[2]}.SOURCE"
+    origins = shader.origins if shader else [gpu.LineOrigin(1, source, 1)]
     # Our own lines stand for the function's first.
     file, line, _ = origin_of(wrapper.line, origins)
     first = module.SOURCE.count("\n") + 2
@@ -209,7 +215,6 @@ def _entry_point(module: ModuleType, wrapper: Wrapper) -> Any:
         *(o for o in origins if o.start < first),
         gpu.LineOrigin(first, file, line, False),
     ]
-    own.category = getattr(shader, "category", None)
     return entry
 
 

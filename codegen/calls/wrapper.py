@@ -122,7 +122,7 @@ fn {function.name}(@builtin(global_invocation_id) {PREFIX}id: vec3<u32>) {{
         type_ = self._crossing_type(declared, path)
         if isinstance(type_, Struct) and type_.unshareable:
             members = self._analysis.scope.declarations[type_.name].children
-            names = python_names((m.name for m in members), reserved.on_structs())
+            names = python_names((m.name for m in members), reserved.ON_STRUCTS)
             for m in members:
                 yield from self._columns(f"{place}.{m.name}", m, *path, names[m.name])
             return

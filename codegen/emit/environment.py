@@ -61,11 +61,5 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def template_source(name: str) -> str:
-    environment = _environment()
-    assert environment.loader
-    return environment.loader.get_source(environment, name)[0]
-
-
 def template(name: str) -> jinja2.Template:
     return _environment().get_template(name)

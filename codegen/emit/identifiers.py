@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 
-from ..seal import ERRORS, RUNTIME
+from ..seal import RUNTIME
 
 SHARED = "_shared"
 ON_MODULES = frozenset(
@@ -42,6 +42,6 @@ def module_name(file_name: str) -> tuple[str, ...]:
     special = ("__init__", "__main__", "__pycache__")
     names = [free_name(identifier(part), special) for part in parts]
     # Some file systems ignore case.
-    if names[0].casefold() in ("gpu", RUNTIME, ERRORS, SHARED):
+    if names[0].casefold() in ("gpu", RUNTIME, SHARED):
         names[0] += "_"
     return tuple(names)

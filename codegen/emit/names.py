@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
-from ..model import Module, Stage, Struct, Variable
+from ..model import EntryPoint, Module, Stage, Struct, Variable
 from . import reserved
 from .identifiers import free_name
 
@@ -34,7 +34,7 @@ def distinct_titles(
 
 def member_names(struct: Struct) -> dict[str, str]:
     members = (member.name for member in struct.members)
-    return python_names(members, reserved.on_structs())
+    return python_names(members, reserved.ON_STRUCTS)
 
 
 def keywords(module: Module, titles: Mapping[str, str]) -> dict[str, str]:
@@ -43,14 +43,13 @@ def keywords(module: Module, titles: Mapping[str, str]) -> dict[str, str]:
     variables = [variable.name for variable in (*module.variables, *lost)]
     overrides = [override.name for override in module.overrides]
     entry_points = *module.entry_points, *(each.declared for each in module.left_out)
-    renders = any(getattr(e, "stage", None) is Stage.VERTEX for e in entry_points)
+    renders = any(
+        isinstance(each, EntryPoint) and each.stage is Stage.VERTEX
+        for each in entry_points
+    )
+    on_pipelines = reserved.ON_RENDER_PIPELINES if renders else reserved.ON_PIPELINES
     found: dict[str, str] = {}
-    for names in filter(None, (variables, overrides)):
-        taken = (
-            reserved.on_groups()
-            if names is variables
-            else reserved.on_pipelines(renders)
-        )
+    for names, taken in (variables, reserved.ON_GROUPS), (overrides, on_pipelines):
         chosen = python_names((titles[name] for name in names), taken)
         found |= {name: chosen[titles[name]] for name in names}
     return found

@@ -67,9 +67,9 @@ def gpu_context(
         v for v in module.variables if v.dynamic or v.space is AddressSpace.IMMEDIATE
     ]
 
-    def keywords_beside(template: str) -> list[tuple[str, str]]:
+    def keywords_beside(method: str) -> list[tuple[str, str]]:
         """The name and annotation of each of those, beside a method's own keywords."""
-        taken = reserved.parameters_in(template) if template else ()
+        taken = reserved.KEYWORDS_OF[method]
         return [
             (name + "_" * (name in taken), _given_for(variable, scope))
             for variable in named

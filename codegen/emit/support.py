@@ -1,17 +1,61 @@
-"""The files of a generated package that no shader gives: the runtime, and markers."""
+"""The files of a generated package that no shader gives.
+
+Its modules reach the runtime through `_runtime`, so they are the same in both forms.
+That is a few lines which import `codegen.runtime`, or else a package with a copy of it.
+"""
 
 from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
-from ..seal import ERRORS, RUNTIME, seal
+from ..runtime.packages import INTERFACE, VERSION
+from ..seal import RUNTIME, seal
 from .identifiers import SHARED
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__))
-_RUNTIME_FOLDER = os.path.join(_PACKAGE, "runtime")
-_GPU = f'''# ruff: noqa: F401, F403, RUF100
+_RUNTIME_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "runtime")
+_UNFORMATTED = "# fmt: off\n"
+"""A formatter with other settings must leave a file be, or it counts as edited."""
+_REGISTER = f'register(__name__, interface={INTERFACE}, version="{VERSION}")\n'
+_UNPICKLE = '''
+
+def unpickle_type(*fields: object) -> object:
+    """Pickles of this package's structs name this function."""
+    return load_stored_type(__name__.rpartition(".")[0], *fields)
+'''
+_ON_INSTALLED_RUNTIME = f'''# ruff: noqa: E402, F401, F403, F405, I001, PLC0414, RUF100
+"""This package runs on the runtime of the installed wgsl-codegen."""
+
+try:
+    from codegen.runtime.packages import register
+except ImportError as error:
+    raise ImportError(
+        f"{{__package__}} needs wgsl-codegen {VERSION} or later (not `codegen` on "
+        "PyPI). Install it, or generate the package with --standalone"
+    ) from error
+
+{_REGISTER}
+from codegen.runtime.interface import *
+'''
+_INSTALLED_DEBUG = "from codegen.runtime import debug as debug\n"
+_INSTALLED_GPU = f'''# ruff: noqa: F401, F403, I001, RUF100
+"""Buffers, bind groups, pipelines and textures."""
+
+from . import {RUNTIME}  # checks that the installed runtime serves this package
+
+from codegen.runtime.gpu import *
+from codegen.runtime.gpu import __all__
+'''
+_ON_COPIED_RUNTIME = f'''# ruff: noqa: F403, F405, RUF100
+"""This package's own copy of the runtime. It needs only numpy."""
+
+from .interface import *
+from .packages import register
+
+{_REGISTER}'''
+_COPIED_GPU = f'''# ruff: noqa: F401, F403, RUF100
 """Buffers, bind groups, pipelines and textures."""
 
 from .{RUNTIME}.gpu import *
@@ -19,32 +63,46 @@ from .{RUNTIME}.gpu import __all__
 '''
 _SHARED = f'''"""Structs that several shaders import."""
 
-from ..{RUNTIME}.pickles.format1 import stand_in_for_old_modules
+from ..{RUNTIME} import stand_in_for_old_modules
 
 stand_in_for_old_modules(__name__)
 '''
 
 
-def _copy(source: str, path: str) -> str:
-    """A formatter with other settings must leave it be, or it counts as edited."""
-    with open(source, encoding="utf-8") as file:
-        return seal(path, f"# fmt: off\n{file.read()}")
+class Support(NamedTuple):
+    """What a package needs beside its modules."""
+
+    is_standalone: bool
+    has_gpu: bool
+    has_debug: bool
 
 
 @functools.cache
-def support_files(parts: tuple[str, ...]) -> Mapping[str, str]:
-    """`parts` has those of the runtime's folders `gpu` and `debug` that are wanted."""
-    with_gpu = "gpu" in parts
-    unwanted = tuple(f"/{part}" for part in ("gpu", "debug") if part not in parts)
-    sources = {f"{ERRORS}.py": f"{_PACKAGE}/{ERRORS}.py"} if with_gpu else {}
+def support_files(support: Support) -> Mapping[str, str]:
+    files = {f"{SHARED}/__init__.py": _SHARED}
+    if support.is_standalone:
+        for path, text in _runtime_sources(support):
+            files[f"{RUNTIME}/{path}"] = _UNFORMATTED + text
+        files[f"{RUNTIME}/__init__.py"] = _UNFORMATTED + _ON_COPIED_RUNTIME + _UNPICKLE
+    else:
+        debug = _INSTALLED_DEBUG if support.has_debug else ""
+        imports = _ON_INSTALLED_RUNTIME + debug
+        files[f"{RUNTIME}.py"] = _UNFORMATTED + imports + _UNPICKLE
+    if support.has_gpu:
+        files["gpu.py"] = _COPIED_GPU if support.is_standalone else _INSTALLED_GPU
+    return {path: seal(path, text) for path, text in files.items()}
+
+
+def _runtime_sources(support: Support) -> Iterator[tuple[str, str]]:
+    """The path within the runtime, and the text, of each file that a copy needs."""
+    is_wanted = {"gpu": support.has_gpu, "debug": support.has_debug}
     for folder, _, names in sorted(os.walk(_RUNTIME_FOLDER)):
-        inner = folder.removeprefix(_RUNTIME_FOLDER).replace(os.sep, "/")
-        if not inner.startswith(unwanted):
-            for name in sorted(name for name in names if name.endswith(".py")):
-                sources[f"{RUNTIME}{inner}/{name}"] = os.path.join(folder, name)
-    files = {path: _copy(source, path) for path, source in sources.items()}
-    made = {f"{SHARED}/__init__.py": _SHARED} | ({"gpu.py": _GPU} if with_gpu else {})
-    return files | {path: seal(path, text) for path, text in made.items()}
+        for name in sorted(names):
+            source = os.path.join(folder, name)
+            parts = os.path.relpath(source, _RUNTIME_FOLDER).split(os.sep)
+            if name.endswith(".py") and is_wanted.get(parts[0], True):
+                with open(source, encoding="utf-8") as file:
+                    yield "/".join(parts), file.read()
 
 
 def package_markers(paths: Iterable[str]) -> dict[str, str]:

@@ -16,6 +16,7 @@ from support import ROOT, SAMPLES, code_blocks, python, run, succeeds, tree, wri
 import codegen
 
 ON_PATH = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+WITHOUT_US = "import sys; sys.modules['codegen'] = None; "
 IDENTITY = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
 
 
@@ -131,7 +132,7 @@ def test_the_bindings_reach_the_wheel_though_git_ignores_them(here, project, too
         succeeds(
             python(
                 "-c",
-                "from app.generated.a import A; print(A.layout.size)",
+                WITHOUT_US + "from app.generated.a import A; print(A.layout.size)",
                 cwd="unpacked",
             )
         )
@@ -160,6 +161,15 @@ def test_the_hatch_wheel_has_the_bindings_wherever_they_lie(here, top, output, p
         assert len(wheel.namelist()) == len(set(wheel.namelist()))
         wheel.extractall("unpacked")
     assert tree(f"unpacked/{place}") == tree(output) and "inline/s.py" in tree(output)
+
+
+@pytest.mark.parametrize("target", ["wheel", "wheel:editable"])
+@pytest.mark.parametrize("line", ["", "standalone = false"])
+def test_the_hatch_hook_copies_the_runtime_unless_told(here, project, target, line):
+    write_files(here, {"pyproject.toml": f"{project}{line}\n{recipe('hatchling')}"})
+    succeeds(python("-m", "hatchling", "build", "-t", target))
+    assert (here / "app/generated/_runtime.py").exists() == bool(line)
+    assert (here / "app/generated/_runtime").exists() == (not line)
 
 
 def test_make(here, project):

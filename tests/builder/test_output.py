@@ -276,9 +276,9 @@ def test_runs_at_once(here):
 def test_a_hand_edit_is_kept_beside_the_file(here):
     build({"a.wgsl": A})
     clean = tree("out")
-    names = ["__init__.py", "_runtime/__init__.py", "a.py", "gpu.py"]
+    names = ["__init__.py", "_runtime.py", "a.py", "gpu.py"]
     first = {name: clean[name] + b"mine = 1\r\n" for name in names}
-    copy = {"_runtime/mine.py": clean["_runtime/__init__.py"]}
+    copy = {"mine.py": clean["_runtime.py"]}
     write_files("out", first | copy)
     assert build(check=True) == dict.fromkeys(names, "hand-edited")
     said = succeeds(cli("in", "-o", "out"))
@@ -309,7 +309,7 @@ def test_the_first_releases_runtime_is_replaced(here):
         ("out/util/__init__.py", "util.wgsl", "out/util.py and out/util/"),
         ("out/a/util/deep/x.py", "a/util.wgsl", "out/a/util.py and out/a/util/"),
         ("out/gpu/__init__.py", "a.wgsl", "out/gpu.py and out/gpu/"),
-        ("out/_runtime.py", "a.wgsl", "out/_runtime.py and out/_runtime/"),
+        ("out/_runtime/x.py", "a.wgsl", "out/_runtime.py and out/_runtime/"),
         ("out.py", "a.wgsl", "out.py and out/"),
     ],
 )

@@ -20,17 +20,16 @@ def places(device, m):
     return [(Path(file).as_posix(), line) for file, line, _ in found]
 
 
-def test_a_normal_build_has_none_of_it(here):
-    codegen.generate(SAMPLES, "normal")
-    codegen.generate(SAMPLES, "generated", debug=True)
-    normal, debug = tree("normal"), tree("generated")
-    added = debug.keys() - normal.keys()
-    assert added and all(path.startswith("_runtime/debug/") for path in added)
-    assert all(
-        debug[path] == normal[path] for path in normal if path.startswith("_runtime/")
-    )
-    assert b"debug" not in normal["particles.py"]
-    codegen.generate(SAMPLES, "generated")
+@pytest.mark.parametrize("standalone", [False, True])
+def test_a_normal_build_has_none_of_it(here, standalone):
+    codegen.generate(SAMPLES, "normal", standalone=standalone)
+    codegen.generate(SAMPLES, "generated", standalone=standalone, debug=True)
+    normal = tree("normal")
+    added = tree("generated").keys() - normal.keys()
+    assert bool(added) == standalone
+    assert all(path.startswith("_runtime/debug/") for path in added)
+    assert b"debug" not in normal["particles.py"] + normal.get("_runtime.py", b"")
+    codegen.generate(SAMPLES, "generated", standalone=standalone)
     assert tree("generated") == normal
 
 

@@ -52,6 +52,9 @@ def everything(tmp_path_factory):
     )
     inputs = [SAMPLES, CASES / "tricky", folder / "awkward"]
     codegen.generate(inputs, folder / "app" / "gen", include=[folder / "outside"])
+    codegen.generate(
+        inputs, folder / "app" / "alone", include=[folder / "outside"], standalone=True
+    )
     (folder / "app" / "__init__.py").touch()
     return folder
 
@@ -120,13 +123,13 @@ def test_mypy_passes_and_catches_a_users_slips(everything):
     ), report
 
 
-def test_every_module_imports_and_works_with_only_numpy(everything):
+def test_every_standalone_module_imports_and_works_with_only_numpy(everything):
     script = """
 import pkgutil, sys
 sys.modules.update(dict.fromkeys(["wgpu", "codegen", "lark", "jinja2"]))
-import app.gen
+import app.alone
 count = 0
-for found in pkgutil.walk_packages(app.gen.__path__, "app.gen."):
+for found in pkgutil.walk_packages(app.alone.__path__, "app.alone."):
     for cls in getattr(__import__(found.name, fromlist="*"), "STRUCTS", {}).values():
         if cls.layout.size:
             assert cls.from_items([cls()])[0] == cls.unpack(bytes(cls.ctype()))

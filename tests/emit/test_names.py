@@ -6,6 +6,7 @@ import wgpu
 
 import codegen
 from codegen.emit import reserved
+from codegen.runtime import gpu
 from codegen.wgsl.syntax.keywords import KEYWORDS, RESERVED
 
 VERTEX = "@vertex fn vs() -> @builtin(position) vec4f { %s return vec4f(); }"
@@ -21,14 +22,14 @@ def test_members_avoid_just_what_the_classes_have():
     S = codegen.loads("struct S { a: f32 }").S
     array = S.zeros(1)
     real = {*dir(S), *vars(type(S)), *dir(S()), *dir(array), *dir(array[0])} - {"a"}
-    of_others = set(reserved._OF_STANDARD_LIBRARY.split())
-    assert legal(reserved.on_structs()) - of_others == legal(real) - of_others
+    of_others = set(reserved.OF_STANDARD_LIBRARY)
+    assert legal(reserved.ON_STRUCTS) - of_others == legal(real) - of_others
 
 
 def test_a_member_may_have_any_name():
     S = codegen.loads("struct S { a: f32 }").S
     taken = {*dir(S), *dir(type(S)), *dir(S.zeros(1)), *dir(S.ctype)}
-    names = sorted(legal(taken | reserved.on_structs()))
+    names = sorted(legal(taken | reserved.ON_STRUCTS))
     S = codegen.loads(f"struct S {{ {', '.join(f'{n}: u32' for n in names)} }}").S
     data = b"".join(n.to_bytes(4, "little") for n in range(len(names)))
     array = S.from_items([S(), S.unpack(data)])
@@ -42,7 +43,7 @@ def test_variables_avoid_just_what_a_group_has(device):
     group = m.Group0(device, a=1)
     methods = m.Group0.__init__, m.Group0.set
     real = {*dir(group), *(p for f in methods for p in inspect.signature(f).parameters)}
-    assert legal(reserved.on_groups()) == legal(real) - {"a"} | {
+    assert legal(reserved.ON_GROUPS) == legal(real) - {"a"} | {
         "threads",
         "workgroups",
     }
@@ -56,7 +57,15 @@ def test_overrides_avoid_the_keywords_of_pipelines():
         wgpu.GPUDevice.create_render_pipeline,
     )
     real = {name for f in functions for name in inspect.signature(f).parameters}
-    assert legal(real) - {"a"} == legal(reserved.on_pipelines()) - {"render_pipeline"}
+    assert legal(real) - {"a"} == reserved.ON_RENDER_PIPELINES - {"render_pipeline"}
+
+
+def test_keywords_of_variables_avoid_those_of_each_method():
+    compute, render = gpu.ComputePipeline, gpu.RenderPipeline
+    for method in compute.run, compute.record, render.set, render.draw:
+        parameters = inspect.signature(method).parameters.values()
+        real = {each.name for each in parameters if each.kind is each.KEYWORD_ONLY}
+        assert {*reserved.KEYWORDS_OF[method.__name__]} == real - reserved.ON_GROUPS
 
 
 def test_common_names_keep_their_spelling():

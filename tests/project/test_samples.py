@@ -11,9 +11,9 @@ from support import ROOT, SAMPLES
 import codegen
 
 
-@pytest.fixture
-def sample(here):
-    codegen.generate(SAMPLES, "generated")
+@pytest.fixture(params=[False, True], ids=["installed", "standalone"])
+def sample(here, request):
+    codegen.generate(SAMPLES, "generated", standalone=request.param)
     yield lambda name, **options: runpy.run_path(
         str(ROOT / "samples" / f"{name}.py"), **options
     )

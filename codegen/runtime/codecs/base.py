@@ -33,7 +33,7 @@ class Codec:
 
     @property
     def signature(self) -> str:
-        """Equal for interchangeable types, even across generated packages."""
+        """Equal for interchangeable types, whichever shader declares them."""
         return self.name
 
     @property
@@ -117,8 +117,7 @@ class Codec:
         if type(data) is bytes or type(data) is bytearray:
             return as_bytes(data, offset, size, where)
         leaf = self.leaf
-        if hasattr(data, "_raw") and hasattr(type(data), "layout"):
-            data = leaf.gather(data, where)
+        data = leaf.unwrap(data, where)
         require_complete(data, where)
         dtype = declared_dtype(data)
         if not (dtype is None or dtype == leaf.dtype or dtype in leaf.scalar_dtypes):
@@ -156,6 +155,10 @@ class LeafCodec(Codec):
 
     def wrap(self, column: NDArray) -> Any:
         return column if column.ndim else column.item()
+
+    def unwrap(self, data: object, where: str) -> object:
+        """The column behind what `wrap` gave. Anything else stays as it is."""
+        return data
 
     def clean_copy(self, column: NDArray) -> NDArray:
         """Contiguous, with padding zeroed."""

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from ..foreign import refuse_foreign
 from .ndarrays import NDArray, describe
 
 _NUMBERS = {bool, int, float, *(np.dtype(code).type for code in "?bBhHiIlLqQefd")}
@@ -39,6 +40,7 @@ def faithful(value: Any, where: str, *, bytes_fit: bool = False, depth: int = 0)
         raise ragged(where)
     if cls in _LISTS and (plain := plain_lists(value)) is not None:
         return plain
+    refuse_foreign(value, where)
     if _is_quaternion(cls):
         by_name = [value.x, value.y, value.z, value.w]
         if type(value.w) in _NUMBERS:

@@ -13,11 +13,11 @@ import threading
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from .base import Codec
+from .base import Codec, LeafCodec
 from .ndarrays import NDArray, addresses, opaque
 from .views import Stamps, stale
 
@@ -26,7 +26,21 @@ _BLOCKS: weakref.WeakValueDictionary[int, Elements] = weakref.WeakValueDictionar
 _blocks_lock = threading.Lock()
 
 
-class _Reference(weakref.ref[Any]):
+class View:
+    """The base of elements and typed arrays, which both view records in memory."""
+
+    if not TYPE_CHECKING:
+        __slots__ = ()  # subclasses have them, as an element is also a slotted struct
+    layout: ClassVar[LeafCodec]
+    _raw: NDArray
+    _elements: Elements | None
+    _peers: set[_Reference] | None
+    """The elements that lie near this one."""
+    _taken: tuple[Stamps, int] | None
+    """For a part of another typed array, its stamps and their clock at that time."""
+
+
+class _Reference(weakref.ref[View]):
     """Compared by identity, since elements have no hash."""
 
     __slots__ = ("address",)
@@ -42,7 +56,7 @@ class Elements:
     member, or a row of a typed array with several dimensions.
     """
 
-    def __init__(self, owner: Any, item_size: int) -> None:
+    def __init__(self, owner: object, item_size: int) -> None:
         self._owner, self._place_size = owner, item_size
         self._lock = threading.Lock()
         # Finding an address costs more than making an element, so it waits for a store.
@@ -50,11 +64,11 @@ class Elements:
         self._by_place: weakref.WeakValueDictionary[int, set[_Reference]] | None = None
         self._stamps: Callable[[], Stamps | None] = lambda: None
 
-    def add(self, element: Any) -> None:
+    def add(self, element: View) -> None:
         unplaced = self._unplaced
         unplaced[_Reference(element, lambda dead: unplaced.pop(dead, None))] = None
 
-    def add_view(self, view: Any) -> None:
+    def add_view(self, view: View) -> None:
         with self._lock:
             stamps = self._stamps()
             if stamps is None:
@@ -62,7 +76,9 @@ class Elements:
                 self._stamps = weakref.ref(stamps)
             view._taken = stamps, stamps.clock
 
-    def require_current(self, view: Any, where: str) -> None:
+    def require_current(self, view: View, where: str) -> None:
+        if view._taken is None:
+            return
         stamps, since = view._taken
         with self._lock:
             if stamps.is_replaced(view._raw, since):
@@ -90,6 +106,7 @@ class Elements:
                     and start <= reference.address <= start + size - element._raw.nbytes
                     and element.layout.depth + element._raw.ndim <= codec.depth
                 ):
+                    assert element._peers is not None
                     element._peers.discard(reference)
                     replaced[start].append((element, reference.address - start))
             for elements in replaced.values():
@@ -121,7 +138,7 @@ class Elements:
         return [each for group in groups if group for each in group.copy()]
 
 
-def _move_out(elements: Iterable[tuple[Any, int]], size: int) -> None:
+def _move_out(elements: Iterable[tuple[View, int]], size: int) -> None:
     """Give the elements of one replaced value, at their offsets, one copy to share."""
     block = bytearray(size)
     neighbours = Elements(block, size)
@@ -134,10 +151,10 @@ def _move_out(elements: Iterable[tuple[Any, int]], size: int) -> None:
         neighbours.add(element)
 
 
-def elements_of(view: Any) -> Elements:
+def elements_of(view: View) -> Elements:
     """Those of a typed array's memory, found on first use."""
     if view._elements is None:
-        owner = view._raw
+        owner: object = view._raw
         while isinstance(owner, np.ndarray | memoryview):
             if isinstance(owner, memoryview):
                 owner = owner.obj
@@ -150,16 +167,14 @@ def elements_of(view: Any) -> Elements:
         with _blocks_lock:
             fresh = Elements(owner, view._raw.itemsize)
             view._elements = _BLOCKS.setdefault(id(owner), fresh)
-    elements: Elements = view._elements
-    return elements
+    return view._elements
 
 
 def require_current(value: object, where: str) -> None:
     """Call this before assigning `value`, which may be a view or a list of them."""
-    view: Any = value
     if type(value) is list or type(value) is tuple:
-        if any(hasattr(cls, "_taken") for cls in {*map(type, view)}):
-            for part in view:
+        if any(issubclass(cls, View) for cls in {*map(type, value)}):
+            for part in value:
                 require_current(part, where)
-    elif hasattr(type(value), "_taken") and view._taken:
-        view._elements.require_current(view, where)
+    elif isinstance(value, View) and value._elements:
+        value._elements.require_current(value, where)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from . import records, table
-from .members import StructCodec
+from .differences import layout_differs
+from .members import StructCodec, StructData
 from .ndarrays import NDArray
 
 
@@ -14,6 +15,14 @@ class StructLayout(StructCodec):
 
     def gather_leaves(self, value: Any, where: str) -> NDArray:
         return records.gather(self, value, where)
+
+    def wrong_layout(self, value: object, where: str) -> TypeError:
+        if not isinstance(value, StructData) or self.accepts(value):
+            return super().wrong_layout(value, where)
+        return TypeError(
+            f"{where}: expected {self.name}, got {type(value).__name__} from "
+            f"{type(value).__module__}{layout_differs(self, value.layout)}"
+        )
 
     def rows(self) -> list[table.Row]:
         return table.rows(self)

@@ -6,13 +6,12 @@ import ctypes
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from .base import Codec, LeafCodec
-from .differences import layout_differs
-from .elements import Elements, elements_of
+from .elements import Elements, View, elements_of
 from .ndarrays import NDArray, inside, opaque
 from .tails import RuntimeArrayCodec
 
@@ -30,6 +29,13 @@ class MemberLayout(NamedTuple):
     location: int | None
     format: str | None
     """The vertex format that reads it, such as `float32x3`, if there is one."""
+
+
+class StructData:
+    """The base of a struct's values, elements and typed arrays."""
+
+    __slots__ = ()
+    layout: ClassVar[StructCodec]
 
 
 class StructCodec(LeafCodec):
@@ -144,6 +150,9 @@ class StructCodec(LeafCodec):
             (elements or elements_of(view)).add(view)
         return view
 
+    def unwrap(self, data: object, where: str) -> object:
+        return self.gather(data, where) if isinstance(data, View) else data
+
     def clear_padding(self, memory: NDArray) -> None:
         for name, zeros in self._padding.items():
             memory[name] = zeros
@@ -163,23 +172,16 @@ class StructCodec(LeafCodec):
 
     def accepts(self, value: object) -> bool:
         """Whether `value` is a struct or typed array of an interchangeable type."""
-        other = getattr(type(value), "layout", None)
-        return other is self or (
-            other is not None and getattr(other, "signature", "") == self.signature
-        )
+        if not isinstance(value, StructData):
+            return False
+        return value.layout is self or value.layout.signature == self.signature
 
     def wrong_layout(self, value: object, where: str) -> TypeError:
-        other: Any = getattr(type(value), "layout", None)
-        if hasattr(other, "signature") and not self.accepts(value):
-            return TypeError(
-                f"{where}: expected {self.name}, got {type(value).__name__} from "
-                f"{type(value).__module__}{layout_differs(self, other)}"
-            )
         return self.refuse(value, where, self.name)
 
     def pack(self, value: Any, where: str) -> bytes:
         if type(value) is not self.value_class and (
-            not self.accepts(value) or hasattr(value, "_raw")
+            not self.accepts(value) or isinstance(value, View)
         ):
             if self.tail:
                 raise self.wrong_layout(value, where)

@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ..foreign import describe_foreign
+
 NDArray: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 Shape: TypeAlias = tuple[int, ...]
 
@@ -113,7 +115,7 @@ def describe(value: object) -> str:
         return "None"
     if isinstance(value, float | complex | np.number):
         return f"the {type(value).__name__} {value}"
-    return f"a value of type {type(value).__name__}"
+    return describe_foreign(value) or f"a value of type {type(value).__name__}"
 
 
 def round_up(multiple: int, value: int) -> int:

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from ..foreign import refuse_foreign
 from . import bulk
 from .convert import as_array, ragged, require_complete
-from .members import StructCodec
+from .elements import View
+from .members import StructCodec, StructData
 from .ndarrays import NDArray, inside
 
 _BATCH = 1024  # packed items that still fit the cache
@@ -18,15 +20,14 @@ _BATCH = 1024  # packed items that still fit the cache
 
 def is_table(value: object) -> bool:
     """Whether it has named columns, as a DataFrame does."""
-    return hasattr(type(value), "columns") and not hasattr(type(value), "layout")
+    return hasattr(type(value), "columns") and not isinstance(value, StructData)
 
 
 def gather(layout: StructCodec, value: Any, where: str) -> NDArray:
     """The result may share memory with `value`."""
     if layout.accepts(value):
-        if hasattr(value, "_raw"):
-            records: NDArray = value._raw
-            return records
+        if isinstance(value, View):
+            return value._raw
         return np.ndarray((), layout.dtype, layout.pack(value, where))
     if isinstance(value, np.ndarray | np.void):
         require_complete(value, where)
@@ -36,6 +37,7 @@ def gather(layout: StructCodec, value: Any, where: str) -> NDArray:
             value = value.tolist()
     if isinstance(value, list | tuple):
         return _from_items(layout, value, where)
+    refuse_foreign(value, where)
     if is_table(value):
         return _from_table(layout, value, where)
     raise layout.wrong_layout(value, where)

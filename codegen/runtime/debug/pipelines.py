@@ -177,7 +177,9 @@ def _is_watched(variable: GroupVariable) -> TypeGuard[BufferVariable[Any]]:
 
 def _require_bindings(device: Device, entry: ComputeEntry) -> None:
     """Older releases of wgpu do not add up those of several groups."""
-    count = sum(getattr(each, "space", "") == "storage" for each in entry.uses)
+    count = sum(
+        isinstance(each, BufferVariable) and not each.is_uniform for each in entry.uses
+    )
     what = "with the log, its number of storage buffers"
     native.require_limit(device, "max-storage-buffers-per-shader-stage", count, what)
 

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..codecs.base import Codec
+from ..codecs.composites import MatrixCodec
+from ..codecs.layout import StructLayout
 from ..gpu.binding.buffer_variables import BufferVariable
 from ..gpu.buffers.allocation import Allocation
-from ..gpu.buffers.contents import is_array, is_struct
+from ..gpu.buffers.contents import ARRAYS
 from ..gpu.commands.data import BindGroup, Plan, Work
 from ..gpu.commands.ordering import CommandList
 from ..gpu.device.native import USAGE
@@ -82,10 +84,11 @@ def has_floats(codec: Codec) -> bool:
     return any(dtype.kind == "f" for dtype in codec.leaf.scalar_dtypes)
 
 
-def _finder(codec: Any) -> str:
+def _finder(codec: Codec) -> str:
     """WGSL that returns if `at` is in one of its floats."""
-    codec = getattr(codec, "cols", codec)
-    if is_struct(codec):
+    if isinstance(codec, MatrixCodec):
+        codec = codec.cols
+    if isinstance(codec, StructLayout):
         return " else ".join(
             f"if at >= {m.offset}u {{ at -= {m.offset}u; {_finder(m.type)} }}"
             for m in reversed(codec.members)
@@ -93,17 +96,18 @@ def _finder(codec: Any) -> str:
     if not has_floats(codec):
         return ""
     within = f"at < {codec.size}u" if codec.size else "true"
-    if is_array(codec):
+    if isinstance(codec, ARRAYS):
         return f"if {within} {{ at %= {codec.stride}u; {_finder(codec.element)} }}"
     return f"if {within} {{ return vec2({codec.leaf.size}u, at); }}"
 
 
-def _path(codec: Any, at: int) -> str:
-    codec = getattr(codec, "cols", codec)
-    if is_struct(codec):
+def _path(codec: Codec, at: int) -> str:
+    if isinstance(codec, MatrixCodec):
+        codec = codec.cols
+    if isinstance(codec, StructLayout):
         member = next(m for m in reversed(codec.members) if m.offset <= at)
         return f".{member.name}{_path(member.type, at - member.offset)}"
-    if is_array(codec):
+    if isinstance(codec, ARRAYS):
         return f"[{at // codec.stride}]{_path(codec.element, at % codec.stride)}"
     return ""
 

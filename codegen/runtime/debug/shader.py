@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..._runtime_errors import ShaderWarning
+from ..errors import ShaderWarning
 from ..gpu.pipelines import shader
 from ..gpu.pipelines.origins import origin_of
 
@@ -20,8 +20,6 @@ class Shader(shader.Shader):
     - `printed` has the WGSL type of each number in those formats.
     - `arrays` has the group and binding of each runtime-sized variable.
     """
-
-    category: type[Warning] = ShaderWarning
 
     def __init__(
         self,
@@ -56,4 +54,4 @@ class Shader(shader.Shader):
         if not exact and is_index:
             text += ". The line is approximate"
         module = str(self.module["__name__"])
-        warnings.warn_explicit(text, self.category, file, line, module, self._shown)
+        warnings.warn_explicit(text, ShaderWarning, file, line, module, self._shown)

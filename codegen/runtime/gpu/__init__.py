@@ -1,6 +1,6 @@
 """Buffers, bind groups, pipelines and textures. wgpu is imported only when called."""
 
-from ..._runtime_errors import ShaderError, ShaderWarning
+from ..errors import ShaderError, ShaderWarning
 from .binding.batches import Batch, batch, render_pass
 from .binding.buffer_variables import (
     BufferVariable,

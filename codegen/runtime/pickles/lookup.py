@@ -1,4 +1,7 @@
-"""Find today's class for a struct that a pickle names, wherever it has moved."""
+"""Find today's class for a struct that a pickle names, wherever it has moved.
+
+`package` is the generated package to look in, or empty for `load` and `loads`.
+"""
 
 from __future__ import annotations
 
@@ -12,15 +15,13 @@ from types import ModuleType
 
 from ..codecs.layout import StructLayout
 
-PACKAGE = __name__.rpartition("._runtime.")[0]
-"""The generated package; empty in the runtime that serves `load` and `loads`."""
 LOADED: weakref.WeakValueDictionary[str, ModuleType] = weakref.WeakValueDictionary()
 """The modules from `load` and `loads` that are still in use, oldest first."""
 
 
-def in_module(module: str, name: str) -> list[StructLayout]:
+def in_module(package: str, module: str, name: str) -> list[StructLayout]:
     """The structs called `name` that `module` defines or imports."""
-    if not PACKAGE:
+    if not package:
         return _structs_of([LOADED[module]], name) if module in LOADED else []
     try:
         return _structs_of([importlib.import_module(module)], name)
@@ -30,13 +31,13 @@ def in_module(module: str, name: str) -> list[StructLayout]:
         return []
 
 
-def anywhere(module: str, name: str) -> list[StructLayout]:
+def anywhere(package: str, module: str, name: str) -> list[StructLayout]:
     """All structs called `name`; if some are from the file of `module`, only those."""
     modules: Iterable[ModuleType] = filter(
         None, [each() for each in LOADED.valuerefs()[::-1]]
     )
-    if PACKAGE:
-        names = _generated(importlib.resources.files(PACKAGE), PACKAGE, name)
+    if package:
+        names = _generated(importlib.resources.files(package), package, name)
         modules = map(importlib.import_module, names)
     found = _structs_of(modules, name)
     stem = _stem(module)

@@ -12,20 +12,23 @@ import numpy as np
 
 from ..codecs.layout import StructLayout
 from ..codecs.normalized import NormalizedCodec
+from ..packages import package_of
 from . import lookup
 
 
 def find_class(module: str, name: str) -> Any:
-    found, role = lookup.anywhere(module, name), "value_class"
-    if not found and name.rstrip("_").endswith("Array"):
-        items = lookup.anywhere(module, name.rstrip("_").removesuffix("Array"))
-        found, role = [each for each in items if not each.tail], "array_class"
+    package = package_of(module)
+    found = lookup.anywhere(package, module, name)
+    is_array = not found and name.rstrip("_").endswith("Array")
+    if is_array:
+        item = name.rstrip("_").removesuffix("Array")
+        found = [s for s in lookup.anywhere(package, module, item) if not s.tail]
     if not found:
         raise AttributeError(f"no current module has the struct {name} of {module}")
-    if lookup.PACKAGE and len(found) > 1:
+    if package and len(found) > 1:
         found = [each for each in found if _old_module(each) == module] or found
     if len({each.signature for each in found}) == 1:
-        return getattr(found[0], role)
+        return found[0].array_class if is_array else found[0].value_class
     return _undecided(module, name, found)
 
 

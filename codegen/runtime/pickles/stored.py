@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import weakref
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,8 @@ import numpy as np
 
 from ..codecs.layout import StructLayout
 from ..codecs.ndarrays import Shape
+from ..packages import package_of
+from ..structs.values import StructValue
 from . import lookup
 from .description import Description, describe_struct, rebuild
 from .migration import Data, fits, migrate, only_adds
@@ -23,30 +26,36 @@ class StoredType:
     """A struct as it was when pickled. Calling it makes a value or a typed array.
 
     A pickle holds it once, however many values it has, so the class is found once.
-    `loader` is the function that a pickle names to get it back.
+    `package` is the generated package, or empty for `load` and `loads`.
     """
 
-    def __init__(self, loader: object, module: str, description: Description) -> None:
-        self._loader, self._module, self._description = loader, module, description
+    def __init__(self, package: str, module: str, description: Description) -> None:
+        self._package = package
+        self._module = module
+        self._description = description
         self._name: str = description[-1][0]
 
     @classmethod
-    def of(cls, loader: object, layout: StructLayout) -> StoredType:
-        return cls(loader, layout.value_class.__module__, describe_struct(layout))
+    def of(cls, layout: StructLayout) -> StoredType:
+        module = layout.value_class.__module__
+        return cls(package_of(module), module, describe_struct(layout))
 
     @classmethod
-    def load(cls, loader: object, format: int, *fields: Any) -> StoredType:
+    def load(cls, package: str, format: int, *fields: Any) -> StoredType:
         if format != FORMAT:
             raise ValueError(
                 f"this pickle has format {format}, and these bindings read up to "
                 f"{FORMAT}. Generate them with a newer wgsl-codegen"
             )
-        return cls(loader, *fields)
+        return cls(package, *fields)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._loader, (FORMAT, self._module, self._description)
+        """It names the package's own `_runtime`, which both forms of output have."""
+        home = f"{self._package}._runtime" if self._package else "codegen.runtime"
+        loader = importlib.import_module(home).unpickle_type
+        return loader, (FORMAT, self._module, self._description)
 
-    def reduce_value(self, value: Any) -> tuple[Any, ...]:
+    def reduce_value(self, value: StructValue) -> tuple[Any, ...]:
         """A user's subclass goes by name, with what it adds as Python objects."""
         layout = value.layout
         data = layout.content(value)
@@ -107,8 +116,9 @@ class StoredType:
 
     @cached_property
     def _layout(self) -> StructLayout:
-        module, name = self._module, self._name
-        found = lookup.in_module(module, name) or lookup.anywhere(module, name)
+        found = lookup.in_module(self._package, self._module, self._name)
+        if not found:
+            found = lookup.anywhere(self._package, self._module, self._name)
         if len(found) == 1:
             return found[0]
         if found:
@@ -119,24 +129,24 @@ class StoredType:
                 lambda each: fits(self._old, each),
             )
             # In memory the first is the newest, as after running a notebook cell again.
-            return lookup.only(found) if lookup.PACKAGE else found[0]
-        if lookup.PACKAGE:
+            return lookup.only(found) if self._package else found[0]
+        if self._package:
             raise ValueError(
-                f"{name}: the pickle has this struct, but no module of "
-                f"{lookup.PACKAGE} does. It was in {module}"
+                f"{self._name}: the pickle has this struct, but no module of "
+                f"{self._package} does. It was in {self._module}"
             )
         return self._old  # a process that never loaded the shader, such as a worker
 
 
-def _is_subclass(value: Any) -> bool:
+def _is_subclass(value: StructValue) -> bool:
     return value._plain_class is None and type(value) is not value.layout.value_class
 
 
-def _has_subclass(value: Any) -> bool:
+def _has_subclass(value: object) -> bool:
     """Whether bytes would miss something of it, at any depth."""
     if isinstance(value, list | tuple):
         return any(map(_has_subclass, value))
-    if not hasattr(value, "_plain_class") or value._plain_class:
+    if not isinstance(value, StructValue) or value._plain_class:
         return False
     inner = (m for m in value.layout.members if isinstance(m.type.leaf, StructLayout))
     return _is_subclass(value) or any(

@@ -21,11 +21,12 @@ import numpy as np
 from ..codecs import records
 from ..codecs.base import Codec
 from ..codecs.composites import FixedArrayCodec, VectorCodec
-from ..codecs.elements import elements_of, require_current
+from ..codecs.elements import View, elements_of, require_current
 from ..codecs.layout import StructLayout
-from ..codecs.members import MemberLayout
+from ..codecs.members import MemberLayout, StructData
 from ..codecs.ndarrays import NDArray, opaque, require_writable, same_place
 from ..codecs.scalars import ScalarCodec
+from ..foreign import refuse_foreign
 from .annotations import ItemsLike, NumbersLike, Real, Uncached
 from .lasting import Lasting, LastingClass, fix_attributes
 from .values import reduce_class
@@ -53,24 +54,24 @@ _WRITTEN_PARAMETER: dict[object, tuple[str, int]] = {
 
 def release_elements(array: object) -> None:
     """Call this before overwriting a typed array's memory, as any store does."""
-    view: Any = array
-    if hasattr(view, "_elements"):
-        elements_of(view).release(view.layout, view._raw)
+    if isinstance(array, View):
+        elements_of(array).release(array.layout, array._raw)
 
 
 def _assign(
-    owner: Any,
+    owner: View,
     codec: Codec,
     memory: NDArray,
     key: Any,
-    value: Any,
+    value: object,
     column: NDArray,
     where: str,
 ) -> None:
     """Set `owner`'s `memory[key]` to the structs of `value`, checked as `column`."""
-    if type(value) is not getattr(codec, "value_class", None):  # that is packed afresh
+    is_fresh = isinstance(codec, StructLayout) and type(value) is codec.value_class
+    if not is_fresh:  # a plain value has just been packed into `column`
         require_current(value, where)
-        if key is ... and hasattr(value, "_raw") and same_place(memory, value._raw):
+        if key is ... and isinstance(value, View) and same_place(memory, value._raw):
             return
         column = codec.leaf.clean_copy(column)
     elements_of(owner).release(codec, memory, key)
@@ -93,7 +94,7 @@ class Field:
         )
         return self
 
-    def __get__(self, owner: Any, _: object = None) -> Any:
+    def __get__(self, owner: View | None, _: object = None) -> Any:
         if owner is None:
             return self
         memory = owner._raw[self._name]
@@ -109,7 +110,7 @@ class Field:
             elements.add_view(view)
         return view
 
-    def __set__(self, owner: Any, value: Any) -> None:
+    def __set__(self, owner: View, value: Any) -> None:
         memory = owner._raw[self._name]
         if (
             type(value) is np.ndarray
@@ -163,10 +164,12 @@ copyreg.pickle(_Slotted, reduce_class)
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
-class TypedArray(Lasting, Uncached, Generic[_Item], metaclass=_Slotted):
+class TypedArray(
+    View, StructData, Lasting, Uncached, Generic[_Item], metaclass=_Slotted
+):
     """Structs in one block. Calling the class is the same as `from_columns`."""
 
-    # An element has the same slots. `Elements` uses `_peers` and `_taken`.
+    # An element has the same slots.
     __slots__ = ("__weakref__", "_elements", "_peers", "_raw", "_taken")
     layout: ClassVar[StructLayout]
 
@@ -267,10 +270,10 @@ class TypedArray(Lasting, Uncached, Generic[_Item], metaclass=_Slotted):
             _assign(self, item, raw, key, value, column, layout.name)
 
     def __eq__(self, other: object) -> bool:
-        if not (self.layout.accepts(other) and hasattr(other, "raw")):
-            return NotImplemented
-        array: Any = other
-        return bool(self._raw.shape == array.raw.shape and self.pack() == array.pack())
+        if isinstance(other, TypedArray) and self.layout.accepts(other):
+            return self._raw.shape == other.raw.shape and self.pack() == other.pack()
+        refuse_foreign(other, f"{type(self).__name__} ==")
+        return NotImplemented
 
     def __repr__(self) -> str:
         count, ends = len(self), _SHOWN_AT_EACH_END
@@ -299,7 +302,7 @@ class TypedArray(Lasting, Uncached, Generic[_Item], metaclass=_Slotted):
         """`np.concatenate` gives a typed array. Other functions see `raw`."""
         name, at = _WRITTEN_PARAMETER.get(function, ("out", len(args)))
         target = args[at] if at < len(args) else keywords.get(name)
-        if not hasattr(target, "_elements"):
+        if not isinstance(target, View):
             result = self._call(function, args, keywords)
             return self.layout.wrap(result) if function is np.concatenate else result
 
@@ -339,8 +342,10 @@ class TypedArray(Lasting, Uncached, Generic[_Item], metaclass=_Slotted):
             and value.dtype != self.dtype
         ):
             raise self.layout.wrong_layout(value, self.layout.name)
-        is_struct = hasattr(type(value), "layout")
-        return self.layout.gather(value, self.layout.name) if is_struct else value
+        if isinstance(value, StructData):
+            return self.layout.gather(value, self.layout.name)
+        refuse_foreign(value, self.layout.name)
+        return value
 
 
 def _picks_rows(raw: NDArray, key: Any) -> bool:
@@ -349,7 +354,7 @@ def _picks_rows(raw: NDArray, key: Any) -> bool:
     return is_one_index and raw[:1].flags.c_contiguous
 
 
-def _store_through(array: Any, write: Callable[[NDArray], object]) -> None:
+def _store_through(array: View, write: Callable[[NDArray], object]) -> None:
     """Let a numpy function store into `array` as an assignment would.
 
     It writes into zeros and into ones. The items on which those agree are its work.

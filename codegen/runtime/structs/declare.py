@@ -12,6 +12,7 @@ import numpy as np
 
 from ..codecs.base import Codec
 from ..codecs.composites import FixedArrayCodec, MatrixCodec, VectorCodec
+from ..codecs.elements import View
 from ..codecs.layout import StructLayout
 from ..codecs.members import MemberLayout
 from ..codecs.normalized import NormalizedCodec
@@ -149,6 +150,7 @@ class DeclaredLayout(StructLayout):
     def element_class(self) -> Any:
         """The class of `array[i]`: the dataclass, with members that write through."""
         return self._variant(
+            (View,),
             {m.attribute: Field().bind(self, m) for m in self.members},
             __slots__=TypedArray.__slots__,
             __deepcopy__=lambda view, _: self.read(view.pack(), 0),
@@ -165,11 +167,15 @@ class DeclaredLayout(StructLayout):
                 "copy.copy or dataclasses.replace"
             )
 
-        return self._variant({}, __slots__=(), __setattr__=refuse, __delattr__=refuse)
+        return self._variant(
+            (), {}, __slots__=(), __setattr__=refuse, __delattr__=refuse
+        )
 
-    def _variant(self, members: dict[str, Any], **body: Any) -> Any:
+    def _variant(
+        self, bases: tuple[type, ...], members: dict[str, Any], **body: Any
+    ) -> Any:
         """A subclass whose copies are plain values."""
         plain = self.value_class
         body["__module__"], body["_plain_class"] = plain.__module__, plain
         body["__new__"] = lambda _, /, **given: plain(**given)
-        return type(plain)(plain.__name__, (plain,), members | body)
+        return type(plain)(plain.__name__, (plain, *bases), members | body)

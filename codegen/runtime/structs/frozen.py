@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..codecs.elements import View
+from ..codecs.members import StructData
 from ..codecs.ndarrays import NDArray, opaque
 
 _T = TypeVar("_T")
@@ -16,16 +18,14 @@ def freeze(value: _T) -> _T:
 
     The result takes over the memory of `value`, which no one else may hold.
     """
-    given: Any = value
-    layout = getattr(type(value), "layout", None)
     frozen: Any = value
     if isinstance(value, np.ndarray):
         frozen = _read_only(value)
-    elif layout and hasattr(value, "_raw"):
-        frozen = layout.wrap(_read_only(given._raw))
-    elif layout:
-        frozen = object.__new__(layout.frozen_class)
-        for name in layout.by_attribute:
+    elif isinstance(value, View):
+        frozen = value.layout.wrap(_read_only(value._raw))
+    elif isinstance(value, StructData):
+        frozen = object.__new__(value.layout.frozen_class)
+        for name in value.layout.by_attribute:
             object.__setattr__(frozen, name, freeze(getattr(value, name)))
     elif isinstance(value, list):
         frozen = tuple(map(freeze, value))

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 
 from ..codecs import records
-from ..codecs.elements import elements_of
+from ..codecs.elements import View, elements_of
 from ..codecs.layout import StructLayout
+from ..codecs.members import StructData
 from ..codecs.ndarrays import as_bytes, require_writable
+from ..foreign import refuse_foreign
 from .annotations import Integer, ItemsLike, Uncached
 from .lasting import Lasting, LastingClass
 
@@ -34,19 +36,21 @@ class _StructClass(LastingClass):
         return str(cls.layout._repr_html_())
 
 
-def reduce_class(cls: Any) -> Any:
+def reduce_class(cls: type) -> Any:
     """Pickle finds a generated class as it finds that of a value; others by name."""
-    layout: Any = getattr(cls, "layout", None)
-    for role in ("value_class", "array_class"):
-        if getattr(layout, role, None) is cls:
-            return getattr, (layout.stored, role)
+    layout = vars(cls).get("layout")
+    if isinstance(layout, StructLayout):
+        if cls is layout.value_class:
+            return getattr, (layout.stored, "value_class")
+        if issubclass(cls, View) and cls is layout.array_class:
+            return getattr, (layout.stored, "array_class")
     return cls.__qualname__
 
 
 copyreg.pickle(_StructClass, reduce_class)
 
 
-class StructValue(Lasting, metaclass=_StructClass):
+class StructValue(StructData, Lasting, metaclass=_StructClass):
     """One value of a WGSL struct. Members are checked when it is packed."""
 
     __slots__ = ()
@@ -78,22 +82,23 @@ class StructValue(Lasting, metaclass=_StructClass):
             buffer[offset : offset + len(packed)] = packed
             return
         layout, end = self.layout, offset + len(packed)
-        is_view = hasattr(type(buffer), "layout")
-        if is_view or getattr(getattr(buffer, "dtype", None), "kind", "") in ("V", "O"):
+        is_numpy = isinstance(buffer, np.ndarray | np.generic)
+        if isinstance(buffer, View) or (is_numpy and buffer.dtype.kind in "VO"):
             block = layout.bytes_of(buffer, offset, len(packed), layout.name)
         else:  # an array of numbers is only memory here
             block = as_bytes(buffer, offset, len(packed), layout.name)
         require_writable(block, layout.name)
-        if is_view:
+        if isinstance(buffer, View):
             size = layout.header_size
             touched = buffer._raw.reshape(-1)[offset // size : -(-end // size)]
             elements_of(buffer).release(layout, touched)
         block.data[: len(packed)] = packed
 
     def __eq__(self, other: object) -> bool:
-        if not self.layout.accepts(other) or hasattr(other, "raw"):
-            return NotImplemented
-        return self.layout.content(self) == self.layout.content(other)
+        if isinstance(other, StructValue) and self.layout.accepts(other):
+            return self.layout.content(self) == self.layout.content(other)
+        refuse_foreign(other, f"{self.layout.name} ==")
+        return NotImplemented
 
     def __repr__(self) -> str:
         members = (f"{a}={_show(getattr(self, a))}" for a in self.layout.by_attribute)
@@ -190,8 +195,9 @@ class SizedStruct(StructValue, Uncached, Generic[_Array]):
         """Copy structs, a structured ndarray or a DataFrame into a typed array."""
         layout = cls.layout
         source: Any = items
-        shared = isinstance(items, np.ndarray) or hasattr(items, "raw")
+        shared = isinstance(items, np.ndarray | View)
         if not (shared or type(items) is list or records.is_table(items)):
+            refuse_foreign(items, layout.name)
             source = list(source)
         found = layout.gather(source, layout.name)
         if not found.ndim:

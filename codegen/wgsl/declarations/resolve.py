@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from ... import limits
-from ..._runtime_errors import ShaderError
 from ...diagnostics import File, Problem, Source
 from ...layout import types
 from ...model import (
@@ -22,6 +21,7 @@ from ...model import (
     Variable,
 )
 from ...quirks.naga import layout_disputes
+from ...runtime.errors import ShaderError
 from ..constants import arithmetic
 from ..syntax import hygiene
 from ..syntax.comments import blank_comments

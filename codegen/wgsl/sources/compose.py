@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from ... import limits
-from ..._runtime_errors import ShaderError
 from ...diagnostics import Diagnostic, File, Piece, Problem, Source, Span, quote
+from ...runtime.errors import ShaderError
 from ..syntax.comments import blank_comments
 from .files import too_large
 

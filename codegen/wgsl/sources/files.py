@@ -7,8 +7,8 @@ import os
 from typing import TextIO
 
 from ... import limits
-from ..._runtime_errors import ShaderError
 from ...diagnostics import Diagnostic, File
+from ...runtime.errors import ShaderError
 
 
 def too_large(path: str) -> ShaderError:

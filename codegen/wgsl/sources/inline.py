@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ... import limits
-from ..._runtime_errors import ShaderError
 from ...diagnostics import Diagnostic, File, Piece, Problem, Span
 from ...options import Defines, as_wgsl
+from ...runtime.errors import ShaderError
 from ..syntax.comments import blank_comments
 from .files import as_read, too_large
 from .python_names import bindings, in_scope

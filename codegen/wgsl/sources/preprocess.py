@@ -8,9 +8,9 @@ import sys
 from types import ModuleType
 
 from ... import limits
-from ..._runtime_errors import ShaderError
 from ...diagnostics import Diagnostic, File, UsageError, suggest
 from ...options import Preprocess
+from ...runtime.errors import ShaderError
 from .files import as_read, read_file, too_large
 from .helpers import Helpers
 from .tracing import trace

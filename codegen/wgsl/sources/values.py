@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 
-from ..._runtime_errors import ShaderError
 from ...diagnostics import Edit, File, Piece, Precision, Problem, Source, quote
 from ...layout import types
 from ...model import Array, Type, leaf_of
 from ...options import Defines, as_wgsl, values_of
+from ...runtime.errors import ShaderError
 from ..declarations.resolve import resolve
 from ..syntax.comments import blank_comments
 from ..syntax.parser import parse

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from ..._runtime_errors import ShaderError
 from ...diagnostics import (
     Diagnostic,
     File,
@@ -20,6 +19,7 @@ from ...diagnostics import (
 )
 from ...options import Defines, as_wgsl, set_names, values_of
 from ...quirks import wesl_py
+from ...runtime.errors import ShaderError
 from ..syntax.keywords import KEYWORDS, RESERVED
 from .origins import UNDER_FALSE_IF, Linked, Origin, origins_of, restore
 from .packages import CONSTANTS, Package, Path, WeslModule

@@ -4,9 +4,9 @@ import os
 import re
 from typing import Any, NamedTuple
 
-from ..._runtime_errors import ShaderError
 from ...diagnostics import Diagnostic
 from ...patterns import Pattern, is_inside
+from ...runtime.errors import ShaderError
 from ..sources.files import native, read_file
 
 NAME = "wesl.toml"

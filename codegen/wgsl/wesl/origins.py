@@ -8,9 +8,9 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..._runtime_errors import ShaderError
 from ...diagnostics import Diagnostic, Piece, Precision, Problem, Source, Span, suggest
 from ...quirks import wesl_py
+from ...runtime.errors import ShaderError
 from ..declarations import predeclared
 from ..syntax.hints import FUNCTION_HINTS, STRUCT_HINTS, VARIABLE_HINTS, Comments
 from ..syntax.keywords import KEYWORDS, WORD

@@ -455,6 +455,13 @@ def test_odd_f16_range_does_not_expose_the_last_item(device):
         m.Group0(device, a=whole[:9])
 
 
+def test_a_stale_place_of_a_whole_array_is_refused(device):
+    a, b = (gpu.Buffer(device, STEPS.P.from_columns(v=v)) for v in ([1, 2], [3, 4]))
+    with pytest.raises(ValueError, match="copy"):
+        a.at, b.at = b.at, a.at
+    assert b.read().v.tolist() == [3, 4]
+
+
 def test_arrays_swap_through_at(device):
     a, b = (gpu.Buffer(device, STEPS.P.from_columns(v=v)) for v in ([1, 2], [3, 4]))
     a.at, b.at = b.at, a.at.copy()

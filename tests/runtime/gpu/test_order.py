@@ -4,7 +4,6 @@ import asyncio
 import gc
 import threading
 import time
-import tomllib
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,12 +11,12 @@ import numpy as np
 import pytest
 import wgpu
 from programs import SUM, SUMS, adder, count_calls
-from support import ROOT, compute, python, succeeds
+from support import compute, python, succeeds
 
 import codegen
 from codegen.runtime import gpu
 from codegen.runtime.gpu.commands import ordering
-from codegen.runtime.gpu.device import native, quirks
+from codegen.runtime.gpu.device import quirks
 
 START = f"""import contextlib, random, signal, codegen, numpy as np, wgpu
 from codegen.runtime import gpu
@@ -403,31 +402,6 @@ def test_our_offsets_leave_room_for_the_users(adapter, ours):
             else compute(device, commands)
         )
     assert second.total.read() == 3
-
-
-def test_the_release_is_the_projects_version():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    assert project["version"] == native.RELEASE
-
-
-def test_another_release_is_refused_or_foreign(device, package, here):
-    load = package({"a.wgsl": SUM})
-    (source,) = here.glob("generated*/_runtime/gpu/device/native.py")
-    source.write_text(source.read_text().replace(f'"{native.RELEASE}"', '"9.9.9"'))
-    (group, add), (theirs, their_add) = adder(device), adder(device, load("a"))
-    for mixed in (
-        lambda: add.run(theirs, threads=1),
-        lambda: group.replace(total=theirs.total),
-        lambda: group.total.write(theirs.total),
-    ):
-        with pytest.raises(TypeError, match="one release"):
-            mixed()
-    theirs = theirs.replace(total=group.total.raw)
-    for k in range(1, 50):
-        for each, pipeline in (group, add), (theirs, their_add):
-            each.p.write(k=k)
-            pipeline.run(each, threads=1)
-    assert group.total.read() == 2 * sum(range(50))
 
 
 def test_your_command_outlives_our_destroy(adapter):

@@ -281,18 +281,41 @@ assert type(loaded[0]) is a.Bone and type(loaded[6]) is b.Weights
 
 
 @pytest.mark.parametrize("format", [1, 2])
-@pytest.mark.parametrize("name", ["package", "memory"])
-def test_saved_pickles_load(here, name, format):
+@pytest.mark.parametrize(
+    ("name", "standalone"), [("package", False), ("package", True), ("memory", False)]
+)
+def test_saved_pickles_load(here, name, standalone, format):
     shutil.copytree(FORMAT_1, here, dirs_exist_ok=True)
     setup = (
         "import codegen; a, b = map(codegen.load, ['shaders/a.wgsl', 'shaders/b.wgsl'])"
     )
     if name == "package":
         write_files(here / "gen", {"__init__.py": ""})
-        codegen.generate("shaders", "gen")
+        codegen.generate("shaders", "gen", standalone=standalone)
         setup = "pickle.load(open(sys.argv[1], 'rb')); from gen import a, b"
     path = FORMAT_1.with_name(f"format{format}") / f"{name}.pickle"
     succeeds(python("-c", SAVED.format(setup=setup), path))
+
+
+@pytest.mark.parametrize("dumped_standalone", [False, True])
+def test_a_pickle_loads_in_the_other_form(here, dumped_standalone):
+    write_files("shaders", SHARED)
+    dump = "pickle.dump([S(a=[3]), S.zeros(2), S], open('p', 'wb'))"
+    load = "assert pickle.load(open('p', 'rb')) == [S(a=[3]), S.zeros(2), S]"
+    for standalone, script in (dumped_standalone, dump), (not dumped_standalone, load):
+        codegen.generate("shaders", "app/gen", standalone=standalone)
+        start = "import sys; sys.modules['codegen'] = None; " if standalone else ""
+        succeeds(
+            python("-c", f"{start}import pickle; from app.gen.a import S; {script}")
+        )
+
+
+def test_packages_on_one_runtime_each_find_their_own_structs(package):
+    first, second = (package(OWN)("a") for _ in range(2))
+    loaded = codegen.loads(OWN["a.wgsl"])
+    classes = [first.S, second.S, loaded.S]
+    values = pickle.loads(pickle.dumps([cls() for cls in classes]))
+    assert [type(value) for value in values] == classes
 
 
 @pytest.fixture
@@ -316,13 +339,16 @@ struct class_ { np: T, float: f32, l: i32, copy: u32, copy_: u32, _taken: u32,
     assert '"lib_6d4c2af273"' in shared.read_text()
 
 
+@pytest.mark.parametrize("standalone", [False, True])
 @pytest.mark.parametrize("format", [1, 2])
-def test_old_pickles_of_shared_namesakes_get_their_own_classes(namesakes, format):
+def test_old_pickles_of_shared_namesakes_get_their_own_classes(
+    namesakes, format, standalone
+):
     if format == 2:
         shutil.copy(
             FORMAT_1.with_name("format2") / "namesakes.pickle", "package.pickle"
         )
-    codegen.generate("shaders", "gen")
+    codegen.generate("shaders", "gen", standalone=standalone)
     namesakes("""
 for got, wanted in zip(load("package"), write.shared(), strict=True):
     assert got == wanted and type(got) is type(wanted), wanted

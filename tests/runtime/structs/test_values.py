@@ -238,7 +238,7 @@ def test_equality_is_by_bytes():
 
 def test_equal_types_are_interchangeable_between_packages(package):
     theirs = package({"a.wgsl": "struct Inner { x: f32, v: vec2i }"})("a")
-    assert type(theirs.Inner.layout) is not type(m.Inner.layout)
+    assert theirs.Inner is not m.Inner
     assert theirs.Inner(x=1) == m.Inner(x=1)
     mixed = m.S(inner=theirs.Inner(x=1), many=theirs.Inner.from_columns(x=[2, 3]))
     assert mixed == m.S(inner=m.Inner(x=1), many=[m.Inner(x=2), m.Inner(x=3)])

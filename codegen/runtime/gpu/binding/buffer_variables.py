@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar, overlo
 
 from ...codecs.base import Codec
 from ...codecs.differences import layout_differs
+from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import round_up
 from ...codecs.tails import RuntimeArrayCodec
 from ...structs.annotations import Integer, Uncached
@@ -17,8 +18,8 @@ from ...structs.declare import codec_of
 from ...structs.values import StructValue
 from ..buffers.allocation import Allocation
 from ..buffers.buffer import Buffer
-from ..buffers.contents import Contents, Zeros, gather_items, is_struct
-from ..buffers.stored import Stored, raw_range, stored_in
+from ..buffers.contents import Contents, Zeros, gather_items
+from ..buffers.stored import Stored, raw_range
 from ..buffers.values import Value
 from ..commands.data import Slots
 from ..commands.ordering import CommandList
@@ -40,6 +41,14 @@ Resource: TypeAlias = "_T | Buffer[_T] | Zeros | native.RawRange"
 """What a buffer variable takes: a value to upload, or a buffer that holds one."""
 NumbersResource: TypeAlias = "NumbersLike | Resource[np.ndarray[Any, Any]]"
 ItemsResource: TypeAlias = "Resource[_T] | ItemsLike[_Item] | _Item"
+
+
+def _min_binding_size(codec: Codec) -> int:
+    if isinstance(codec, StructLayout):
+        return codec.min_size
+    if isinstance(codec, RuntimeArrayCodec):
+        return codec.stride
+    return codec.size or 0
 
 
 class BufferVariable(Uncached, GroupVariable, Generic[_T]):
@@ -88,11 +97,7 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         self.space = "uniform" if self.is_uniform else "storage"
         self.dynamic, self.measured = dynamic, measured
         self._opengl_fault = opengl_fault
-        self.min_size: int = (
-            codec.stride
-            if isinstance(codec, RuntimeArrayCodec)
-            else getattr(codec, "min_size", codec.size)
-        ) or 0
+        self.min_size = _min_binding_size(codec)
         entry = {
             "type": buffer_type,
             "has_dynamic_offset": dynamic,
@@ -125,7 +130,7 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
     def buffer(self, device: Device, value: Any, *, usage: int | str = 0) -> Buffer[_T]:
         """A buffer for this variable, with any further `usage`."""
         flags = USAGE[self.space.upper()] | native.usage_flags(usage)
-        is_zeros = hasattr(value, "wgsl_zeros")
+        is_zeros = isinstance(value, Zeros)
         if self.dynamic and not is_zeros:
             value = self.type.gather(value, self.where)
             value = value[None] if value.shape == self.type.shape else value  # one slot
@@ -150,11 +155,11 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
                 f"{self._opengl_fault}. Use a Vulkan, Metal or D3D12 adapter"
             )
 
-    def bind(self, commands: CommandList, value: Any) -> Bound:
+    def bind(self, commands: CommandList, value: object) -> Bound:
         device = commands.device
         self.require_backend(device)
-        if stored_in(value):
-            buffer: Buffer[Any] = value
+        if isinstance(value, Buffer):
+            buffer = value
         elif found := raw_range(commands, value, self.where):
             buffer = Buffer._over(self._adopt(commands, *found))
         else:
@@ -196,7 +201,12 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
             )
         element = held.items and not held.struct and held.items.element
         is_flat = wanted.items and not (wanted.struct or self.dynamic)
-        if element and element.shape and is_flat and not is_struct(element.leaf):
+        if (
+            element
+            and element.shape
+            and is_flat
+            and not isinstance(element.leaf, StructLayout)
+        ):
             scalar, count = element.leaf, held.count * math.prod(element.shape)
             names = f"array<{scalar.signature}>", f"array<{scalar.signature},{count}>"
             if wanted.codec.signature in names:

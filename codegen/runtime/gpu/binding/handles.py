@@ -10,7 +10,7 @@ from ..device.native import Device
 from ..device.resources import EVERYTHING, Mode, Use
 from ..textures.creation import blueprint
 from ..textures.formats import sample_types
-from ..textures.texture import Texture, texture_in
+from ..textures.texture import Texture
 from .variables import Bound, GroupVariable
 
 if TYPE_CHECKING:
@@ -82,9 +82,9 @@ class _Image(_Handle):
         if isinstance(value, wgpu.GPUTexture | wgpu.GPUTextureView):
             view, use = self._of_wgpu(commands, value, mode)
         else:
-            value = texture_in(commands, value, self.where) or self._new(
-                commands, value
-            )
+            if not isinstance(value, Texture):
+                value = self._new(commands, value)
+            value._require_usable(commands, self.where)
             self._require_fit(value)
             view = value._view(
                 self._dimension, self._levels, **self._aspect(value.format)

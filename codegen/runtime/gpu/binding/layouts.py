@@ -17,7 +17,6 @@ STAGES = ("VERTEX", "FRAGMENT", "COMPUTE")
 class GroupBase:
     """What layouts need of a `Group`."""
 
-    _release = native.RELEASE
     _index: ClassVar[int]
     _variables: ClassVar[list[GroupVariable]]
     _whole_layouts: ClassVar[dict[object, GroupLayout]]
@@ -125,7 +124,7 @@ class GroupLayout:
 
 def _find(wanted: GroupVariable, groups: Sequence[GroupBase]) -> Bound:
     first = groups[0]
-    is_own = len(groups) == 1 and getattr(type(first), wanted.name, None) is wanted
+    is_own = len(groups) == 1 and wanted in first._variables
     if is_own and wanted.name in first._bound:
         return first._bound[wanted.name]
     offered = [

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ...codecs.ndarrays import describe
+from ...foreign import refuse_foreign
 from ..commands.data import Arguments, ForeignGroup, Inputs, Plan, Scope
 from ..commands.ordering import CommandList
 from ..device import native
@@ -40,6 +41,8 @@ def named_in(commands: CommandList, value: Any, where: str) -> Iterator[Use]:
     elif isinstance(value, dict | tuple):
         for each in value.values() if isinstance(value, dict) else value:
             yield from named_in(commands, each, where)
+    else:
+        refuse_foreign(value, where)
 
 
 def _record_foreign(raw: Any, ours: OurPass, _: object, __: object, *rest: Any) -> None:
@@ -91,7 +94,9 @@ class OurPass:
         scope, commands = recording.scope, recording.commands
         scope.is_urgent = True
         with commands.lock:
-            commands.has_foreign |= method == "execute_bundles"
+            if method == "execute_bundles":
+                commands.take_turn()
+                commands.has_foreign = True
             commands.add(
                 ("pass", scope, recording.state, method, arguments), scope.uses
             )

@@ -18,7 +18,7 @@ from ..commands.data import (
 from ..commands.guard import Log
 from ..commands.ordering import CommandList
 from ..device import quirks
-from ..device.native import MARK
+from ..device.native import MARK, RawPass, api
 from ..device.resources import Use
 from .layouts import GroupBase, GroupLayout
 
@@ -78,9 +78,9 @@ class UsersRecording(_Recording):
 
     is_users = True
 
-    def __init__(self, commands: CommandList, encoder: Any) -> None:
-        super().__init__(commands, hasattr(encoder, "dispatch_workgroups"))
-        self._log = Log(is_bundle=hasattr(encoder, "finish"))
+    def __init__(self, commands: CommandList, encoder: RawPass) -> None:
+        super().__init__(commands, isinstance(encoder, api().GPUComputePassEncoder))
+        self._log = Log(is_bundle=isinstance(encoder, api().GPURenderBundleEncoder))
 
     def set_group(self, encoder: Any, group: GroupBase, indices: Indices) -> None:
         layout = group._whole(self.computes)
@@ -174,11 +174,12 @@ class OurRecording(_Recording):
 Recording: TypeAlias = UsersRecording | OurRecording
 
 
-def recording_of(encoder: Any, commands: CommandList) -> Recording:
+def recording_of(encoder: object, commands: CommandList) -> Recording:
     recording: Recording | None = getattr(encoder, MARK, None)
-    if not hasattr(encoder, "set_bind_group"):
-        raise TypeError(f"expected a pass or bundle encoder, got {describe(encoder)}")
-    if recording is None:
+    if not isinstance(recording, _Recording):
+        if not isinstance(encoder, api().GPUBindingCommandsMixin):
+            got = describe(encoder)
+            raise TypeError(f"expected a pass or bundle encoder, got {got}")
         recording = UsersRecording(commands, encoder)
         setattr(encoder, MARK, recording)
     if recording.commands is not commands:

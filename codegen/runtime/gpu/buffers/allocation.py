@@ -95,6 +95,8 @@ class Allocation:
         commands, resource, size = self.commands, self.resource, len(data)
         if resource.raw is None or not self._is_plain:
             resource.require(self.where, "COPY_DST")
+        if resource.is_shared:
+            commands.take_turn()
         if resource.serial == commands.serial or commands.has_foreign:
             commands.submit_if_named(resource)
         resource.last_write = None
@@ -211,6 +213,8 @@ class Allocation:
         readback = Readback(self._staging, offset % 4 + size)
         with self.commands.lock:
             self.resource.require(self.where, "COPY_SRC")
+            if self.resource.is_shared:
+                self.commands.take_turn()
             if readback.size:
                 start, target = offset // 4 * 4, readback.raw
                 arguments = self.resource.raw, start, target, 0, readback.size

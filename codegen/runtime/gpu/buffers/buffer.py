@@ -11,6 +11,7 @@ import numpy as np
 
 from ...codecs.elements import require_current
 from ...codecs.ndarrays import describe
+from ...packages import VERSION
 from ...structs.annotations import Integer, Uncached
 from ..device import native
 from ..device.native import USAGE, Device, RawBuffer
@@ -19,6 +20,7 @@ from .contents import Contents, as_shape, infer_codec
 from .encoding import receiver
 from .locations import settled
 from .places import NumbersPlace, Place, whole_place
+from .stored import BufferBase
 from .values import Value
 
 if TYPE_CHECKING:
@@ -56,14 +58,15 @@ class _At:
         def __set__(self, buffer: Any, value: Any) -> None: ...
 
 
-class Buffer(Uncached, Generic[_T]):
+class Buffer(BufferBase, Uncached, Generic[_T]):
     """Holds a struct, a typed array or an ndarray, and takes only that type again.
 
     It can be bound wherever its type is allowed. `usage` adds flags, such as "INDEX".
     """
 
-    __slots__ = ("__weakref__", "_at", "_stored")
-    wgsl_buffer = native.RELEASE  # how another generated package recognises it
+    __slots__ = ("__weakref__", "_at")
+    _stored: Value
+    wgsl_buffer = VERSION  # or a package of 0.3.0 would download it, and bind a copy
     __array_ufunc__ = __iter__ = None
 
     def __init__(

@@ -6,7 +6,7 @@ import functools
 import math
 import operator
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 
@@ -18,15 +18,16 @@ from ...codecs.plain import plain_array_codec
 from ...codecs.scalars import u16, u32
 from ...codecs.tails import RuntimeArrayCodec
 from ...structs.annotations import Integer
+from ...structs.arrays import TypedArray
+from ...structs.values import StructValue
 from ..device.native import USAGE
 
+ARRAYS = FixedArrayCodec, RuntimeArrayCodec
 _INTEGERS = np.dtype(np.int32), np.dtype(np.uint32)
 
 
 class Zeros:
     """What `zeros` gives."""
-
-    wgsl_zeros = True  # how another generated package recognises it
 
     def __init__(self, shape: Shape | None) -> None:
         self.shape = shape
@@ -47,21 +48,12 @@ def as_shape(count: Any, where: str) -> Shape:
     return shape
 
 
-# A codec may come from another generated package, whose classes are not ours.
-def is_struct(codec: Codec) -> TypeGuard[StructLayout]:
-    return hasattr(codec, "members")
-
-
-def is_array(codec: Codec) -> TypeGuard[FixedArrayCodec | RuntimeArrayCodec]:
-    return hasattr(codec, "element")
-
-
 def infer_codec(value: object, where: str) -> Codec:
     """The WGSL type of a struct, a typed array or a plain ndarray."""
-    layout = getattr(type(value), "layout", None)
-    if layout is not None:
-        is_items = hasattr(value, "raw")
-        return RuntimeArrayCodec(layout, layout.header_size) if is_items else layout
+    if isinstance(value, StructValue):
+        return value.layout
+    if isinstance(value, TypedArray):
+        return RuntimeArrayCodec(value.layout, value.layout.header_size)
     if isinstance(value, np.ndarray):
         if value.shape[1:] == (3,) and value.dtype.str[1:] in ("u2", "u4"):
             triangle = VectorCodec(u16 if value.itemsize == 2 else u32, 3)
@@ -80,11 +72,11 @@ def infer_codec(value: object, where: str) -> Codec:
 
 def integer_words(codec: Codec, offset: int = 0, limit: int = 20) -> Iterator[int]:
     """The offsets below `limit` at which the type has a 32-bit integer."""
-    if is_struct(codec):
+    if isinstance(codec, StructLayout):
         for member in codec.members:
             if offset + member.offset < limit:
                 yield from integer_words(member.type, offset + member.offset, limit)
-    elif is_array(codec):
+    elif isinstance(codec, ARRAYS):
         end = min(limit, offset + codec.size) if codec.size else limit
         for start in range(offset, end, codec.stride):
             yield from integer_words(codec.element, start, limit)
@@ -97,13 +89,13 @@ class Contents:
 
     def __init__(self, codec: Codec, where: str, shape: Shape = (0,)) -> None:
         self.codec, self.where = codec, where
-        self.struct = codec if is_struct(codec) else None
+        self.struct = codec if isinstance(codec, StructLayout) else None
         self.items: RuntimeArrayCodec | None = None
         self.offset = 0
         """Where the items start."""
         if self.struct and self.struct.tail:
             self.items, self.offset = self.struct.tail, self.struct.header_size
-        elif is_array(codec):
+        elif isinstance(codec, ARRAYS):
             self.items = RuntimeArrayCodec(codec.element, codec.stride)
             if codec.size and math.prod(shape) != codec.shape[0]:
                 shape = codec.shape[:1]
@@ -129,7 +121,7 @@ class Contents:
             raise ValueError(
                 f"{where}: expected {wanted} items, got {math.prod(shape)}"
             )
-        elif len(shape) > 1 and (items is None or is_struct(items.leaf)):
+        elif len(shape) > 1 and (items is None or isinstance(items.leaf, StructLayout)):
             raise ValueError(f"{where}: only numbers take more dimensions, got {shape}")
         return contents
 
@@ -174,7 +166,11 @@ class Contents:
     @property
     def index_format(self) -> str:
         items = self.items
-        if items and items.element.size == items.stride and not is_struct(items.leaf):
+        if (
+            items
+            and items.element.size == items.stride
+            and not isinstance(items.leaf, StructLayout)
+        ):
             name = items.leaf.dtype.name
             return name if name in ("uint16", "uint32") else ""
         return ""
@@ -190,7 +186,11 @@ def gather_items(
     """The items of `value` in one dimension, and the shape that they had."""
     column, each = items.element.gather(value, where), items.element.shape
     leading = column.ndim - len(each)
-    if leading > 1 and column.shape[leading:] == each and not is_struct(items.leaf):
+    if (
+        leading > 1
+        and column.shape[leading:] == each
+        and not isinstance(items.leaf, StructLayout)
+    ):
         shape = column.shape[:leading]
         return column.reshape(math.prod(shape), *each), shape
     column = items.gather(column, where)

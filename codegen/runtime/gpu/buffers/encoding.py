@@ -11,8 +11,8 @@ from ...codecs.base import Codec
 from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import NDArray, Shape, describe, require_writable
 from ...codecs.tails import RuntimeArrayCodec
-from ...structs.arrays import release_elements
-from .contents import Contents, gather_items, is_struct
+from ...structs.arrays import TypedArray, release_elements
+from .contents import Contents, gather_items
 
 Receiver: TypeAlias = tuple[list[NDArray], Callable[[], Any]]
 """Memory for a buffer's bytes, and what makes the value once they are in."""
@@ -27,7 +27,7 @@ def encode(
     if items is None:
         return codec.pack(value, where), np.empty(0, np.uint8), None
     if struct is not None:
-        if is_struct(items.leaf) and items.leaf.accepts(value):
+        if isinstance(items.leaf, StructLayout) and items.leaf.accepts(value):
             raise TypeError(
                 f"{where}: expected {struct.name}, got items of {struct.tail_name}. "
                 f"Pass a {struct.name} that holds them, or start= to write items alone"
@@ -77,9 +77,8 @@ def _with_header(struct: StructLayout, data: NDArray, tail: object) -> object:
 
 def receiver(contents: Contents, out: object) -> Receiver:
     items, struct = contents.items, contents.struct
-    whole = (
-        struct if struct and struct.accepts(out) and not hasattr(out, "raw") else None
-    )
+    is_items = isinstance(out, TypedArray)
+    whole = struct if struct and struct.accepts(out) and not is_items else None
 
     def update(value: object) -> object:
         for attribute in whole.by_attribute if whole else ():
@@ -88,7 +87,7 @@ def receiver(contents: Contents, out: object) -> Receiver:
 
     if items is None or out is None:
         if out is not None and not whole:
-            if struct and not hasattr(out, "raw"):
+            if struct and not is_items:
                 raise struct.wrong_layout(out, f"{contents.where}, out=")
             raise TypeError(f"{contents.where}: out= cannot be {describe(out)}")
         data = np.empty(contents.end, np.uint8)
@@ -126,7 +125,7 @@ def _target(contents: Contents, items: RuntimeArrayCodec, out: object) -> NDArra
     """The memory of `out`, which must take the items without conversion."""
     where, each = f"{contents.where}, out=", items.element.shape
     is_plain = isinstance(out, np.ndarray) and not hasattr(out, "mask")
-    if not (is_plain or hasattr(out, "raw")):
+    if not (is_plain or isinstance(out, TypedArray)):
         raise items.leaf.refuse(out, where, f"an array of {items.leaf.name}")
     target = np.asarray(out) if is_plain else items.leaf.gather(out, where)
     if target.dtype.newbyteorder("<") != items.leaf.dtype:

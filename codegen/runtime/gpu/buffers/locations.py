@@ -10,21 +10,32 @@ import numpy as np
 
 from ...codecs.base import Codec
 from ...codecs.differences import layout_differs
+from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import NDArray, describe
 from ...codecs.tails import RuntimeArrayCodec
 from ...structs.packing import packer
 from ..commands.regions import Axes, ByteRegion
 from .allocation import Allocation
-from .contents import is_array, is_struct
+from .contents import ARRAYS
 from .stored import Stored, stored_in
+
+
+class PlaceBase:
+    """What the code below `Place` needs of one."""
+
+    __location__: Location
+
+    def __value__(self) -> Any:
+        """What an assignment from the place stores."""
+        raise NotImplementedError
 
 
 def settled(value: Any) -> Any:
     """A place as the value that it has now; anything else as it is."""
-    if hasattr(type(value), "__value__"):
+    if isinstance(value, PlaceBase):
         return value.__value__()
     if type(value) in (list, tuple) and any(
-        hasattr(cls, "__value__") for cls in {*map(type, value)}
+        issubclass(cls, PlaceBase) for cls in {*map(type, value)}
     ):
         return list(map(settled, value))
     return value
@@ -58,7 +69,7 @@ class Location(NamedTuple):
     def _unfolded(self) -> Location:
         """An array of structs becomes axes, so that its members are columns."""
         codec, axes, own = self.codec, self.axes, self.own_axes
-        while is_array(codec) and is_struct(codec.leaf):
+        while isinstance(codec, ARRAYS) and isinstance(codec.leaf, StructLayout):
             axes, own = (*axes, (codec.shape[0], codec.stride)), own + 1
             codec = codec.element
         return (
@@ -72,16 +83,16 @@ class Location(NamedTuple):
         return ByteRegion(self.offset, self.codec.size or 0, self.axes)
 
     def member(self, attribute: str) -> Location:
-        if not is_struct(self.codec):
+        if not isinstance(self.codec, StructLayout):
             raise TypeError(f"{self.where}: {self.codec.name} has no members")
         member = self.codec.member(attribute)
         offset, where = self.offset + member.offset, f"{self.codec.name}.{attribute}"
-        if member.type.size and not is_struct(member.type.leaf):
+        if member.type.size and not isinstance(member.type.leaf, StructLayout):
             packers = self.codec.member_packers
             if attribute not in packers:
                 packers[attribute] = member.offset, packer(member.type, where)
         located = Location(self.allocation, member.type, offset, where, self.axes)
-        return located._unfolded() if is_array(member.type) else located
+        return located._unfolded() if isinstance(member.type, ARRAYS) else located
 
     def part(self, start: int, count: int, rank: int) -> Location:
         """Some of a buffer's items, counted as if their `rank` dimensions were one."""
@@ -102,8 +113,8 @@ class Location(NamedTuple):
         keys = key if isinstance(key, tuple) else (key,)
         keys = keys[:-1] if keys and keys[-1] is ... else keys
         codec, axes, padding = self.codec, self.axes, self.padding
-        if (len(keys) > len(axes) or any(k is ... for k in keys)) and not is_struct(
-            codec
+        if (len(keys) > len(axes) or any(k is ... for k in keys)) and not isinstance(
+            codec, StructLayout
         ):
             axes += tuple(zip(codec.shape, codec.strides, strict=True))
             codec, padding = codec.leaf, 0
@@ -199,6 +210,6 @@ class Location(NamedTuple):
 
     def download(self) -> Any:
         codec, rows = self.codec, self.allocation.read_rows(self.region)
-        if not self.axes and (is_struct(codec) or not codec.shape):
+        if not self.axes and (isinstance(codec, StructLayout) or not codec.shape):
             return codec.read(rows, 0)
         return codec.view(np.ndarray(rows.shape[:-1], codec.dtype, rows))

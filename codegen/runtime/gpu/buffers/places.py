@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from ...codecs.elements import require_current
+from ...codecs.layout import StructLayout
 from ...codecs.views import stale
 from ...structs.frozen import freeze
 from ..commands.regions import ByteRegion
-from .contents import is_struct
-from .locations import Location
+from .locations import Location, PlaceBase
+from .stored import BufferBase
 from .values import Value
 
 # Attributes here start with two underscores, as no member's name can.
@@ -24,21 +25,20 @@ def whole_place(stored: Value) -> Any:
     location = stored.whole if stored.contents.struct else stored.items
     if location is None:
         return freeze(stored.whole.download())
-    cls = StructPlace if is_struct(location.codec) else NumbersPlace
+    cls = StructPlace if isinstance(location.codec, StructLayout) else NumbersPlace
     return cls(location, None if stored.contents.is_part else stored)
 
 
 def _reach(location: Location) -> Any:
     """Structs stay in place. Numbers are downloaded, and read-only."""
-    if is_struct(location.codec):
+    if isinstance(location.codec, StructLayout):
         return StructPlace(location, None)
     return freeze(location.download())
 
 
-class Place:
+class Place(PlaceBase):
     """`whole` is the buffer's value, if this is all of it."""
 
-    __location__: Location
     __whole__: Value | None
     __since__: int
     __log__: OrderedDict[ByteRegion, int]
@@ -58,7 +58,6 @@ class Place:
         return (self.__whole__.read if self.__whole__ else self.__location__.download)()
 
     def __value__(self) -> Any:
-        """What an assignment from it stores."""
         location, since = self.__location__, self.__since__
         if self.__whole__ and since != location.allocation.resource.replacements:
             raise stale(location.where)
@@ -72,7 +71,9 @@ class Place:
     def __assign__(self, location: Location, value: object) -> None:
         require_current(value, location.where)
         location.prepare(value)()
-        if is_struct(location.codec) or not is_struct(self.__location__.codec):
+        if isinstance(location.codec, StructLayout) or not isinstance(
+            self.__location__.codec, StructLayout
+        ):
             location.allocation.note_replaced(location.region)
 
     def __getitem__(self, key: Any) -> Any:
@@ -142,7 +143,7 @@ class StructPlace(Place):
 
     def __getattr__(self, name: str) -> Any:
         codec, axes = self.__location__.codec, self.__location__.axes
-        if name.startswith("__") or not is_struct(codec):
+        if name.startswith("__") or not isinstance(codec, StructLayout):
             raise AttributeError(name)
         if name not in codec.by_attribute:
             if name == "copy":
@@ -154,9 +155,11 @@ class StructPlace(Place):
     def __setattr__(self, name: str, value: Any) -> None:
         allocation, codec, offset, _, axes, _, _ = self.__location__
         known = (
-            codec.member_packers.get(name) if is_struct(codec) and not axes else None
+            codec.member_packers.get(name)
+            if isinstance(codec, StructLayout) and not axes
+            else None
         )
-        if known is None or hasattr(value, "wgsl_buffer"):
+        if known is None or isinstance(value, BufferBase):
             self.__assign__(self.__member__(name), value)
         else:
             allocation.write([(offset + known[0], known[1](value))])

@@ -6,6 +6,7 @@ import operator
 from collections.abc import Mapping
 from typing import Any
 
+from ...foreign import refuse_foreign
 from ..commands.ordering import CommandList
 from ..device import native
 from ..device.resources import Resource
@@ -18,13 +19,15 @@ class Stored:
         self.allocation, self.contents, self.base = allocation, contents, base
 
 
+class BufferBase:
+    """What the code below `Buffer` needs of one."""
+
+    __slots__ = ("_stored",)
+    _stored: Stored
+
+
 def stored_in(value: object) -> Stored | None:
-    """Of a `Buffer`, which may come from another generated package."""
-    release = getattr(type(value), "wgsl_buffer", None)
-    if release not in (None, native.RELEASE):
-        raise TypeError(f"this Buffer is another release's. {native.SAME_RELEASE}")
-    stored: Stored | None = release and value._stored  # type: ignore[attr-defined]
-    return stored
+    return value._stored if isinstance(value, BufferBase) else None
 
 
 def raw_range(
@@ -35,6 +38,7 @@ def raw_range(
     given = value if isinstance(value, Mapping) else {"buffer": value}
     raw = given.get("buffer")  # wgpu.BufferBinding is a mapping, too
     if not isinstance(raw, native.api().GPUBuffer):
+        refuse_foreign(raw, where)
         return None
     if unknown := {*given} - {"buffer", "offset", "size"}:
         raise TypeError(

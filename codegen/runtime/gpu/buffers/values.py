@@ -13,14 +13,15 @@ from ...codecs.base import Codec
 from ...codecs.differences import layout_differs
 from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import NDArray
+from ...structs.arrays import TypedArray
 from ...structs.packing import packer
 from ..commands.regions import ByteRegion
 from ..device.native import Device
 from .allocation import MAX_COPIED, Allocation
-from .contents import Contents, gather_items, is_struct
+from .contents import Contents, Zeros, gather_items
 from .encoding import encode, receiver, require_same_shape
 from .locations import Location, settled
-from .stored import Stored, stored_in
+from .stored import BufferBase, Stored, stored_in
 
 _PLAIN = frozenset([int, float, tuple, list, np.ndarray])
 _MAX_AS_BYTES = 4 << 10  # wgpu-py takes bytes faster than it takes a small array
@@ -35,7 +36,9 @@ class Value(Stored):
         self._region = ByteRegion(base, contents.size)
         self._padding = bytes(-contents.size % 4)
         self._packers = struct.member_packers if struct else {}
-        self._item = items.element if items and is_struct(items.element) else None
+        self._item = (
+            items.element if items and isinstance(items.element, StructLayout) else None
+        )
         self._dtype = self._shape = None
         """An array of this dtype and shape has the buffer's bytes as they are."""
         if items and not struct and items.stride == (element := items.element).size:
@@ -60,7 +63,7 @@ class Value(Stored):
     def new(
         cls, device: Device, codec: Codec, value: Any, usage: int, where: str
     ) -> Self:
-        if hasattr(value, "wgsl_zeros"):
+        if isinstance(value, Zeros):
             return cls.zeros(device, Contents.of(codec, where, value.shape), usage)
         header, items, shape = encode(codec, settled(value), where)
         self = cls.zeros(device, Contents.of(codec, where, shape), usage)
@@ -99,7 +102,8 @@ class Value(Stored):
         self.allocation.note_replaced(self._region)
 
     def _write_other(self, value: Any) -> None:
-        array, contents = getattr(value, "_raw", value), self.contents
+        contents = self.contents
+        array = value.raw if isinstance(value, TypedArray) else value
         is_plain = type(array) is np.ndarray and array.dtype is self._dtype
         if is_plain and array.shape == self._shape:
             if array.nbytes <= _MAX_AS_BYTES:
@@ -185,7 +189,7 @@ class Value(Stored):
         pieces = []
         for attribute, value in members.items():
             known = self._packers.get(attribute)
-            if known is None or hasattr(value, "wgsl_buffer"):
+            if known is None or isinstance(value, BufferBase):
                 break
             pieces.append((self.base + known[0], known[1](value)))
         else:
@@ -199,7 +203,7 @@ class Value(Stored):
         with self.allocation.commands.lock:
             for upload, (location, _) in zip(uploads, located, strict=True):
                 upload()
-                if is_struct(location.codec):
+                if isinstance(location.codec, StructLayout):
                     self.allocation.note_replaced(location.region)
 
     def _columns(self, members: dict[str, Any]) -> list[tuple[Location, object]]:

@@ -1,7 +1,7 @@
 """A device's one list of commands, and when it is submitted.
 
-Only work on private resources waits, so nothing can see it wait. Each package has its
-own copy of this code, so the list lives on the device, for all packages of a release.
+Only work on private resources waits, so nothing can see it wait. The list lives on the
+device, so that it lasts just as long.
 """
 
 from __future__ import annotations
@@ -15,9 +15,10 @@ from time import perf_counter
 from typing import Any
 
 from ..device import native, quirks
-from ..device.native import MARK, MIB, Device
+from ..device.native import MARK, MIB, Device, RawResource
 from ..device.resources import Mark, Mode, Resource, Use, Uses
 from ..device.staging import Staging
+from ..device.turns import Turns
 from .data import COMMAND_COST, Command, Scope, Work, describe
 from .encoder import Encoder
 from .guard import Guard
@@ -63,8 +64,11 @@ class CommandList:
     """`serial` goes up whenever the list is empty. A resource that has the present one
     is named by a waiting command. Methods that do not take the lock need it held."""
 
-    def __init__(self, device: Device) -> None:
-        self.device, self.queue, self.lock = device, device.queue, threading.RLock()
+    def __init__(self, device: Device, turns: Turns) -> None:
+        self.device = device
+        self.queue = device.queue
+        self.lock = turns.lock
+        self._turns = turns
         self.guard = Guard(device, self.lock)
         self._layouts: dict[str, Any] = {}
         self.serial = 0
@@ -102,13 +106,13 @@ class CommandList:
 
     # Resources
 
-    def own(self, raw: Any) -> Resource:
+    def own(self, raw: RawResource) -> Resource:
         """A new, private resource."""
         mark = Mark(self)
         setattr(raw, MARK, mark)
         return Resource(raw, mark, is_shared=False)
 
-    def adopt(self, raw: Any, where: str) -> Resource:
+    def adopt(self, raw: RawResource, where: str) -> Resource:
         """A buffer or texture that came from the user."""
         with self.lock:
             mark: Mark | None = getattr(raw, MARK, None)
@@ -130,7 +134,7 @@ class CommandList:
                 return
             self.submit_if_named(resource)
             mark, reference = resource.mark, weakref.ref(resource.raw)
-            hidden = vars(resource.raw).get("destroy")  # another release's hook
+            hidden = vars(resource.raw).get("destroy")  # another runtime's hook
 
             def destroy() -> None:
                 with self.lock:
@@ -156,6 +160,10 @@ class CommandList:
                 return
             self.submit_if_named(resource)
             resource.destroy()
+
+    def take_turn(self) -> None:
+        """Call this before any work on a shared resource."""
+        self._turns.take(self.submit)
 
     # Appending
 
@@ -189,10 +197,11 @@ class CommandList:
                     self.submit(work)
                     return
                 scope.is_urgent = True
+            if has_foreign:
+                self.take_turn()
+                self.has_foreign = scope.is_urgent = True
             self._waiting.append(work)
             self.load += plan.cost
-            if has_foreign:
-                self.has_foreign = scope.is_urgent = True
             if self.load > _MAX_LOAD_IN_PASS or (
                 is_run and (self.load > _MAX_LOAD or perf_counter() > self._due)
             ):
@@ -219,7 +228,9 @@ class CommandList:
             for resource, _, _, _, where, _ in uses:
                 resource.require(where)
                 resource.serial = serial
-                is_shared |= resource.is_shared
+                if resource.is_shared:
+                    is_shared = True
+                    self.take_turn()
         return is_shared
 
     def _tell_guard(self, uses: Iterable[Use]) -> None:
@@ -341,11 +352,11 @@ class CommandList:
 def commands_of(device: Device) -> CommandList:
     commands: CommandList | None = getattr(device, MARK, None)
     if commands is None:
-        if not hasattr(device, "create_buffer"):
+        if not isinstance(device, native.api().GPUDevice):
             raise TypeError(f"expected a GPUDevice, got {device!r}")
-        # Of two threads that get here, only the first may hook the queue.
-        with vars(device).setdefault(f"{MARK} lock", threading.Lock()):
-            commands = vars(device).get(MARK) or CommandList(device)
+        turns = Turns(device)
+        with turns.lock:  # of two threads that get here, only one may hook the queue
+            commands = vars(device).get(MARK) or CommandList(device, turns)
             setattr(device, MARK, commands)
     return commands
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from ..device import quirks
-from ..device.native import USAGE, Device
+from ..device.native import USAGE, Device, api
 from ..device.staging import Readback, Staging
 from .data import Command, Scope, describe
 
@@ -63,9 +63,11 @@ def _label(part: Sequence[Command]) -> Label | None:
         case ("encoder", method, arguments, _) if method.startswith(("copy", "clear")):
             for each in arguments:
                 raw: Any = each.get("buffer") if isinstance(each, Mapping) else each
-                if hasattr(raw, "map_state") and raw.usage & USAGE["MAP_READ"]:
+                if not isinstance(raw, api().GPUBuffer):
+                    continue
+                if raw.usage & USAGE["MAP_READ"]:
                     return Label("(download)")
-                if hasattr(raw, "map_state") and raw.usage & USAGE["MAP_WRITE"]:
+                if raw.usage & USAGE["MAP_WRITE"]:
                     return _UPLOAD
             return Label(f"({method.partition('_')[0]})")
     return None

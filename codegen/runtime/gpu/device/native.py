@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
-
-from ...codecs.ndarrays import describe
 
 if TYPE_CHECKING:
     import wgpu  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
-RELEASE = "0.3.0"
-"""Only packages of one release trust each other's objects."""
-MARK = f"wgsl-codegen {RELEASE}"
-"""The attribute of a wgpu object that has what this release knows of it."""
-SAME_RELEASE = "Packages work together only if one release has generated them all"
+MARK = f"wgsl-codegen {id(sys.modules[__name__])}"
+"""The attribute of a wgpu object that has what this runtime knows of it.
+
+Each runtime in the process has its own, even a package that is imported twice.
+"""
 
 Device: TypeAlias = "wgpu.GPUDevice"
 RawBuffer: TypeAlias = "wgpu.GPUBuffer"
@@ -26,6 +25,7 @@ RawBindGroup: TypeAlias = "wgpu.GPUBindGroup"
 RawComputePipeline: TypeAlias = "wgpu.GPUComputePipeline"
 RawRenderPipeline: TypeAlias = "wgpu.GPURenderPipeline"
 RawEncoder: TypeAlias = "wgpu.GPUCommandEncoder"
+RawResource: TypeAlias = "wgpu.GPUBuffer | wgpu.GPUTexture"
 
 
 class _PlainBuffer(Protocol):
@@ -105,12 +105,6 @@ def wrong_keyword(where: str, name: str, known: Iterable[str]) -> TypeError:
     others = f"It has {', '.join(known) or 'none'}"
     advice = f"Did you mean {close[0]}=?" if close else others
     return TypeError(f"{where} has no keyword {name}=. {advice}")
-
-
-def require_release(value: object, expected: str) -> None:
-    """For a group, its class or an entry point. Others' internals differ from ours."""
-    if getattr(value, "_release", None) != RELEASE:
-        raise TypeError(f"{expected}, got {describe(value)}. {SAME_RELEASE}")
 
 
 def require_limit(

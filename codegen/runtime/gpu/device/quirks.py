@@ -17,7 +17,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from .native import MIB, Device, api, blaming
+from .native import MIB, Device, RawBuffer, RawPass, RawResource, api, blaming
 
 WRITE_COST = 128 << 10
 """Bytes to reckon for each `write_buffer`, whose staging lives until a later submit."""
@@ -95,13 +95,13 @@ def missing_features(device: Device, features: Iterable[str]) -> str:
     )
 
 
-def require_alive(device: Device, resource: Any, where: str) -> None:
+def require_alive(device: Device, resource: RawResource, where: str) -> None:
     """wgpu-py cannot be asked whether a resource is destroyed, or another device's.
 
     A texture then has no view. A write of one byte is never valid, so it changes
     nothing, but those two causes are the first that it is refused for.
     """
-    if hasattr(resource, "create_view"):
+    if isinstance(resource, api().GPUTexture):
         with blaming(where):
             resource.create_view()
     elif resource.size:
@@ -115,9 +115,11 @@ def require_alive(device: Device, resource: Any, where: str) -> None:
                 raise ValueError(f"{where}: {str(error).strip()}") from None
 
 
-def multi_draw(encoder: Any, method: str, buffer: Any, offset: int, count: int) -> None:
+def multi_draw(
+    encoder: RawPass, method: str, buffer: RawBuffer, offset: int, count: int
+) -> None:
     """wgpu-py has it as a function, and not for bundles."""
-    if hasattr(encoder, "finish"):
+    if isinstance(encoder, api().GPURenderBundleEncoder):
         stride = 20 if "indexed" in method else 16
         for at in range(offset, offset + count * stride, stride):
             getattr(encoder, method.removeprefix("multi_"))(buffer, at)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeAlias
 
-from .native import USAGE
+from .native import USAGE, RawResource, api
 
 Pieces: TypeAlias = Sequence[tuple[int, bytes]]
 """What one write gives, by offset."""
@@ -48,8 +48,12 @@ class Resource:
     last_write: Pieces | None = None
     """Our latest write, until anything else may have changed the buffer."""
 
-    def __init__(self, raw: Any, mark: Mark, is_shared: bool) -> None:
-        self.raw, self.mark, self.is_shared = raw, mark, is_shared
+    def __init__(self, raw: RawResource, mark: Mark, is_shared: bool) -> None:
+        self.raw: Any = raw
+        """None once it is destroyed."""
+        self.mark = mark
+        self.is_shared = is_shared
+        self._is_buffer = isinstance(raw, api().GPUBuffer)
         self.usage: int = raw.usage
         self.users: weakref.WeakSet[Uses] = weakref.WeakSet()
         self.replaced: Callable[[], Any] = lambda: None
@@ -60,7 +64,7 @@ class Resource:
         """Raise unless a command can use it now, for a buffer's `usage` if given."""
         if self.mark.is_destroyed:
             raise ValueError(f"{where}: it has been destroyed")
-        if self.is_shared and getattr(self.raw, "map_state", "unmapped") != "unmapped":
+        if self.is_shared and self._is_buffer and self.raw.map_state != "unmapped":
             raise ValueError(f"{where}: the buffer is mapped; call unmap() first")
         if usage and not self.usage & USAGE[usage]:
             raise ValueError(f"{where}: the buffer was created without usage {usage}")

@@ -9,8 +9,8 @@ from typing import Any, Never, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from ...._runtime_errors import ShaderError
 from ...codecs.ndarrays import round_up
+from ...errors import ShaderError
 from ...structs.annotations import Vec
 from ..binding.group import Group
 from ..binding.passes import ComputePass, Pass

@@ -7,8 +7,11 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ...codecs.base import Codec
+from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import describe
-from ..buffers.contents import integer_words, is_struct
+from ..buffers.buffer import Buffer
+from ..buffers.contents import integer_words
+from ..buffers.locations import PlaceBase
 from ..buffers.stored import raw_range, stored_in
 from ..commands.data import Inputs
 from ..commands.ordering import CommandList
@@ -18,7 +21,6 @@ from .vertex_layouts import VertexSlot
 
 if TYPE_CHECKING:
     from ...structs.values import StructValue
-    from ..buffers.buffer import Buffer
 
 AnyBuffer: TypeAlias = "Buffer[Any] | RawRange"
 Indirect: TypeAlias = "AnyBuffer | StructValue"
@@ -36,7 +38,7 @@ def keep(
 ) -> None:
     """Buffers are checked once. It keeps a GPUBuffer alive, so only for one pass."""
     owners = [
-        each if stored_in(each) or hasattr(type(each), "__value__") else encoder
+        each if isinstance(each, Buffer | PlaceBase) else encoder
         for each in given
         if each is not None
     ]
@@ -45,7 +47,7 @@ def keep(
         inputs.keep(cache, key, owners)
 
 
-def _use(commands: CommandList, value: Any, usage: str, where: str) -> Use:
+def _use(commands: CommandList, value: object, usage: str, where: str) -> Use:
     """Of the items or the value in a buffer."""
     if stored := stored_in(value):
         allocation, held = stored.allocation, stored.contents
@@ -53,7 +55,7 @@ def _use(commands: CommandList, value: Any, usage: str, where: str) -> Use:
         resource, end = allocation.resource, min(
             stored.base + held.size, allocation.end
         )
-    elif usage == "INDIRECT" and hasattr(type(value), "__value__"):
+    elif usage == "INDIRECT" and isinstance(value, PlaceBase):
         location = value.__location__
         resource, (start, end) = location.allocation.resource, location.region.span
     elif found := raw_range(commands, value, where):
@@ -76,12 +78,12 @@ def _require_multiple(start: int, size: int, where: str) -> None:
 
 
 def indirect_use(
-    commands: CommandList, value: Any, words: int, where: str, many: bool = False
+    commands: CommandList, value: object, words: int, where: str, many: bool = False
 ) -> Use:
     """`words` is how many integers the command reads, once or `many` times in a row."""
     where, size = f"{where}: indirect=", 4 * words
     codec = stored.contents.codec if (stored := stored_in(value)) else None
-    if hasattr(type(value), "__value__"):
+    if isinstance(value, PlaceBase):
         codec = value.__location__.codec
     if codec and list(integer_words(codec))[:words] != list(range(0, size, 4)):
         raise TypeError(
@@ -104,7 +106,7 @@ def indirect_use(
 
 def _is_tight(codec: Codec, value: Any, size: int) -> bool:
     """Whether its items or rows are `size` bytes apart, if it has any."""
-    if is_struct(codec.leaf):
+    if isinstance(codec.leaf, StructLayout):
         is_dense = stored_in(value) or value.__location__.region.is_dense
         return bool(is_dense) and codec.leaf.size == size
     return len(value.shape) < 2 or 4 * math.prod(value.shape[1:]) == size

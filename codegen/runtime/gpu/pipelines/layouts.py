@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ...codecs.differences import layout_differs
+from ..binding.buffer_variables import BufferVariable
 from ..binding.layouts import (
     GroupBase,
     GroupLayout,
@@ -21,16 +22,17 @@ from .shader import ShaderStage
 
 def _type_of(variable: GroupVariable) -> object:
     """What must be equal where two shaders of one pipeline share a binding."""
-    codec = getattr(variable, "type", None)
-    return variable.lenient_entry(), codec and codec.signature
+    signature = variable.type.signature if isinstance(variable, BufferVariable) else ""
+    return variable.lenient_entry(), signature
 
 
 def _difference(first: GroupVariable, second: GroupVariable) -> str:
     if first.dynamic != second.dynamic:
         return "only one of them is `// codegen: dynamic`"
-    ours, theirs = (getattr(each, "type", None) for each in (first, second))
-    if ours and theirs and (differs := layout_differs(ours, theirs)):
-        return f"{second.name} is a {theirs.name}{differs}"
+    if isinstance(first, BufferVariable) and isinstance(second, BufferVariable):
+        differs = layout_differs(first.type, second.type)
+        if differs:
+            return f"{second.name} is a {second.type.name}{differs}"
     return "their types differ"
 
 
@@ -50,7 +52,8 @@ def _merge(entries: Iterable[LayoutEntry]) -> dict[int, list[LayoutEntry]]:
                 + _difference(other.variable, variable)
             )
         # The one that asks more of a resource stands for both.
-        asks_more = entry.is_strict or getattr(variable, "measured", False)
+        is_measured = isinstance(variable, BufferVariable) and variable.measured
+        asks_more = entry.is_strict or is_measured
         merged[key] = (entry if asks_more else other)._replace(
             stages=other.stages | entry.stages
         )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, cast
 
+from ...codecs.ndarrays import describe
 from ...structs.packing import packer
 from ..binding.layouts import GroupBase
 from ..binding.recordings import (
@@ -110,8 +111,10 @@ class Pipeline:
     ) -> tuple[Groups, Indices]:
         """Check a call's arguments. A new index gives an earlier group again."""
         for group in groups:
-            if getattr(group, "_commands", None) is not self._commands:
-                native.require_release(group, f"{self._where}: expected a Group")
+            if not isinstance(group, GroupBase):
+                got = describe(group)
+                raise TypeError(f"{self._where}: expected a Group, got {got}")
+            if group._commands is not self._commands:
                 raise ValueError(f"{self._where}: the group belongs to another device")
         named = {self._aliases.get(name, name): v for name, v in named.items()}
         for name in [*named]:

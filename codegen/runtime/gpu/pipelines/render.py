@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Never, TypeAlias
 
 from ...codecs.ndarrays import describe
+from ...foreign import refuse_foreign
 from ...structs.annotations import Integer
 from ...structs.values import StructValue
 from ..binding.attachments import AnyTexture
@@ -17,6 +18,7 @@ from ..device import native, quirks
 from ..device.native import Device, RawRenderPipeline
 from ..device.resources import Use
 from ..textures.formats import require_format
+from ..textures.texture import Texture
 from .draws import Mesh
 from .feeds import AnyBuffer, Indirect, index_use, indirect_use, keep, vertex_use
 from .pipeline import Pipeline
@@ -67,10 +69,15 @@ class Fragment(ShaderStage):
 
 def _format_of(given: Any, counts: set[int], where: str) -> str:
     """Of a texture, whose sample count goes into `counts`; or else `given` itself."""
-    texture = getattr(given, "texture", given)  # of a GPUTextureView
-    if hasattr(texture, "wgsl_texture") or hasattr(texture, "sample_count"):
-        counts.add(getattr(texture, "samples", 0) or texture.sample_count)
-        given = texture.format
+    if isinstance(given, native.api().GPUTextureView):
+        given = given.texture
+    if isinstance(given, native.api().GPUTexture):
+        counts.add(given.sample_count)
+        given = given.format
+    elif isinstance(given, Texture):
+        counts.add(given.samples)
+        given = given.format
+    refuse_foreign(given, where)
     return require_format(given, where)
 
 
@@ -105,11 +112,10 @@ def _output_states(targets: Targets, options: Mapping[str, Any]) -> dict[str, An
 
 def _require_group_classes(groups: GroupClasses) -> None:
     for cls in groups:
-        if not (isinstance(cls, type) and hasattr(cls, "_variables")):
+        if not (isinstance(cls, type) and issubclass(cls, Group)):
             raise TypeError(
                 f"groups=: expected a class such as Group0, got {describe(cls)}"
             )
-        native.require_release(cls, "groups=: expected a class such as Group0")
     if len({cls._index for cls in groups}) < len(groups):
         raise ValueError("groups=: two of the classes have the same @group number")
 
@@ -130,12 +136,12 @@ class RenderPipeline(Pipeline):
     ) -> None:
         entries = [vertex] if fragment is None else [vertex, fragment]
         for stage, entry in zip(("vertex", "fragment"), entries, strict=False):
-            if getattr(entry, "stage", None) != stage.upper():
+            refuse_foreign(entry, f"{stage}=")
+            if not (isinstance(entry, ShaderStage) and entry.stage == stage.upper()):
                 raise TypeError(
                     f"{stage}=: expected a @{stage} function of a generated module, "
                     f"got {entry!r}"
                 )
-            native.require_release(entry, f"{stage}=: expected an entry point")
             entry.require_runnable(device)
         is_list = isinstance(targets, Sequence) and not isinstance(targets, str)
         if not is_list or (targets and fragment is None):

@@ -9,10 +9,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from ...._runtime_errors import ShaderError
 from ...codecs.base import Codec
 from ...codecs.ndarrays import describe
 from ...codecs.scalars import ScalarCodec
+from ...errors import ShaderError
 from ...structs.declare import codec_of
 from ...structs.values import StructValue
 from ..binding.group import Group
@@ -121,7 +121,6 @@ class ShaderStage:
     """
 
     stage: ClassVar[str]
-    _release = native.RELEASE
 
     def __init__(
         self,

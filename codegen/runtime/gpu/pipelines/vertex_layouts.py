@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...codecs.base import Codec
+from ...codecs.composites import MatrixCodec
 from ...codecs.layout import StructLayout
 from ...codecs.members import MemberLayout
-from ..buffers.contents import Contents, is_struct
+from ..buffers.contents import Contents
 
 
 class Format(NamedTuple):
@@ -110,7 +111,7 @@ class VertexSlot:
             if self._struct
             else self._number_problem(item)
         )
-        is_flat = self._loose and not item.shape and not is_struct(item)
+        is_flat = self._loose and not item.shape and not isinstance(item, StructLayout)
         if not problem and self.stride not in (0, stride) and not is_flat:
             problem = f"their stride is {stride}, not {self.stride}"
         if problem:
@@ -129,7 +130,7 @@ class VertexSlot:
             )
 
     def _struct_problem(self, struct: StructLayout, item: Codec) -> str:
-        if not is_struct(item):
+        if not isinstance(item, StructLayout):
             return "they are no structs"
         members = {member.name: member for member in with_columns(item)}
         for _, offset, format, name, needed in self.attributes:
@@ -146,7 +147,7 @@ class VertexSlot:
     def _number_problem(self, item: Codec) -> str:
         if self._is_users:
             return ""
-        if is_struct(item):
+        if isinstance(item, StructLayout):
             return "for structs, put their class in buffers= of the pipeline"
         (attribute,), (format,) = self.attributes, self._formats
         if self._stated and not item.shape and item.dtype == np.uint8:
@@ -162,10 +163,11 @@ class VertexSlot:
 
 def columns_of(member: MemberLayout) -> list[MemberLayout]:
     """A matrix's columns, as members of their own. Empty for any other type."""
-    columns = getattr(member.type, "cols", None)
-    if columns is None:
+    if not isinstance(member.type, MatrixCodec):
         return []
-    rows, size = columns.element.count, columns.leaf.size
+    columns = member.type.cols
+    rows = member.type.shape[0]
+    size = member.type.leaf.size
     format = {4: f"float32x{rows}", 2: f"float16x{rows + rows % 2}"}.get(size)
     return [
         member._replace(

@@ -14,8 +14,8 @@ from ...codecs.members import MemberLayout
 from ...codecs.ndarrays import describe
 from ...codecs.plain import plain_array_codec
 from ...structs.annotations import Integer
+from ...structs.arrays import TypedArray
 from ...structs.values import StructValue
-from ..buffers.contents import is_struct
 from .vertex_layouts import (
     Format,
     VertexAttribute,
@@ -42,23 +42,20 @@ class AttributeSource(NamedTuple):
     step_mode: str
 
 
-VertexSource: TypeAlias = (
-    type[StructValue] | StructSource | AttributeSource | Mapping[str, Any]
-)
+_Source: TypeAlias = StructSource | AttributeSource | Mapping[str, Any]
+VertexSource: TypeAlias = type[StructValue] | _Source
 """An entry of `buffers=`."""
 Fed: TypeAlias = list[tuple[MemberLayout, Any]]
 """The inputs that an entry feeds, each with its member if the entry is a struct."""
 
 
 def _items_of(cls: object) -> StructLayout:
-    layout: StructLayout | None = (
-        getattr(cls, "layout", None) if isinstance(cls, type) else None
-    )
-    if layout is None:
+    if not (isinstance(cls, type) and issubclass(cls, StructValue | TypedArray)):
         raise TypeError(f"buffers=: expected a struct's class, got {describe(cls)}")
+    layout = cls.layout
     if layout.tail is None:
         return layout
-    if not is_struct(layout.tail.element):
+    if not isinstance(layout.tail.element, StructLayout):
         raise TypeError(
             f"buffers=: the items of {layout.name} are no structs; use gpu.attribute()"
         )
@@ -178,7 +175,7 @@ class _Matching:
     """`inputs` are members of the shader's input structs, each with a location."""
 
     def __init__(
-        self, function: str, inputs: Sequence[MemberLayout], sources: Sequence[Any]
+        self, function: str, inputs: Sequence[MemberLayout], sources: Sequence[_Source]
     ) -> None:
         self._function, self._inputs = function, inputs
         self._sources = sources
@@ -197,11 +194,11 @@ class _Matching:
             )
         return found[0]
 
-    def _by_name(self, source: Any) -> Fed:
+    def _by_name(self, source: _Source) -> Fed:
         if isinstance(source, Mapping):
             locations = {each["shader_location"] for each in source["attributes"]}
             return [(each, None) for each in self._inputs if each.location in locations]
-        if hasattr(source, "input"):
+        if isinstance(source, AttributeSource):
             return [(self._input(source.input), None)]
         struct = source.struct
         fed = [
@@ -232,7 +229,9 @@ class _Matching:
     def _rename_for(self, wanted: MemberLayout) -> str:
         """With the member at the input's location, if there is one."""
         for source in self._sources:
-            for member in source.struct.members if hasattr(source, "struct") else ():
+            if not isinstance(source, StructSource):
+                continue
+            for member in source.struct.members:
                 if member.location == wanted.location:
                     call = "instances" if source.step_mode == "instance" else "vertices"
                     rename = f'{wanted.attribute}="{member.attribute}"'
@@ -264,7 +263,7 @@ class _Matching:
 
 
 def vertex_slots(
-    function: str, own: Sequence[StructSource], buffers: Sequence[Any] | None
+    function: str, own: Sequence[StructSource], buffers: Sequence[VertexSource] | None
 ) -> list[VertexSlot]:
     """`own` has the shader's own input structs, which serve if `buffers` is None."""
     located = [
@@ -274,25 +273,19 @@ def vertex_slots(
     for member in inputs:
         _format_of(member, f"{function}: the input `{member.name}`")
     if buffers is None:
-        sources: Sequence[Any] = own
+        sources: Sequence[_Source] = own
         all_fed = [[(member, member) for member in members] for members in located]
     else:
-        if not isinstance(buffers, list | tuple) or hasattr(buffers, "step_mode"):
+        is_one_entry = isinstance(buffers, StructSource | AttributeSource)
+        if is_one_entry or not isinstance(buffers, list | tuple):
             raise TypeError(f"buffers=: expected a list, got {describe(buffers)}")
-        sources = [
-            (
-                each
-                if isinstance(each, Mapping) or hasattr(each, "_fields")
-                else _as_source(each, own)
-            )
-            for each in buffers
-        ]
+        sources = [_as_source(each, own) for each in buffers]
         all_fed = _Matching(function, inputs, sources).fed
     slots = []
     for number, (source, fed) in enumerate(zip(sources, all_fed, strict=True)):
         if isinstance(source, Mapping):
             slots.append(_users_slot(source))
-        elif hasattr(source, "input"):
+        elif isinstance(source, AttributeSource):
             slots.append(_attribute_slot(source, fed[0][0]))
         else:
             slots.append(_struct_slot(source, fed))
@@ -300,7 +293,9 @@ def vertex_slots(
     return slots
 
 
-def _as_source(cls: type[StructValue], own: Sequence[StructSource]) -> StructSource:
+def _as_source(given: VertexSource, own: Sequence[StructSource]) -> _Source:
     """One of the shader's own structs keeps the step mode that its hint gives it."""
-    source = vertices(cls)
+    if isinstance(given, Mapping | StructSource | AttributeSource):
+        return given
+    source = vertices(given)
     return next((each for each in own if each.struct is source.struct), source)

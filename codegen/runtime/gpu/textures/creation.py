@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from ...codecs.convert import as_array, faithful
 from ...codecs.ndarrays import NDArray, Shape, describe
+from ..buffers.contents import Zeros
+from ..buffers.stored import BufferBase
 from ..device import native
 from ..device.native import Device
 from . import formats
@@ -49,11 +51,11 @@ def _split(shape: Shape, channels: int, rank: int, where: str) -> tuple[Shape, i
 
 
 def blueprint(
-    value: Any, format: str, dimension: str, sample_type: str, where: str
+    value: object, format: str, dimension: str, sample_type: str, where: str
 ) -> Blueprint:
     """For an array or `gpu.zeros`. Of the strings, any may be empty."""
     rank, texels = RANKS.get(dimension, 0), None
-    if hasattr(value, "wgsl_zeros"):
+    if isinstance(value, Zeros):
         format = format or ("depth32float" if sample_type == "depth" else "")
         if not (format and value.shape):
             raise TypeError(
@@ -65,7 +67,7 @@ def blueprint(
         extents = shape[:-1] if rank and shape[rank:] == (channels,) else shape
         shape = (*extents, channels) if channels > 1 else shape
     else:
-        if not hasattr(value, "wgsl_buffer"):
+        if not isinstance(value, BufferBase):
             texels = as_array(faithful(value, where), where)
         if texels is None or texels.dtype.kind not in "iuf":
             raise TypeError(

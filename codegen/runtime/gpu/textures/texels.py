@@ -11,6 +11,7 @@ import numpy as np
 
 from ...codecs.ndarrays import NDArray, Shape, round_up
 from ...codecs.scalars import ScalarCodec, f16, f32, i8, i16, i32, u8, u16, u32
+from ...foreign import refuse_foreign
 from ...structs.annotations import Integer
 
 ROW_ALIGNMENT = 256
@@ -94,6 +95,10 @@ def _region(
     return (*start, 0)[:3], (*extent, 1)[:3]
 
 
+class TextureBase:
+    """Lets the code below `Texture` tell one from wgpu's own."""
+
+
 class TextureCopy:
     """A mip level of a texture, or a part of it, as an array and in a buffer.
 
@@ -113,8 +118,9 @@ class TextureCopy:
         origin: Sequence[Integer] = (0, 0),
         size: Sequence[Integer] | None = None,
     ) -> None:
-        if hasattr(texture, "wgsl_texture"):
+        if isinstance(texture, TextureBase):
             raise TypeError("TextureCopy is for your own encoder: pass texture.raw")
+        refuse_foreign(texture, "TextureCopy")
         self.format, self._is_1d = texture.format, texture.dimension == "1d"
         self.where = where = f"texture {texture.label or texture.format}"
         mip_level = operator.index(mip_level)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...codecs.ndarrays import NDArray, Shape, describe
 from ...codecs.scalars import u32
+from ...packages import VERSION
 from ...structs.annotations import Integer
 from ..commands.data import Scope
 from ..commands.ordering import CommandList, commands_of
@@ -19,7 +20,7 @@ from ..device.native import TEXTURE_USAGE, Device
 from ..device.resources import EVERYTHING, Mode, Part, Resource, Use
 from . import creation, formats
 from .mipmaps import require_averageable, smaller_levels
-from .texels import TextureCopy
+from .texels import TextureBase, TextureCopy
 from .transfers import download, upload
 
 if TYPE_CHECKING:
@@ -27,14 +28,14 @@ if TYPE_CHECKING:
     from ..buffers.contents import Zeros
 
 
-class Texture:
+class Texture(TextureBase):
     """Holds an array of texels, or zeros of a `size`, for whatever its format allows.
 
     An array's shape is ([layers,] height, width[, channels]), and a `size` is the
     reverse, without channels. `dimension="3d"` makes a volume of the layers.
     """
 
-    wgsl_texture = native.RELEASE  # how another generated package recognises it
+    wgsl_texture = VERSION  # or a package of 0.3.0 would download it, and bind a copy
     _shape: Shape | None
     """That of the array which it was made from."""
 
@@ -264,6 +265,11 @@ class Texture:
 
     # Binding
 
+    def _require_usable(self, commands: CommandList, where: str) -> None:
+        if self._commands is not commands:
+            raise ValueError(f"{where}: the texture belongs to another device")
+        self._resource.require(where)
+
     def _dimensions(self) -> list[str]:
         """Those of the views that it can have, the plainest first."""
         width, height, layers = self.size
@@ -294,24 +300,11 @@ class Texture:
         return Use(self._resource, 0, EVERYTHING, mode, where, part)
 
 
-def texture_in(commands: CommandList, value: Any, where: str) -> Texture | None:
-    """`value`, if it is a `Texture`, which may come from another generated package."""
-    release = getattr(type(value), "wgsl_texture", None)
-    if release is None:
-        return None
-    if release != native.RELEASE:
-        raise TypeError(f"this Texture is another release's. {native.SAME_RELEASE}")
-    texture: Texture = value
-    if texture._commands is not commands:
-        raise ValueError(f"{where}: the texture belongs to another device")
-    texture._resource.require(where)
-    return texture
-
-
 def as_texture(commands: CommandList, value: Any, where: str) -> Texture:
     """One of ours, or a GPUTexture with the methods of ours."""
-    if texture := texture_in(commands, value, where):
-        return texture
+    if isinstance(value, Texture):
+        value._require_usable(commands, where)
+        return value
     if not isinstance(value, native.api().GPUTexture):
         raise TypeError(
             f"{where}: expected a gpu.Texture or a GPUTexture, got {describe(value)}"

@@ -25,6 +25,8 @@ def _prepare(
 ) -> Staging:
     """The staging memory stays for as long as the texture does."""
     resource.require(copy.where)
+    if resource.is_shared:
+        commands.take_turn()
     if not resource.usage & native.TEXTURE_USAGE[usage]:
         raise ValueError(f"{copy.where}: it was created without usage {usage}")
     staging: Staging = resource.mark.staging or commands.staging()

@@ -1,7 +1,4 @@
-"""What the generator and the runtime both raise.
-
-It lies beside the runtime, so that a build can import it without numpy.
-"""
+"""What the generator and the runtime both raise."""
 
 from collections.abc import Iterable
 from typing import Any

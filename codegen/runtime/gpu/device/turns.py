@@ -1,0 +1,33 @@
+"""Keep program order among the runtimes that use one device.
+
+A runtime submits work on a shared resource at once, except within its own open pass.
+So before a runtime uses a shared resource, it submits the work of the one before it.
+
+Runtimes of all releases meet here. The attribute and its fields must never change.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from types import SimpleNamespace
+
+from .native import Device
+
+_ATTRIBUTE = "wgsl-codegen turns"
+
+
+class Turns:
+    def __init__(self, device: Device) -> None:
+        first = SimpleNamespace(lock=threading.RLock(), submit=None)
+        self._common = vars(device).setdefault(_ATTRIBUTE, first)
+        self.lock: threading.RLock = self._common.lock
+        """One for all, or two runtimes that submit each other's work could deadlock."""
+
+    def take(self, submit: Callable[[], None]) -> None:
+        """The caller holds the lock. `submit` submits the caller's waiting work."""
+        earlier = self._common.submit
+        if earlier != submit:
+            if earlier is not None:
+                earlier()
+            self._common.submit = submit
