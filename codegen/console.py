@@ -80,10 +80,10 @@ def summary(report: Report, output: str, check: bool) -> str:
     return "\n".join(lines)
 
 
-def progress() -> Callable[[int, int], None] | None:
+def progress() -> Callable[[int, int], None]:
     """A counter that appears on a terminal once a build has taken half a second."""
     if not sys.stderr.isatty():
-        return None
+        return lambda done, total: None
     due = time.monotonic() + 0.5
 
     def show(done: int, total: int) -> None:

@@ -12,6 +12,8 @@ import functools
 import os
 from collections.abc import Iterator
 
+from ..emit.support import RUNTIME_FOLDER, Support
+from ..runtime.packages import INTERFACE, VERSION
 from .targets import digest
 
 CACHE = "__pycache__/wgsl-codegen.cache"
@@ -24,7 +26,14 @@ def generator_version() -> str:
 
     Like Python's bytecode, it goes by their sizes and times, which is quicker to ask.
     """
-    return digest(*_file_facts(os.path.dirname(os.path.dirname(__file__))))
+    generator = os.path.dirname(RUNTIME_FOLDER)
+    return digest(VERSION, str(INTERFACE), *_file_facts(generator))
+
+
+def key_of_support(support: Support) -> str:
+    """The runtime's files count only for a package that has a copy of them."""
+    copied = _file_facts(RUNTIME_FOLDER) if support.is_standalone else ()
+    return digest(repr(support), *copied)
 
 
 def _file_facts(folder: str) -> Iterator[str]:
@@ -32,7 +41,7 @@ def _file_facts(folder: str) -> Iterator[str]:
         if not entry.is_dir():
             facts = entry.stat()
             yield f"{entry.path} {facts.st_size} {facts.st_mtime_ns}"
-        elif entry.name != "__pycache__":
+        elif entry.name != "__pycache__" and entry.path != RUNTIME_FOLDER:
             yield from _file_facts(entry.path)
 
 

@@ -1,15 +1,15 @@
 """Bring an output folder up to date, compiling only what has changed."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..config import black_settings
 from ..emit.support import Support, package_markers, support_files
 from ..runtime.errors import ShaderError
-from .cache import CACHE, Entries, cache_text, read_cache
+from .cache import CACHE, Entries, cache_text, key_of_support, read_cache
 from .output import Change, OutputFolder
 from .project import Project
-from .targets import Target, digest
+from .targets import digest
 
 if TYPE_CHECKING:
     from .compiler import Compiled
@@ -30,7 +30,7 @@ def build(
     *,
     check: bool = False,
     may_fork: bool = False,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
     ready: Mapping[str, "Compiled"] | None = None,
 ) -> Report:
     """`ready` has every target by its label, if the caller has compiled them."""
@@ -47,7 +47,7 @@ def build(
         has_gpu=not types_only,
         has_debug=any(target.debug for target in targets),
     )
-    support_key = digest(repr(support))
+    support_key = key_of_support(support)
     entries: Entries = {
         key: cached[key]
         for key in (*keys.values(), support_key)
@@ -59,17 +59,19 @@ def build(
         entries[support_key] = _digests(files)
     diagnostics = list(project.diagnostics)
     stale = [target for target in targets if keys[target.label] not in entries]
-    results = (
-        (ready[target.label] for target in stale)
-        if ready
-        else _compile(project, stale, black, may_fork)
-    )
-    for done, (target, result) in enumerate(zip(stale, results, strict=True), 1):
+    if ready:
+        results = [ready[target.label] for target in stale]
+    elif stale:
+        from .compiler import Compiler  # brings in lark and Jinja
+        from .workers import compile_each
+
+        results = compile_each(Compiler(project, black), stale, may_fork, progress)
+    else:
+        results = []
+    for target, result in zip(stale, results, strict=True):
         files |= result.files
         diagnostics += result.diagnostics
         entries[keys[target.label]] = _digests(result.files)
-        if progress:
-            progress(done, len(stale))
     if diagnostics:
         raise ShaderError(diagnostics)
 
@@ -85,17 +87,6 @@ def build(
         backups = folder.apply(changes, files, cache)
     fragments = tuple(label for label, key in keys.items() if not entries[key])
     return Report(len(keys), changes, fragments, backups)
-
-
-def _compile(
-    project: Project, stale: Sequence[Target], black: Mapping[str, Any], may_fork: bool
-) -> Iterable["Compiled"]:
-    if not stale:
-        return ()
-    from .compiler import Compiler  # brings in lark and Jinja
-    from .workers import compile_each
-
-    return compile_each(Compiler(project, black), stale, may_fork)
 
 
 def _digests(files: Mapping[str, str]) -> dict[str, str]:

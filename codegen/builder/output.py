@@ -180,4 +180,5 @@ def _read_bytes(path: str) -> bytes:
 
 
 def _read_text(path: str) -> str:
-    return _read_bytes(path).decode(errors="replace").replace("\r\n", "\n")
+    text = _read_bytes(path).decode(errors="replace")
+    return text.replace("\r\n", "\n") if "\r" in text else text  # the test is quicker

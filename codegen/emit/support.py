@@ -4,8 +4,6 @@ Its modules reach the runtime through `_runtime`, so they are the same in both f
 That is a few lines which import `codegen.runtime`, or else a package with a copy of it.
 """
 
-from __future__ import annotations
-
 import functools
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,7 +13,7 @@ from ..runtime.packages import INTERFACE, VERSION
 from ..seal import RUNTIME, seal
 from .identifiers import SHARED
 
-_RUNTIME_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "runtime")
+RUNTIME_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "runtime")
 _UNFORMATTED = "# fmt: off\n"
 """A formatter with other settings must leave a file be, or it counts as edited."""
 _REGISTER = f'register(__name__, interface={INTERFACE}, version="{VERSION}")\n'
@@ -96,10 +94,10 @@ def support_files(support: Support) -> Mapping[str, str]:
 def _runtime_sources(support: Support) -> Iterator[tuple[str, str]]:
     """The path within the runtime, and the text, of each file that a copy needs."""
     is_wanted = {"gpu": support.has_gpu, "debug": support.has_debug}
-    for folder, _, names in sorted(os.walk(_RUNTIME_FOLDER)):
+    for folder, _, names in sorted(os.walk(RUNTIME_FOLDER)):
         for name in sorted(names):
             source = os.path.join(folder, name)
-            parts = os.path.relpath(source, _RUNTIME_FOLDER).split(os.sep)
+            parts = os.path.relpath(source, RUNTIME_FOLDER).split(os.sep)
             if name.endswith(".py") and is_wanted.get(parts[0], True):
                 with open(source, encoding="utf-8") as file:
                     yield "/".join(parts), file.read()

@@ -396,6 +396,16 @@ def test_any_file_of_the_generator_counts(here):
     assert len(versions | {succeeds(python("-c", script))}) == 4
 
 
+def test_a_standalone_copy_follows_the_installed_runtime(here):
+    shutil.copytree(ROOT / "codegen", "codegen")
+    write_files("in", {"a.wgsl": A})
+    succeeds(cli("in", "-o", "out", "--standalone"))
+    write_files("codegen", {"runtime/codecs/new.py": "x = 1"})
+    assert "wrote _runtime/codecs/new.py" in succeeds(
+        cli("in", "-o", "out", "--standalone")
+    )
+
+
 def test_a_missing_drive_is_an_error(here, monkeypatch):
     """Like `Z:\\` on Windows, this root is its own parent and cannot be made."""
 
@@ -411,18 +421,35 @@ def test_a_missing_drive_is_an_error(here, monkeypatch):
     assert watch._existing("/no-such-drive/in") == "/"
 
 
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="no workers on one core")
-def test_workers_end_with_a_killed_build(here):
-    write_files("in", {f"s{i}.wgsl": f"// {'x' * 200_000}\n{A}" for i in range(4)})
-    script = """
-import os, time, codegen.cli, codegen.builder.workers as workers
-def stall(index):
-    os.kill(parent, 9)
-    time.sleep(100)
-parent, workers._compile_in_worker = os.getpid(), stall
-codegen.cli.main(["in", "-o", "out"])
+def large_build(in_helper):
+    """Run the command on three cores. A helper runs `in_helper` before each shader."""
+    text = "".join(f"struct S{n} {{ a: vec3f }} // {'.' * 500}\n" for n in range(5))
+    write_files("in", {f"s{n}.wgsl": f"const N = {n};{text}" for n in range(300)})
+    script = f"""
+import os, sys, time, codegen.cli
+from codegen.builder import compiler
+parent, real = os.getpid(), compiler.compile_target
+def compile_target(*arguments):
+    if os.getpid() != parent:
+        open("helped", "w").close()
+        {in_helper}
+    return real(*arguments)
+compiler.compile_target, os.sched_getaffinity = compile_target, lambda _: [0, 1, 2]
+sys.exit(codegen.cli.main(["in", "-o", "out"]))
 """
-    assert python("-c", script, timeout=60).returncode == -9
+    return python("-c", script, timeout=60)
+
+
+def test_helpers_end_with_a_killed_build(here):
+    """All 300 shaders would take them longer than the time-out."""
+    assert large_build("os.kill(parent, 9); time.sleep(1)").returncode == -9
+
+
+@pytest.mark.parametrize("in_helper", ["pass", "1 / 0", "os.kill(os.getpid(), 9)"])
+def test_the_output_is_the_same_whatever_becomes_of_the_helpers(here, in_helper):
+    succeeds(large_build(in_helper))
+    codegen.generate("in", "clean")
+    assert os.path.exists("helped") and tree("out") == tree("clean")
 
 
 @pytest.mark.parametrize("options", [[], ["-D", "N=4"]])
@@ -456,14 +483,13 @@ def test_fragments_are_named(here):
     assert "no module for in/b.wgsl" in succeeds(cli("in", "-o", "out"))
 
 
-@pytest.mark.parametrize("missing", ["_multiprocessing.SemLock", "os.fork"])
-def test_a_large_build_needs_no_process_pool(here, missing):
+def test_a_large_build_needs_no_further_process(here):
     text = "".join(f"struct S{n} {{ a: vec3f }} // {'.' * 500}\n" for n in range(50))
     write_files("in", {f"s{n}.wgsl": text for n in range(4)})
-    script = f"""
-import _multiprocessing, multiprocessing.synchronize, os, runpy, sys
+    script = """
+import os, runpy, sys
 def refuse(*_): raise OSError(38, "Function not implemented")
-{missing}, os.sched_getaffinity = refuse, lambda _: [0, 1]
+os.fork, os.sched_getaffinity = refuse, lambda _: [0, 1]
 sys.argv[1:] = ["in", "-o", "out"]
 runpy.run_module("codegen", run_name="__main__")"""
     succeeds(python("-c", script))
