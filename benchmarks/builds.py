@@ -61,9 +61,9 @@ def against_peers(shaders, scratch):
 
     median = medians(commands)
     for work, ours, peer, target in (
-        ("full build", "full", "wgsl_reflect", 1),
+        ("full build", "full", "wgsl_reflect", 1.1),
         ("full build", "full", "wesl-py", 2),
-        ("nothing changed", "again", "wesl-py", 3),
+        ("nothing changed", "again", "wesl-py", 3.3),
     ):
         rival = {peer: median[peer]} if peer in peers else {}
         row(work, median[ours], rival, rival and target)

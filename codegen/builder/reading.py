@@ -76,8 +76,7 @@ class Disk:
     def _read(self, path: str, function: Preprocess | None) -> File:
         if function is not None:
             return _preprocessed(self.read(path, ""), function)
-        real = os.path.realpath(path) if os.path.islink(path) else path
-        self.watched.folders.add(os.path.dirname(real))
+        self.watched.files.add(path)
         return read_file(path, self._names[path])
 
 

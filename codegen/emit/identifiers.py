@@ -3,6 +3,7 @@
 A build with nothing to do needs these, so they import neither the model nor Jinja.
 """
 
+import functools
 import keyword
 import re
 import unicodedata
@@ -36,11 +37,15 @@ def identifier(text: str) -> str:
     return text if text.isidentifier() else f"_{text}"
 
 
+@functools.cache  # each folder comes once for each of its shaders
+def _module_part(part: str) -> str:
+    return free_name(identifier(part), ("__init__", "__main__", "__pycache__"))
+
+
 def module_name(file_name: str) -> tuple[str, ...]:
     """`a/b-c.vert.wgsl` is the module `a.b_c_vert`."""
     parts = file_name.rpartition(".")[0].split("/")
-    special = ("__init__", "__main__", "__pycache__")
-    names = [free_name(identifier(part), special) for part in parts]
+    names = [*map(_module_part, parts)]
     # Some file systems ignore case.
     if names[0].casefold() in ("gpu", RUNTIME, SHARED):
         names[0] += "_"
