@@ -14,12 +14,16 @@ from .builder.incremental import build
 from .builder.project import Project
 from .config import configured
 from .diagnostics import UsageError
+from .options import Options
 from .patterns import is_inside, relative
 from .runtime.errors import ShaderError
+from .seal import RUNTIME
 
 
 class WgslCodegenHook(BuildHookInterface):  # type: ignore[type-arg, unused-ignore]
     PLUGIN_NAME = "wgsl-codegen"
+    _to_restore: Options | None = None
+    """Set if the output folder had the default form before the hook changed that."""
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         try:
@@ -30,6 +34,8 @@ class WgslCodegenHook(BuildHookInterface):  # type: ignore[type-arg, unused-igno
             if folder == "." or not is_inside(options.output, self.root):
                 raise UsageError("the output must be a folder inside the project")
             if options.standalone is None:  # the wheel's users have no generator
+                if os.path.isfile(os.path.join(options.output, f"{RUNTIME}.py")):
+                    self._to_restore = options
                 options = options._replace(standalone=True)
             report = build(Project(options))
         except (ShaderError, UsageError) as error:
@@ -45,6 +51,13 @@ class WgslCodegenHook(BuildHookInterface):  # type: ignore[type-arg, unused-igno
                 inner = os.path.relpath(path, self.root)
                 place = self.build_config.get_distribution_path(inner)
                 build_data["force_include"][os.path.abspath(path)] = place
+
+    def finalize(
+        self, version: str, build_data: dict[str, Any], artifact_path: str
+    ) -> None:
+        """An editable wheel runs on the output folder, so that stays standalone."""
+        if self._to_restore and version != "editable":
+            build(Project(self._to_restore))
 
 
 @hookimpl

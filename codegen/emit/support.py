@@ -24,6 +24,7 @@ def unpickle_type(*fields: object) -> object:
     return load_stored_type(__name__.rpartition(".")[0], *fields)
 '''
 _ON_INSTALLED_RUNTIME = f'''# ruff: noqa: E402, F401, F403, F405, I001, PLC0414, RUF100
+# pyright: reportWildcardImportFromLibrary=false
 """This package runs on the runtime of the installed wgsl-codegen."""
 
 try:
@@ -31,7 +32,8 @@ try:
 except ImportError as error:
     raise ImportError(
         f"{{__package__}} needs wgsl-codegen {VERSION} or later (not `codegen` on "
-        "PyPI). Install it, or generate the package with --standalone"
+        "PyPI). Install it, and rename any module of yours that is called codegen; "
+        "or generate the package with --standalone"
     ) from error
 
 {_REGISTER}
@@ -39,6 +41,7 @@ from codegen.runtime.interface import *
 '''
 _INSTALLED_DEBUG = "from codegen.runtime import debug as debug\n"
 _INSTALLED_GPU = f'''# ruff: noqa: F401, F403, I001, RUF100
+# pyright: reportWildcardImportFromLibrary=false
 """Buffers, bind groups, pipelines and textures."""
 
 from . import {RUNTIME}  # checks that the installed runtime serves this package

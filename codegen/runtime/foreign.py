@@ -25,7 +25,7 @@ def describe_foreign(value: object) -> str:
             name = cls.__name__ if cls is base else f"{cls.__module__}.{cls.__name__}"
             return (
                 f"{name} of {_title(found[1])}, whose objects meet those of "
-                f"{_title(_OUR_NAME)} only through .raw and bytes"
+                f"{own_title()} only through .raw and bytes"
             )
     return ""
 
@@ -33,6 +33,11 @@ def describe_foreign(value: object) -> str:
 def refuse_foreign(value: object, where: str) -> None:
     if described := describe_foreign(value):
         raise TypeError(f"{where}: cannot take {described}")
+
+
+def own_title() -> str:
+    """What messages call this runtime."""
+    return _title(_OUR_NAME)
 
 
 @functools.lru_cache

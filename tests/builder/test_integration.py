@@ -172,6 +172,17 @@ def test_the_hatch_hook_copies_the_runtime_unless_told(here, project, target, li
     assert (here / "app/generated/_runtime").exists() == (not line)
 
 
+def test_the_hatch_hook_leaves_the_output_in_the_form_that_it_found(here, project):
+    write_files(here, {"pyproject.toml": project + recipe("hatchling")})
+    succeeds(python("-m", "codegen"))
+    before = tree("app")
+    succeeds(python("-m", "hatchling", "build"))
+    assert tree("app") == before
+    with zipfile.ZipFile(next(here.glob("dist/*.whl"))) as wheel:
+        assert "app/generated/_runtime/interface.py" in wheel.namelist()
+        assert "app/generated/_runtime.py" not in wheel.namelist()
+
+
 def test_make(here, project):
     write_files(
         here,

@@ -30,7 +30,7 @@ class Profile:
         old = self._totals.get((name, module), (0, 0, 0.0))
         self._totals[name, module] = old[0] + calls, old[1] + ticks, old[2] + seconds
 
-    def _finish(self, period: float, own_passes: int) -> None:
+    def _finish(self, period: float, untimed: list[str]) -> None:
         namesakes = Counter(name for name, _ in self._totals)
         seconds = {}
         for (name, module), (calls, ticks, by_clock) in self._totals.items():
@@ -43,8 +43,8 @@ class Profile:
                 ", by the clock around a submit and a wait for each call, as the "
                 "device lacks the feature timestamp-query"
             )
-        if own_passes:
-            self._title += f". Not timed: {own_passes} of your own passes"
+        if untimed:
+            self._title += f". Not timed: {'; '.join(untimed)}"
 
     def _grid(self) -> list[tuple[str, ...]]:
         total = sum(self.seconds.values())
@@ -81,7 +81,10 @@ def profile(device: Device) -> Iterator[Profile]:
             finally:
                 timer.listeners.remove(result._add)
                 commands.timer = timer if timer.listeners else None
-                result._finish(timer.period(), commands.guard.passes - own_passes)
+                untimed = [f"any calls of {each}" for each in commands.turns.others()]
+                if count := commands.guard.passes - own_passes:
+                    untimed.insert(0, f"{count} of your own passes")
+                result._finish(timer.period(), untimed)
 
     with ending(end):
         yield result

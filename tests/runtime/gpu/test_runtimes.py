@@ -167,6 +167,14 @@ def test_a_function_of_a_standalone_module_names_load(packages):
         codegen.function(modules_of("lib_left").m, "twice")
 
 
+def test_a_profile_names_the_runtime_that_it_cannot_time(adapter, packages):
+    device = adapter.request_device_sync()
+    ours, theirs = (objects_of(name, device) for name in ("lib_plain", "lib_left"))
+    with ours.gpu.profile(device) as profile:
+        theirs.compute.run(theirs.group, threads=1)
+    assert "Not timed: any calls of the standalone package lib_left\n" in str(profile)
+
+
 class Side:
     """One runtime's hold on a uniform, an output and a target that both runtimes use."""
 

@@ -68,7 +68,7 @@ class CommandList:
         self.device = device
         self.queue = device.queue
         self.lock = turns.lock
-        self._turns = turns
+        self.turns = turns
         self.guard = Guard(device, self.lock)
         self._layouts: dict[str, Any] = {}
         self.serial = 0
@@ -163,7 +163,7 @@ class CommandList:
 
     def take_turn(self) -> None:
         """Call this before any work on a shared resource."""
-        self._turns.take(self.submit)
+        self.turns.take(self.submit)
 
     # Appending
 

@@ -12,6 +12,7 @@ import threading
 from collections.abc import Callable
 from types import SimpleNamespace
 
+from ...foreign import own_title
 from .native import Device
 
 _ATTRIBUTE = "wgsl-codegen turns"
@@ -19,10 +20,15 @@ _ATTRIBUTE = "wgsl-codegen turns"
 
 class Turns:
     def __init__(self, device: Device) -> None:
-        first = SimpleNamespace(lock=threading.RLock(), submit=None)
+        first = SimpleNamespace(lock=threading.RLock(), submit=None, titles=set())
         self._common = vars(device).setdefault(_ATTRIBUTE, first)
+        self._common.titles.add(own_title())
         self.lock: threading.RLock = self._common.lock
         """One for all, or two runtimes that submit each other's work could deadlock."""
+
+    def others(self) -> list[str]:
+        """The title of each other runtime that has used the device."""
+        return sorted(self._common.titles - {own_title()})
 
     def take(self, submit: Callable[[], None]) -> None:
         """The caller holds the lock. `submit` submits the caller's waiting work."""
