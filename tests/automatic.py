@@ -27,7 +27,7 @@ FORMATS = {
 
 def resource(device, variable):
     """The least that the variable takes: unfilterable wherever that is said to do."""
-    ((sort, entry),) = variable.entry.items()
+    ((sort, entry),) = variable.layout.items()
     if sort == "buffer":
         return gpu.zeros(None if variable.type.size and not variable.dynamic else 16)
     if sort == "sampler":

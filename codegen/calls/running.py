@@ -152,7 +152,9 @@ class Function:
         resources |= {c.variable: inputs[c][None] for c in inputs if c not in columns}
         strides = (self._variables[c.variable].type.stride for c in columns + outputs)
         size = min(_MAX_CHUNK, device.limits["max-storage-buffer-binding-size"])
-        step = min(pipeline._max_threads, size // max(strides, default=1)) or 1
+        step = (
+            min(pipeline._dispatches.max_threads, size // max(strides, default=1)) or 1
+        )
         parts: dict[Column, list[NDArray]] = {column: [] for column in outputs}
         for start in range(0, count, step):
             n = min(step, count - start)

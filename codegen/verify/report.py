@@ -12,6 +12,7 @@ from ..console import count
 from ..diagnostics import Source, printable
 from ..model import Struct, under_uniforms
 from ..quirks.naga import is_limitation
+from ..runtime.gpu.device.native import Device, wgpu
 from ..runtime.gpu.device.quirks import read_complaint
 from ..runtime.gpu.pipelines.origins import LineOrigin, locate
 from .probe import Mismatch, probe, probe_size
@@ -34,19 +35,18 @@ class NoAdapter(Exception):
     """The message says what to install."""
 
 
-def open_device(features: Sequence[str] = ()) -> Any:
+def open_device(features: Sequence[str] = ()) -> Device:
     """A device on the default adapter, with those of `features` that it has."""
     try:
-        import wgpu
+        adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
     except ImportError:
         raise NoAdapter(_NO_WGPU) from None
-    try:
-        adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
     except RuntimeError:
         raise NoAdapter(_NO_ADAPTER) from None
-    return adapter.request_device_sync(
+    device: Device = adapter.request_device_sync(
         required_features=sorted({*features} & adapter.features)
     )
+    return device
 
 
 def _describe(name: str, mismatch: Mismatch) -> str:
@@ -56,9 +56,7 @@ def _describe(name: str, mismatch: Mismatch) -> str:
     return f"{name}{member}: offset {python} in Python, but {gpu} on the GPU ({route})"
 
 
-def _compiler_error(device: Any, text: str) -> str:
-    import wgpu
-
+def _compiler_error(device: Device, text: str) -> str:
     try:
         device.create_shader_module(code=text)
     except wgpu.GPUError as error:
@@ -82,10 +80,8 @@ def _located(error: str, source: Source) -> str:
 
 
 def _check(
-    device: Any, text: str, struct: Struct, cls: Any, in_uniform: bool
+    device: Device, text: str, struct: Struct, cls: Any, in_uniform: bool
 ) -> tuple[_Verdict, str]:
-    import wgpu
-
     if struct.packed:
         return _Verdict.NOT_VERIFIED, f"{struct.title}: it is a vertex layout"
     size = probe_size(cls)[0]

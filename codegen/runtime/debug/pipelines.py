@@ -10,11 +10,13 @@ from ..codecs.scalars import u32
 from ..gpu.binding.buffer_variables import BufferVariable
 from ..gpu.binding.group import Group
 from ..gpu.binding.passes import Pass
-from ..gpu.binding.recordings import Groups, Indices, OurRecording
+from ..gpu.binding.recordings import Groups
 from ..gpu.binding.variables import GroupVariable
 from ..gpu.buffers.contents import Contents, zeros
+from ..gpu.commands.calls import BindingPoint, BufferEntry, Indices
+from ..gpu.commands.records import Action
 from ..gpu.device import native, quirks
-from ..gpu.device.native import Device, RawComputePipeline
+from ..gpu.device.native import Device, wgpu
 from ..gpu.device.resources import Use
 from ..gpu.pipelines import compute
 from ..gpu.pipelines.compute import Extent
@@ -25,7 +27,7 @@ from .scans import Scan, has_floats
 from .shader import Shader
 
 
-class _Bound(NamedTuple):
+class _Reached(NamedTuple):
     use: Use
     length: int
 
@@ -85,7 +87,7 @@ class ComputePipeline(compute.ComputePipeline):
             self._shader.warn(line, f"cannot check {what}")
 
     @property
-    def raw(self) -> RawComputePipeline:
+    def raw(self) -> wgpu.GPUComputePipeline:
         what = f"`{self._where}` through its .raw; only run() has checks"
         self._cannot_check(self._entry.line, what)
         return super().raw
@@ -105,19 +107,16 @@ class ComputePipeline(compute.ComputePipeline):
         **named: Never,
     ) -> None:
         """Dispatch and wait. Print the `print` calls, and warn of each finding."""
-        commands, shader, name = self._commands, self._shader, self._where
-        bound = self._resources(groups, named)
-        log, log_use, _, _ = self._group._bound["wgsl_codegen_log"]
-        lengths = [bound[key].length if key in bound else 0 for key in shader.arrays]
-        with commands.lock:  # no other thread may write between the scans
-            scans = [
-                each.command(
-                    bound[each.variable.group, each.variable.binding].use, log_use
-                )
-                for each in self._scans
+        shader = self._shader
+        name = self._where
+        log = self._group.wgsl_codegen_log
+        with self._lock:  # no other thread may write between the scans
+            reached = self._reached_buffers(groups, named)
+            points = [BindingPoint(*each) for each in shader.arrays]
+            lengths = [
+                reached[each].length if each in reached else 0 for each in points
             ]
-            for scan in scans:
-                commands.add_work(scan)
+            self._scan(reached)
             log.write(self._log.empty(lengths))
             compute.ComputePipeline.run(
                 self._checked,
@@ -128,8 +127,7 @@ class ComputePipeline(compute.ComputePipeline):
                 indirect=indirect,
                 **named,
             )
-            for scan in scans:
-                commands.add_work(scan)
+            self._scan(reached)
             (record,) = log.read().view(self._log.dtype)
         for line, text in self._log.prints(record):
             shader.print(line, text)
@@ -141,24 +139,31 @@ class ComputePipeline(compute.ComputePipeline):
         for line, what in self._unchecked:
             self._cannot_check(line, what)
 
-    def _resources(
+    def _scan(self, reached: Mapping[BindingPoint, _Reached]) -> None:
+        log = self._group._bound["wgsl_codegen_log"].entry.use
+        for scan in self._scans:
+            point = BindingPoint(scan.variable.group, scan.variable.binding)
+            scan.add(reached[point].use, log)
+
+    def _reached_buffers(
         self, groups: Groups, named: Indices
-    ) -> dict[tuple[int, int], _Bound]:
-        """By group and binding. A wrong call fails here, as in a normal build."""
-        recording = OurRecording(self._commands, self._commands.runs)
-        groups, named = self._completed(groups, named, recording)
-        plan, _ = self._find_plan(groups, recording, "dispatch_workgroups")
+    ) -> dict[BindingPoint, _Reached]:
+        """A wrong call fails here, as in a normal build."""
+        worked_out = self._work_out_run(
+            groups, named, Action("dispatch_workgroups", ())
+        )
         found = {}
-        for index, layout in plan.layouts.items():
-            given = [group for group in groups if group._index == index]
-            resolved = layout.resolve(given)
-            for variable, _, _ in layout.entries:
-                value, use, _, slots = resolved[variable.binding]
-                if use and isinstance(variable, BufferVariable):
-                    use = use.shifted(slots.offset(named) if slots else 0)
-                    found[index, variable.binding] = _Bound(
-                        use, _length(variable, value)
-                    )
+        for index, layout in worked_out.call.layouts.items():
+            resolved = layout.resolve([each for each in groups if each._index == index])
+            for variable in (each.variable for each in layout.entries):
+                value, entry = resolved[variable.binding]
+                if isinstance(entry, BufferEntry) and isinstance(
+                    variable, BufferVariable
+                ):
+                    offset = entry.items.offset(worked_out.named) if entry.items else 0
+                    use = entry.use.moved_to(entry.use.start + offset)
+                    point = BindingPoint(index, variable.binding)
+                    found[point] = _Reached(use, _length(variable, value))
         return found
 
 

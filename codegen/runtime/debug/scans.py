@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,8 +12,9 @@ from ..codecs.layout import StructLayout
 from ..gpu.binding.buffer_variables import BufferVariable
 from ..gpu.buffers.allocation import Allocation
 from ..gpu.buffers.contents import ARRAYS
-from ..gpu.commands.data import BindGroup, Plan, Work
+from ..gpu.commands.calls import BindGroup, BufferEntry, Call
 from ..gpu.commands.ordering import CommandList
+from ..gpu.commands.records import Action
 from ..gpu.device.native import USAGE
 from ..gpu.device.resources import Mode, Use
 
@@ -129,19 +131,24 @@ class Scan:
         self._layout = self._raw.get_bind_group_layout(0)
         self._marks: Allocation | None = None
 
-    def command(self, data: Use, log: Use) -> Work:
-        device, chunks = self._commands.device, -(-(data.end - data.start) // 32)
+    def add(self, data: Use, log: Use) -> None:
+        """Append one scan of `data` to the list. The caller holds the list's lock."""
+        commands = self._commands
+        device = commands.device
+        chunks = math.ceil(data.size / 32)
         if self._marks is None or self._marks.end < 4 * chunks:
             self._marks = Allocation.new(device, 4 * chunks, USAGE["STORAGE"], _WHERE)
         marks = Use(self._marks.resource, 0, 4 * chunks, Mode.WRITE, _WHERE)
-        uses = dict(enumerate([data._replace(mode=Mode.READ), marks, log]))
-        plan = Plan(
-            self._raw, _WHERE, [BindGroup(device, 0, self._layout, uses, {}, {})]
+        uses = [data._replace(mode=Mode.READ), marks, log]
+        entries = dict(enumerate(map(BufferEntry, uses)))
+        bind_group = BindGroup(device, commands.uniforms, 0, self._layout, entries)
+        count = math.ceil(chunks / 128)
+        action = Action(
+            "dispatch_workgroups", (min(count, 1024), math.ceil(count / 1024))
         )
-        count = -(-chunks // 128)
-        counts = min(count, 1024), -(-count // 1024)
-        setup, runs = (plan, plan.settings, None), self._commands.runs
-        return "work", runs, setup, None, None, "dispatch_workgroups", counts
+        commands.add_work(
+            commands.runs, Call(self._raw, _WHERE, [bind_group]), (), action
+        )
 
     def findings(self, counts: Any, entry: str) -> Iterator[str]:
         for what, (count, first) in zip(("NaN", "infinity"), counts, strict=True):

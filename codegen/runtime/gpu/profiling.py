@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..codecs import table
 from .binding.batches import ending
 from .commands.ordering import commands_of
-from .commands.timing import Label
+from .commands.timing import Label, Measurement, Timer
 from .device.native import Device
 
 _HEADINGS = "", "calls", "GPU time", "each", "share"
@@ -23,19 +23,24 @@ class Profile:
         """By entry point, pass or transfer, longest first."""
         self.calls: dict[str, int] = {}
         self._title = "GPU profile: its block has not ended"
-        self._totals: dict[tuple[str, str], tuple[int, int, float]] = {}
+        self._totals: dict[Label, Measurement] = {}
 
-    def _add(self, label: Label, ticks: int, seconds: float) -> None:
-        name, module, calls = label
-        old = self._totals.get((name, module), (0, 0, 0.0))
-        self._totals[name, module] = old[0] + calls, old[1] + ticks, old[2] + seconds
+    def _add(self, label: Label, new: Measurement) -> None:
+        old = self._totals.get(label, Measurement(calls=0))
+        self._totals[label] = Measurement(
+            old.calls + new.calls, old.ticks + new.ticks, old.seconds + new.seconds
+        )
 
-    def _finish(self, period: float, untimed: list[str]) -> None:
-        namesakes = Counter(name for name, _ in self._totals)
+    def _finish(self, period: float, untimed: Sequence[str]) -> None:
+        """`period` is the seconds of one tick, or 0 if the device has no timestamps."""
+        namesakes = Counter(label.name for label in self._totals)
         seconds = {}
-        for (name, module), (calls, ticks, by_clock) in self._totals.items():
-            key = f"{module}.{name}" if module and namesakes[name] > 1 else name
-            self.calls[key], seconds[key] = calls, ticks * period + by_clock
+        for label, total in self._totals.items():
+            name = label.name
+            if label.module and namesakes[name] > 1:
+                name = f"{label.module}.{name}"
+            self.calls[name] = total.calls
+            seconds[name] = total.ticks * period + total.seconds
         self.seconds = dict(sorted(seconds.items(), key=lambda item: -item[1]))
         self._title = f"GPU profile: {_duration(sum(seconds.values()))}"
         if not period:
@@ -50,8 +55,9 @@ class Profile:
         total = sum(self.seconds.values())
         grid: list[tuple[str, ...]] = [_HEADINGS]
         for name, seconds in self.seconds.items():
-            calls, share = self.calls[name], f"{seconds / (total or 1):.0%}"
+            calls = self.calls[name]
             each = _duration(seconds / (calls or 1))
+            share = f"{seconds / (total or 1):.0%}"
             grid.append((name, f"{calls:,}", _duration(seconds), each, share))
         return grid
 
@@ -69,10 +75,15 @@ def _duration(seconds: float) -> str:
 @contextlib.contextmanager
 def profile(device: Device) -> Iterator[Profile]:
     """Time each of our calls on the GPU, from any thread. The host waits for each."""
-    commands, result = commands_of(device), Profile()
+    commands = commands_of(device)
+    submitter = commands.submitter
+    result = Profile()
     with commands.lock:
-        timer, own_passes = commands.start_timer(), commands.guard.passes
+        commands.submit()
+        timer = submitter.timer or Timer(device, commands.staging(), submitter.send)
         timer.listeners.append(result._add)
+        submitter.timer = timer
+        earlier_passes = commands.guard.passes
 
     def end() -> None:
         with commands.lock:
@@ -80,10 +91,11 @@ def profile(device: Device) -> Iterator[Profile]:
                 commands.submit()
             finally:
                 timer.listeners.remove(result._add)
-                commands.timer = timer if timer.listeners else None
+                if not timer.listeners:
+                    submitter.timer = None
                 untimed = [f"any calls of {each}" for each in commands.turns.others()]
-                if count := commands.guard.passes - own_passes:
-                    untimed.insert(0, f"{count} of your own passes")
+                if own_passes := commands.guard.passes - earlier_passes:
+                    untimed.insert(0, f"{own_passes} of your own passes")
                 result._finish(timer.period(), untimed)
 
     with ending(end):

@@ -216,6 +216,12 @@ def packer(codec: Codec, where: str) -> Callable[[Any], bytes]:
         code = _Packer()
         code.add("value", "value", codec, where, 0)
         code.finish(f"{code.refer('codec', codec)}.pack(value, {where!r})")
+        if isinstance(codec, MatrixCodec) and not codec.padded:
+            code.lines[:0] = [
+                "if type(value) is ndarray and value.dtype is dtype_value:",
+                f"    if value.shape == {codec.shape}:",
+                "        return value.tobytes('F')  # by columns",
+            ]
         codec.packers[where] = code.compile(where, "pack", "value")
     return codec.packers[where]
 

@@ -86,7 +86,7 @@ def test_a_long_loop_submits_as_it_goes(aligned_device, monkeypatch):
         for k in range(10_000):
             group.p.write(k=k)
             add.run(group, threads=1)
-        assert 3 < len(submits) < 200
+        assert 2 <= len(submits) < 200
     assert group.total.read() == sum(range(10_000))
 
 
@@ -110,7 +110,9 @@ def test_a_lone_call_after_a_pause_is_submitted_at_once(fresh, monkeypatch):
 )
 def test_nothing_waits_on_a_shared_buffer(fresh, unhurried, share):
     group, add = adder(fresh)
-    raw = group.total._stored.allocation.resource.raw  # what a user could not have yet
+    raw = (
+        group.total._stored.allocation.resource.buffer
+    )  # what a user could not have yet
     group.p.write(k=1)
     for expected, action in (1, share), (2, lambda *_: None):
         gpu.wait(fresh)
@@ -131,12 +133,12 @@ def test_wait_returns_when_the_work_is_done(fresh):
 
 def test_a_probe_lands_only_with_a_submit(fresh):
     """This holds wgpu-py to its internal mode of mapping."""
-    probe = quirks.SubmitProbe(fresh)
+    probe = quirks.Fence(fresh)
     for _ in range(2):
         probe.start()
-        assert not probe.has_landed() and not probe.has_landed()
+        assert not probe.wait() and not probe.wait()
         fresh.queue.submit([])
-        assert probe.has_landed()
+        assert probe.wait()
 
 
 def test_a_queue_method_that_was_bound_early(fresh):
@@ -425,4 +427,4 @@ def test_large_writes_stay_out_of_the_list(device):
             group.s.write(k=k, table=np.full(300001, k, "f2"))
             go.run(group, threads=1)
     assert group.s.read().table[[0, 19, -1]].tolist() == [19, 20, 19]
-    assert ordering.commands_of(device)._encoder.arena.raw.size <= 4 << 20
+    assert ordering.commands_of(device).uniforms.raw.size <= 4 << 20

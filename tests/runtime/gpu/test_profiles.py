@@ -91,7 +91,6 @@ def test_a_render_pass_is_one_row_even_if_it_is_split(timed, group):
         "shadows": 1,
         "(render pass: rgba16float)": 1,
         "(download)": 2,
-        "(upload)": 1,
         "clear": 1,
     }
 

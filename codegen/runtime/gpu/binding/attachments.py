@@ -1,4 +1,4 @@
-"""The textures that a render pass draws into."""
+"""Check the textures that a render pass draws into, and describe them to wgpu."""
 
 from __future__ import annotations
 
@@ -8,20 +8,22 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ...codecs.scalars import f64
-from ..commands.data import Formats, Scope
 from ..commands.ordering import CommandList
+from ..commands.targets import Descriptor, Formats, ListedPass, Target
 from ..device import native
+from ..device.native import wgpu
 from ..device.resources import EVERYTHING, Mode, Use
 from ..textures import formats
 from ..textures.texture import Texture, as_texture
 
 AnyTexture: TypeAlias = Texture | native.PlainTexture
+_Color: TypeAlias = Sequence[float] | None
+"""What an attachment starts from. None keeps its contents."""
 _ZEROS = (0, 0, 0, 0)
-_ASPECTS = "depth", "stencil"
 
 
-class _Target(NamedTuple):
-    view: Any
+class _Attachment(NamedTuple):
+    view: wgpu.GPUTextureView
     use: Use
     format: str
     samples: int
@@ -30,42 +32,99 @@ class _Target(NamedTuple):
 
     def __str__(self) -> str:
         size = f" of {self.size[0]} x {self.size[1]}" if self.size else ""
-        return (
-            f"{self.format}{size} with {self.samples} sample{'s' * (self.samples > 1)}"
-        )
+        noun = "sample" if self.samples == 1 else "samples"
+        return f"{self.format}{size} with {self.samples} {noun}"
 
 
-def _target(commands: CommandList, value: Any, where: str) -> _Target:
-    if isinstance(value, native.api().GPUTextureView):
+def _attachment(commands: CommandList, value: object, where: str) -> _Attachment:
+    if isinstance(value, wgpu.GPUTextureView):
         raw = value.texture
+        # We cannot tell which part it writes, so only wgpu can find a conflict.
         use = Use(commands.adopt(raw, where), 0, EVERYTHING, Mode.READ, where, value)
-        return _Target(value, use, raw.format, raw.sample_count, None)
+        return _Attachment(value, use, raw.format, raw.sample_count, None)
     texture = as_texture(commands, value, where)
-    target: _Target | None = texture._kept.get(where)
-    if target is None:
-        if not texture._raw.usage & native.TEXTURE_USAGE["RENDER_ATTACHMENT"]:
-            raise ValueError(
-                f"{where}: cannot draw into {texture}, which has no usage "
-                "RENDER_ATTACHMENT. A texture has that only in 2D, and for some formats"
+    if not texture._raw.usage & native.TEXTURE_USAGE["RENDER_ATTACHMENT"]:
+        raise ValueError(
+            f"{where}: cannot draw into {texture}, which has no usage "
+            "RENDER_ATTACHMENT. A texture has that only in 2D, and for some formats"
+        )
+    if "2d" not in texture._dimensions():
+        raise ValueError(f"{where}: {texture} has layers. Pass its .view(layer=)")
+    view = texture._view("2d", 1)
+    use = texture._use(Mode.WRITE, where, 1)
+    return _Attachment(view, use, texture.format, texture.samples, texture.size)
+
+
+class _Textures(NamedTuple):
+    """The attachments as the user gave them. An entry of `resolves` may be None."""
+
+    colors: Sequence[object]
+    resolves: Sequence[object]
+    depth: object
+
+
+class RenderTarget(Target):
+    """`name` is the keyword that gave the colour attachments."""
+
+    def __init__(
+        self,
+        commands: CommandList,
+        given: _Textures,
+        name: str = "color=",
+        is_depth_read_only: bool = False,
+    ) -> None:
+        self._colors = [
+            _attachment(commands, each, f"{name}[{n}]" if given.colors[1:] else name)
+            for n, each in enumerate(given.colors)
+        ]
+        self._resolves = {
+            index: _attachment(commands, each, "resolve=")
+            for index, each in enumerate(given.resolves)
+            if each is not None
+        }
+        self._depth = None
+        if given.depth is not None:
+            self._depth = _attachment(commands, given.depth, "depth=")
+        _require_agreement(self._colors, self._depth, self._resolves)
+
+        uses = [each.use for each in (*self._colors, *self._resolves.values())]
+        self.writes = [use._replace(mode=Mode.WRITE) for use in uses]
+        if self._depth and is_depth_read_only:
+            uses.append(self._depth.use._replace(mode=Mode.READ))
+        elif self._depth:
+            uses.append(self._depth.use)
+            self.writes.append(self._depth.use._replace(mode=Mode.WRITE))
+        super().__init__(uses)
+        first = self._colors[0] if self._colors else self._depth
+        assert first
+        self.formats = Formats(
+            tuple(each.format for each in self._colors),
+            self._depth.format if self._depth else None,
+            first.samples,
+        )
+        self.knows_srgb = all(each.size for each in self._colors)
+
+    def descriptor(self, clear: object, label: str) -> dict[str, Any]:
+        """The keywords of wgpu's `begin_render_pass`."""
+        colors = []
+        starts = _clear_values(clear, len(self._colors))
+        for each, start in zip(self._colors, starts, strict=True):
+            colors.append(formats.attachment(each.view, each.format, start, 1))
+        for index, each in self._resolves.items():
+            colors[index]["resolve_target"] = each.view
+        descriptor: dict[str, Any] = {"label": label, "color_attachments": colors}
+        if self._depth:
+            start = None if clear is None else _ZEROS
+            descriptor["depth_stencil_attachment"] = formats.attachment(
+                self._depth.view, self._depth.format, start, 1
             )
-        if "2d" not in texture._dimensions():
-            raise ValueError(f"{where}: {texture} has layers. Pass its .view(layer=)")
-        view, use = texture._view("2d", 1), texture._use(Mode.WRITE, where, 1)
-        target = _Target(view, use, texture.format, texture.samples, texture.size)
-        texture._kept[where] = target
-    return target
+        return descriptor
 
 
-def _listed(given: Any) -> Sequence[Any]:
-    return (
-        given if isinstance(given, list | tuple) else () if given is None else [given]
-    )
-
-
-def _clear_values(clear: Any, count: int) -> Sequence[Any]:
-    if clear is None or (
-        type(clear) is tuple and len(clear) == 4 and {*map(type, clear)} <= {int, float}
-    ):
+def _clear_values(clear: object, count: int) -> Sequence[_Color]:
+    if clear is None:
+        return [None] * count
+    if type(clear) is tuple and len(clear) == 4 and {*map(type, clear)} <= {int, float}:
         return [clear] * count
     values = f64.gather(clear, "clear=")
     if values.shape not in ((4,), (count, 4)):
@@ -73,12 +132,14 @@ def _clear_values(clear: Any, count: int) -> Sequence[Any]:
             "clear=: expected (r, g, b, a), one of those for each colour, or None; got "
             f"shape {values.shape}"
         )
-    colors: list[Any] = np.broadcast_to(values, (count, 4)).tolist()
+    colors: list[_Color] = np.broadcast_to(values, (count, 4)).tolist()
     return colors
 
 
 def _require_agreement(
-    colors: Sequence[_Target], depth: _Target | None, resolves: Mapping[int, _Target]
+    colors: Sequence[_Attachment],
+    depth: _Attachment | None,
+    resolves: Mapping[int, _Attachment],
 ) -> None:
     drawn = [*colors, depth] if depth else colors
     if not drawn:
@@ -98,70 +159,108 @@ def _require_agreement(
             if each.use.meets(other.use):
                 raise ValueError(f"{where} and {other.use.where} are the same texture")
     for index, target in resolves.items():
-        source = colors[index]
-        is_alike = source.format == target.format or not (source.size and target.size)
-        is_alike &= not source.format.endswith(("int", "32float"))
-        if source.samples == 1 or target.samples > 1 or not is_alike:
-            raise ValueError(
-                f"{target.use.where}: cannot resolve {source} into {target}. That "
-                "takes several samples to one, in one format that can be filtered"
-            )
+        _require_resolvable(colors[index], target)
 
 
-def render_scope(
-    commands: CommandList,
-    color: Any,
-    resolve: Any,
-    depth: Any,
-    clear: Any,
-    descriptor: dict[str, Any],
-) -> Scope:
-    """`descriptor` has wgpu's keywords, where a texture may stand for each view."""
-    given = [*descriptor.get("color_attachments", ())]
-    given_depth = descriptor.get("depth_stencil_attachment", {})
-    color, resolve = _listed(color), _listed(resolve)
-    if (given and color) or (given_depth and depth is not None):
-        raise TypeError("render_pass: pass a texture or wgpu's attachment, not both")
-    if resolve and len(resolve) != len(color):
+def _require_resolvable(source: _Attachment, target: _Attachment) -> None:
+    formats_differ = source.size and target.size and source.format != target.format
+    is_filterable = not source.format.endswith(("int", "32float"))
+    if source.samples == 1 or target.samples > 1 or formats_differ or not is_filterable:
         raise ValueError(
-            f"resolve=: expected {len(color)} textures, one for each color="
+            f"{target.use.where}: cannot resolve {source} into {target}. That "
+            "takes several samples to one, in one format that can be filtered"
         )
-    name = "color_attachments" if given else "color="
-    color = color or [each.get("view") for each in given]
-    resolve = resolve or [each.get("resolve_target") for each in given]
-    names = [name] if len(color) == 1 else [f"{name}[{n}]" for n in range(len(color))]
-    colors = [_target(commands, *pair) for pair in zip(color, names, strict=True)]
-    resolves = {
-        index: _target(commands, each, "resolve=")
-        for index, each in enumerate(resolve)
-        if each is not None
-    }
-    depth = given_depth.get("view") if given_depth else depth
-    z = None if depth is None else _target(commands, depth, "depth=")
-    _require_agreement(colors, z, resolves)
 
-    values = _clear_values(clear, len(colors))
-    attachments = descriptor["color_attachments"] = [
-        formats.attachment(each.view, each.format, value, 1)
-        for each, value in zip(colors, values, strict=True)
-    ]
-    for attachment, own in zip(attachments, given, strict=False):
-        attachment |= own | {"view": attachment["view"]}
-    for index, each in resolves.items():
-        attachments[index]["resolve_target"] = each.view
-    if z:
-        usual = formats.attachment(
-            z.view, z.format, None if clear is None else _ZEROS, 1
-        )
-        for aspect in _ASPECTS if given_depth else ():
-            if given_depth.get(f"{aspect}_read_only"):
-                usual = {k: v for k, v in usual.items() if not k.startswith(aspect)}
-                z = z._replace(use=z.use._replace(mode=Mode.READ))
-        descriptor["depth_stencil_attachment"] = usual | given_depth | {"view": z.view}
-    targets = [*colors, *resolves.values(), *([z] if z else [])]
-    scope = Scope("begin_render_pass", descriptor, [each.use for each in targets])
-    scope.formats = Formats(
-        tuple([each.format for each in colors]), z and z.format, targets[0].samples
+
+def _listed(given: object) -> Sequence[object]:
+    if given is None:
+        return ()
+    return given if isinstance(given, list | tuple) else (given,)
+
+
+def _textures(color: object, resolve: object, depth: object) -> _Textures:
+    given = _Textures(_listed(color), _listed(resolve), depth)
+    if given.resolves and len(given.resolves) != len(given.colors):
+        count = len(given.colors)
+        raise ValueError(f"resolve=: expected {count} textures, one for each color=")
+    return given
+
+
+class _TargetKey(NamedTuple):
+    """The ids of the textures."""
+
+    colors: tuple[int, ...]
+    resolves: tuple[int, ...]
+    depth: int
+
+
+def plain_pass(
+    commands: CommandList,
+    color: object,
+    resolve: object,
+    depth: object,
+    clear: object,
+    label: str,
+) -> ListedPass:
+    """A pass from our keywords alone. Our own textures are checked only once."""
+    given = _textures(color, resolve, depth)
+    key = _TargetKey(
+        tuple(map(id, given.colors)), tuple(map(id, given.resolves)), id(depth)
     )
-    scope.knows_srgb = all(each.size for each in colors)
-    return scope
+    target = commands.targets.get(key)
+    if not isinstance(target, RenderTarget):
+        target = RenderTarget(commands, given)
+        textures = [*given.colors, *given.resolves, depth]
+        textures = [each for each in textures if each is not None]
+        # The target would keep wgpu's own textures alive, and so itself.
+        if all(isinstance(each, Texture) for each in textures):
+            commands.targets.keep(key, target, textures)
+    return ListedPass(target, target.descriptor(clear, label))
+
+
+def pass_with_wgpus_keywords(
+    commands: CommandList,
+    color: object,
+    resolve: object,
+    depth: object,
+    clear: object,
+    keywords: Descriptor,
+) -> ListedPass:
+    """In `keywords`, a texture may stand for each view. What they leave out is as in
+    a plain pass."""
+    own_colors = keywords.get("color_attachments", ())
+    own_depth = keywords.get("depth_stencil_attachment", {})
+    if (own_colors and _listed(color)) or (own_depth and depth is not None):
+        raise TypeError("render_pass: pass a texture or wgpu's attachment, not both")
+    given = _textures(color, resolve, own_depth.get("view", depth))
+    if own_colors:
+        given = _Textures(
+            [each.get("view") for each in own_colors],
+            [each.get("resolve_target") for each in own_colors],
+            given.depth,
+        )
+    read_only = [a for a in ("depth", "stencil") if own_depth.get(f"{a}_read_only")]
+    name = "color_attachments" if own_colors else "color="
+    target = RenderTarget(commands, given, name, is_depth_read_only=bool(read_only))
+
+    descriptor = {**keywords, **target.descriptor(clear, keywords.get("label", ""))}
+    colors = descriptor["color_attachments"]
+    for usual, own in zip(colors, own_colors, strict=False):
+        usual |= _without(own, ("view", "resolve_target"))
+    attachments = [*colors]
+    if usual_depth := descriptor.get("depth_stencil_attachment"):
+        merged = _without(usual_depth, tuple(read_only)) | _without(
+            own_depth, ("view",)
+        )
+        descriptor["depth_stencil_attachment"] = merged
+        attachments.append(merged)
+    listed_pass = ListedPass(target, descriptor)
+    listed_pass.discards = any("discard" in each.values() for each in attachments)
+    listed_pass.is_urgent = True
+    return listed_pass
+
+
+def _without(
+    attachment: Mapping[str, object], prefixes: tuple[str, ...]
+) -> dict[str, object]:
+    return {k: value for k, value in attachment.items() if not k.startswith(prefixes)}

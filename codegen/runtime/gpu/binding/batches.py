@@ -3,102 +3,60 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Never, TypeVar, cast
+from typing import Never, cast
 
 from ...structs.annotations import Integer, NumbersLike
-from ..commands.data import Scope
 from ..commands.ordering import CommandList, commands_of
+from ..commands.targets import ListedPass
 from ..device import native
-from ..device.native import Device, RawEncoder
-from .attachments import AnyTexture, render_scope
-from .passes import ComputePass, OurPass, RenderPass, copied, named_in
+from ..device.native import Device, wgpu
+from .attachments import AnyTexture, pass_with_wgpus_keywords, plain_pass
+from .batch_encoder import BatchEncoder
+from .passes import RenderPass, copied
 
-_Pass = TypeVar("_Pass", bound=OurPass)
-_COMMANDS = (
-    *("clear_buffer", "copy_buffer_to_buffer", "copy_buffer_to_texture"),
-    *("copy_texture_to_buffer", "copy_texture_to_texture", "resolve_query_set"),
-    "insert_debug_marker",
-)
+
+def _end_block(end: Callable[[], None], error: BaseException | None) -> None:
+    """A refusal from `end` never hides the exception that has left the block."""
+    if error is None:
+        end()
+        return
+    try:
+        end()
+    except native.refusals() as refusal:
+        error.add_note(f"Also: {refusal}")
 
 
 @contextlib.contextmanager
 def ending(end: Callable[[], None]) -> Iterator[None]:
-    """Call `end` in any case. A refusal from it never hides the user's exception."""
+    """Call `end` when the block ends, however that happens."""
     try:
         yield
     except BaseException as error:
-        try:
-            end()
-        except native.refusals() as refusal:
-            error.add_note(f"Also: {refusal}")
+        _end_block(end, error)
         raise
     end()
 
 
-class _Encoder:
-    """Has the commands of wgpu's command encoder, and submits each in its turn."""
+class _RenderBlock:
+    """It is a class, since `contextlib` would take a tenth of a small pass's time."""
 
-    def __init__(self, commands: CommandList) -> None:
-        self._commands, self._is_open = commands, True
-        self._passes: list[OurPass] = []
+    def __init__(self, commands: CommandList, listed_pass: ListedPass) -> None:
+        self._commands = commands
+        self._listed_pass: ListedPass | None = listed_pass
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in _COMMANDS:
-            raise AttributeError(
-                f"batch.encoder has no {name}. The batch submits each command itself; "
-                "for other calls, use an encoder of your own"
-            )
-        return functools.partial(self._command, name)
+    def __enter__(self) -> RenderPass:
+        if self._listed_pass is None:
+            raise RuntimeError("call render_pass again for each `with` block")
+        self._opened = RenderPass(self._commands, self._listed_pass)
+        self._listed_pass = None
+        return self._opened
 
-    def _live(self) -> CommandList:
-        if not self._is_open:
-            raise RuntimeError("this batch has ended")
-        return self._commands
-
-    def _command(self, name: str, /, *arguments: Any, **keywords: Any) -> None:
-        commands, arguments, keywords = (
-            self._live(),
-            copied(arguments),
-            copied(keywords),
-        )
-        uses = [*named_in(commands, (arguments, keywords), name)]
-        commands.add(("encoder", name, arguments, keywords), uses)
-
-    # No debug group can span the submits of a batch.
-    def push_debug_group(self, group_label: str) -> None:
-        self._command("insert_debug_marker", group_label)
-
-    def pop_debug_group(self) -> None:
-        pass
-
-    def begin_compute_pass(self, **descriptor: Any) -> ComputePass:
-        scope = Scope("begin_compute_pass", copied(descriptor))
-        return self._begin(ComputePass, scope)
-
-    def begin_render_pass(self, **descriptor: Any) -> RenderPass:
-        scope = render_scope(self._live(), None, None, None, None, copied(descriptor))
-        return self._begin(RenderPass, scope)
-
-    def _begin(self, cls: type[_Pass], scope: Scope) -> _Pass:
-        scope.is_urgent = True
-        opened = cls(self._live(), scope)
-        self._passes = [each for each in self._passes if each._recording.is_open]
-        self._passes.append(opened)
-        return opened
-
-    def _close(self) -> None:
-        self._is_open = False
-        with self._commands.lock:
-            self._commands.blocks.discard(self)
-            while self._passes:
-                self._passes.pop().end()
-            self._commands.submit()
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        _end_block(self._opened.end, error)
 
 
-@contextlib.contextmanager
 def render_pass(
     device: Device | Batch,
     /,
@@ -108,13 +66,13 @@ def render_pass(
     depth: AnyTexture | None = None,
     clear: NumbersLike | None = (0, 0, 0, 0),
     label: str = "",
-    color_attachments: Sequence[Mapping[str, Any]] = (),
-    depth_stencil_attachment: Mapping[str, Any] | None = None,
-    occlusion_query_set: Any = None,
-    timestamp_writes: Mapping[str, Any] | None = None,
+    color_attachments: Sequence[Mapping[str, object]] = (),
+    depth_stencil_attachment: Mapping[str, object] | None = None,
+    occlusion_query_set: wgpu.GPUQuerySet | None = None,
+    timestamp_writes: Mapping[str, object] | None = None,
     max_draw_count: Integer | None = None,
     **wrong: Never,
-) -> Iterator[RenderPass]:
+) -> contextlib.AbstractContextManager[RenderPass, None]:
     """A block for a render pass, in order with all our other calls.
 
     `clear` is the colour to start from, with depth 1; None keeps what is there. The
@@ -123,37 +81,36 @@ def render_pass(
     for name in wrong:
         known = inspect.signature(render_pass).parameters.keys() - {"device", "wrong"}
         raise native.wrong_keyword("render_pass", name, known)
-    commands = (
-        device._encoder._live() if isinstance(device, Batch) else commands_of(device)
-    )
-    others = {
+    if isinstance(device, Batch):
+        commands = device._encoder._live()
+    else:
+        commands = commands_of(device)
+    wgpus_keywords = {
         "color_attachments": color_attachments,
         "depth_stencil_attachment": depth_stencil_attachment,
         "occlusion_query_set": occlusion_query_set,
         "timestamp_writes": timestamp_writes,
         "max_draw_count": max_draw_count,
     }
-    descriptor = {name: copied(value) for name, value in others.items() if value}
-    is_wgpus = bool(descriptor)
-    scope = render_scope(
-        commands, color, resolve, depth, clear, descriptor | {"label": label}
-    )
-    scope.is_urgent = is_wgpus
-    opened = RenderPass(commands, scope)
-    with ending(opened.end):
-        yield opened
+    if any(wgpus_keywords.values()):
+        given = {name: copied(value) for name, value in wgpus_keywords.items() if value}
+        given["label"] = label
+        listed = pass_with_wgpus_keywords(commands, color, resolve, depth, clear, given)
+    else:
+        listed = plain_pass(commands, color, resolve, depth, clear, label)
+    return _RenderBlock(commands, listed)
 
 
 class Batch:
     """What `gpu.batch` gives, for commands that are not calls of ours."""
 
-    def __init__(self, encoder: _Encoder) -> None:
+    def __init__(self, encoder: BatchEncoder) -> None:
         self._encoder = encoder
 
     @property
-    def encoder(self) -> RawEncoder:
+    def encoder(self) -> wgpu.GPUCommandEncoder:
         """A command encoder. Each command takes its turn at the time of its call."""
-        return cast("RawEncoder", self._encoder)
+        return cast("wgpu.GPUCommandEncoder", self._encoder)
 
     render_pass = render_pass
 
@@ -162,7 +119,7 @@ class Batch:
 def batch(device: Device) -> Iterator[Batch]:
     """Submit the work so far at the block's end, without waiting for it."""
     commands = commands_of(device)
-    encoder = _Encoder(commands)
+    encoder = BatchEncoder(commands)
     with ending(encoder._close):
-        commands.blocks.add(encoder)
+        commands.open_batches.add(encoder)
         yield Batch(encoder)

@@ -21,12 +21,11 @@ from ..buffers.buffer import Buffer
 from ..buffers.contents import Contents, Zeros, gather_items
 from ..buffers.stored import Stored, raw_range
 from ..buffers.values import Value
-from ..commands.data import Slots
+from ..commands.calls import BufferEntry, DynamicItems
 from ..commands.ordering import CommandList
 from ..device import native, quirks
 from ..device.native import USAGE, Device
-from ..device.resources import Mode, Use
-from ..device.resources import Resource as RawResource
+from ..device.resources import Mode, TrackedResource, Use
 from .variables import Bound, GroupVariable
 
 if TYPE_CHECKING:
@@ -95,19 +94,20 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         self.is_uniform = buffer_type == "uniform"
         self.writable = buffer_type == "storage"
         self.space = "uniform" if self.is_uniform else "storage"
-        self.dynamic, self.measured = dynamic, measured
+        self.dynamic = dynamic
+        self.measured = measured
         self._opengl_fault = opengl_fault
         self.min_size = _min_binding_size(codec)
-        entry = {
+        layout = {
             "type": buffer_type,
             "has_dynamic_offset": dynamic,
             "min_binding_size": self.min_size,
         }
-        super().__init__(binding, stages, {"buffer": entry})
+        super().__init__(binding, stages, {"buffer": layout})
 
     @functools.cached_property
     def signature(self) -> str:  # on demand: hashing would slow every import
-        return repr((self.entry, self.type.signature, self.measured))
+        return repr((self.layout, self.type.signature, self.measured))
 
     if TYPE_CHECKING:
 
@@ -165,7 +165,9 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         else:
             buffer = self.buffer(device, value)
         stored = buffer._stored
-        allocation, held, base = stored.allocation, stored.contents, stored.base
+        allocation = stored.allocation
+        held = stored.contents
+        base = stored.base
         if allocation.commands is not commands:
             raise ValueError(f"{self.where}: the buffer belongs to another device")
         if held.codec is not self.type or self.dynamic:
@@ -175,16 +177,18 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
             raise self._misaligned(device, stored)
         if held.items and not held.count:
             raise ValueError(f"{self.where}: an empty array cannot be bound")
-        size, slots = self._binding_size(held), None
+        size = self._binding_size(held)
         limit = f"max-{self.space}-buffer-binding-size"
         native.require_limit(device, limit, size, f"{self.where}: its size")
+        items = None
         if self.dynamic and held.items:
             offsets = range(0, held.size, held.items.stride)
-            slots = Slots((self.name, self.name), self.where, offsets)
-        mode = Mode.UNIFORM if self.is_uniform else Mode.READ
-        mode = Mode.WRITE if self.writable else mode
+            items = DynamicItems(self.name, self.name, self.where, offsets)
+        if not self.is_uniform:
+            commands.leave_host(allocation.resource)
+        mode = Mode.WRITE if self.writable else Mode.READ
         use = Use(allocation.resource, base, base + size, mode, self.where)
-        return Bound(buffer, use, slots=slots)
+        return Bound(buffer, BufferEntry(use, self.dynamic, items))
 
     def _require_type(self, device: Device, held: Contents) -> None:
         wanted = Contents(self._stored(device), self.where)
@@ -267,7 +271,7 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         return ValueError(f"{needs}, and item {start} is at {base}. {advice}")
 
     def _adopt(
-        self, commands: CommandList, resource: RawResource, offset: int, end: int
+        self, commands: CommandList, resource: TrackedResource, offset: int, end: int
     ) -> Value:
         usable, needed = (end - offset) // 4 * 4, round_up(4, self.min_size)
         if usable < needed:

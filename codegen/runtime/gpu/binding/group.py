@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from ...structs.lasting import Lasting, fix_attributes
 from ..commands.ordering import CommandList, commands_of
-from ..device.native import Device, RawBindGroup
+from ..device.native import MARK, Device, wgpu
 from .layouts import GroupBase
 from .passes import Pass
 from .recordings import recording_of
@@ -27,7 +27,8 @@ class Group(GroupBase, Lasting):
         super().__init_subclass__()
         if index is None:
             return
-        cls._index, cls._whole_layouts = index, {}
+        cls._index = index
+        cls._whole_layouts = {}
         cls._variables = [v for v in vars(cls).values() if isinstance(v, GroupVariable)]
         used = [variable for variable in cls._variables if variable.stages]
         rivals = Counter(variable.binding for variable in used)
@@ -36,27 +37,26 @@ class Group(GroupBase, Lasting):
             variable.group = index
         fix_attributes(cls)
 
-    def __init__(self, device: Device, /, **resources: Any) -> None:
+    def __init__(self, device: Device, /, **resources: object) -> None:
         self._give(commands_of(device), {}, resources)
 
     def _give(
         self,
         commands: CommandList,
         bound: dict[str, Bound],
-        resources: Mapping[str, Any],
+        resources: Mapping[str, object],
     ) -> None:
         for variable in self._variables:
             value = resources.get(variable.name)
-            if value is not None or (
-                variable.name in self._required and variable.name not in bound
-            ):
+            is_missing = variable.name in self._required and variable.name not in bound
+            if value is not None or is_missing:
                 bound[variable.name] = variable.bind(commands, value)
         attributes = vars(self)
         attributes.update(_commands=commands, _bound=bound, _realized={})
         for name, each in bound.items():
             attributes[name] = each.value
 
-    def _replace(self, /, **resources: Any) -> Self:
+    def _replace(self, /, **resources: object) -> Self:
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
         twin._give(self._commands, dict(self._bound), resources)
@@ -73,26 +73,31 @@ class Group(GroupBase, Lasting):
                 )
             super().__setattr__(name, value)
 
-    def _raw(self, computes: bool) -> RawBindGroup:
-        bind_group = self._whole(computes).realize(self._commands, (self,))
-        if not bind_group.is_recorded:
-            self._commands.share_recorded(bind_group)
-        raw: RawBindGroup = bind_group.raw
-        return raw
+    def _raw(self, computes: bool) -> wgpu.GPUBindGroup:
+        commands = self._commands
+        with commands.lock:
+            bind_group = self._whole(computes).realize(commands, (self,), for_user=True)
+            if not bind_group.is_recorded:
+                commands.share_recorded(bind_group)
+        assert bind_group.raw
+        # For the guard, in case the user sets it on a pass of ours.
+        setattr(bind_group.raw, MARK, bind_group.possible_writes)
+        return bind_group.raw
 
     @property
-    def raw(self) -> RawBindGroup:
+    def raw(self) -> wgpu.GPUBindGroup:
         """The GPUBindGroup; if the two sorts of pass differ, that for computing."""
-        return self._raw(bool(self._whole(True).entries))
+        return self._raw(computes=bool(self._whole(computes=True).entries))
 
     @property
-    def render_raw(self) -> RawBindGroup:
+    def render_raw(self) -> wgpu.GPUBindGroup:
         """The GPUBindGroup for render passes."""
-        return self._raw(False)
+        return self._raw(computes=False)
 
     def __repr__(self) -> str:
         members = (f"{name}={bound.value!r}" for name, bound in self._bound.items())
         return f"{type(self).__name__}({', '.join(members)})"
 
-    def _set(self, encoder: Pass, indices: Mapping[str, Any]) -> None:
-        recording_of(encoder, self._commands).set_group(encoder, self, indices)
+    def _set(self, encoder: Pass, indices: Mapping[str, object]) -> None:
+        with self._commands.lock:
+            recording_of(encoder, self._commands).set_group(encoder, self, indices)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from ..commands.calls import TextureEntry
 from ..commands.ordering import CommandList
 from ..device import native
-from ..device.native import Device
+from ..device.native import Device, wgpu
 from ..device.resources import EVERYTHING, Mode, Use
 from ..textures.creation import blueprint
 from ..textures.formats import sample_types
 from ..textures.texture import Texture
-from .variables import Bound, GroupVariable
+from .variables import BindingLayout, Bound, GroupVariable
 
 if TYPE_CHECKING:
     from ...structs.annotations import NumbersLike
@@ -25,12 +26,12 @@ _FLOAT32 = ("r32float", "rg32float", "rgba32float")
 
 class _Handle(GroupVariable):
     def _require_accepted(
-        self, commands: CommandList, resource: Any, entry: dict[str, Any]
+        self, commands: CommandList, resource: object, wanted: BindingLayout
     ) -> None:
         """Let wgpu judge the resource alone, so that its complaint gets our name."""
         with native.blaming(self.where):
-            entries = [{"binding": 0, "visibility": 4, **entry}]
-            layout = commands.bind_group_layout(entries)
+            entry: dict[str, object] = {"binding": 0, "visibility": "COMPUTE", **wanted}
+            layout = commands.bind_group_layout([entry])
             native.bind_group(commands.device, layout, {0: resource})
 
 
@@ -48,18 +49,18 @@ class SamplerVariable(_Handle):
         self._also_filters = also_filters
         super().__init__(binding, stages, {"sampler": {"type": sampler_type}})
 
-    def lenient_entry(self) -> dict[str, Any]:
-        return {"sampler": {"type": "filtering"}} if self._also_filters else self.entry
+    def lenient_layout(self) -> BindingLayout:
+        return {"sampler": {"type": "filtering"}} if self._also_filters else self.layout
 
     def bind(self, commands: CommandList, value: Any) -> Bound:
-        if not isinstance(value, native.api().GPUSampler):
+        if not isinstance(value, wgpu.GPUSampler):
             raise self._refuse(value, "a GPUSampler")
-        self._require_accepted(commands, value, self.lenient_entry())
-        return Bound(value, None, value)
+        self._require_accepted(commands, value, self.lenient_layout())
+        return Bound(value, value)
 
     def require_strict(self, commands: CommandList, bound: Bound) -> None:
         try:
-            self._require_accepted(commands, bound.handle, self.entry)
+            self._require_accepted(commands, bound.entry, self.layout)
         except ValueError:
             raise ValueError(
                 f"{self.where}: it must not filter where it meets an integer texture, "
@@ -78,7 +79,7 @@ class _Image(_Handle):
     _multisampled = False
 
     def bind(self, commands: CommandList, value: Any) -> Bound:
-        wgpu, mode = native.api(), Mode.WRITE if self.writable else Mode.READ
+        mode = Mode.WRITE if self.writable else Mode.READ
         if isinstance(value, wgpu.GPUTexture | wgpu.GPUTextureView):
             view, use = self._of_wgpu(commands, value, mode)
         else:
@@ -91,13 +92,13 @@ class _Image(_Handle):
             )
             use = value._use(mode, self.where, self._levels)
         self._require_accepted(commands, view, self._least(commands.device, use))
-        return Bound(value, use, view)
+        return Bound(value, TextureEntry(use, view))
 
     def _of_wgpu(
         self, commands: CommandList, value: Any, mode: Mode
     ) -> tuple[Any, Use]:
         view = value
-        if isinstance(value, native.api().GPUTexture):
+        if isinstance(value, wgpu.GPUTexture):
             with native.blaming(self.where):
                 view = value.create_view(
                     dimension=self._dimension,
@@ -140,12 +141,12 @@ class _Image(_Handle):
             return
         raise TypeError(f"{self.where}: expected {wanted}, got {texture}")
 
-    def _aspect(self, format: str) -> dict[str, str]:
+    def _aspect(self, format: str) -> dict[str, Any]:
         return {}
 
-    def _least(self, device: Device, use: Use) -> dict[str, Any]:
+    def _least(self, device: Device, use: Use) -> BindingLayout:
         """The layout entry that asks least of a texture, of those in use."""
-        return self.entry
+        return self.layout
 
 
 class TextureVariable(_Image):
@@ -171,36 +172,36 @@ class TextureVariable(_Image):
         }
         super().__init__(binding, stages, {"texture": entry})
 
-    def lenient_entry(self) -> dict[str, Any]:
+    def lenient_layout(self) -> BindingLayout:
         """Without a sampler, any float format will do."""
         if not self._is_filtered:
-            return self.entry
-        return {"texture": {**self.entry["texture"], "sample_type": UNFILTERABLE}}
+            return self.layout
+        return {"texture": {**self.layout["texture"], "sample_type": UNFILTERABLE}}
 
-    def _aspect(self, format: str) -> dict[str, str]:
+    def _aspect(self, format: str) -> dict[str, Any]:
         if not format.endswith("-stencil8"):
             return {}
         if self._sample_type == "uint":
             return {"aspect": "stencil-only", "format": "stencil8"}
         return {"aspect": "depth-only", "format": format.removesuffix("-stencil8")}
 
-    def _least(self, device: Device, use: Use) -> dict[str, Any]:
+    def _least(self, device: Device, use: Use) -> BindingLayout:
         if self._also_loaded:
-            return self.lenient_entry()
+            return self.lenient_layout()
         if self._is_filtered:
             self._require_filterable(device, use)
-        return self.entry
+        return self.layout
 
     def require_strict(self, commands: CommandList, bound: Bound) -> None:
-        assert bound.use
-        self._require_filterable(commands.device, bound.use)
+        assert isinstance(bound.entry, TextureEntry)
+        self._require_filterable(commands.device, bound.entry.use)
 
     def _require_filterable(self, device: Device, use: Use) -> None:
         use.resource.require(self.where)
-        format, features = use.resource.raw.format, device.features
+        format = use.resource.texture.format
         can_filter = {"float32-filterable", "texture-adapter-specific-format-features"}
         if format.startswith("depth") or (
-            format in _FLOAT32 and can_filter.isdisjoint(features)
+            format in _FLOAT32 and can_filter.isdisjoint(device.features)
         ):
             raise ValueError(
                 f"{self.where}: this device cannot filter {format}. Use float16, or "

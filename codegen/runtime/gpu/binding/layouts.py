@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
-from ..commands.data import BindGroup
+from ..commands.calls import BindGroup, BufferEntry, Entry
 from ..commands.ordering import CommandList
 from ..device import native
-from .variables import Bound, GroupVariable
+from ..device.native import wgpu
+from .variables import BindingLayout, Bound, GroupVariable
 
 STAGES = ("VERTEX", "FRAGMENT", "COMPUTE")
+
+
+class _WholeKey(NamedTuple):
+    computes: bool
+    given: tuple[str, ...]
+    """The names of the variables that have a resource."""
 
 
 class GroupBase:
@@ -19,16 +26,17 @@ class GroupBase:
 
     _index: ClassVar[int]
     _variables: ClassVar[list[GroupVariable]]
-    _whole_layouts: ClassVar[dict[object, GroupLayout]]
+    _whole_layouts: ClassVar[dict[_WholeKey, GroupLayout]]
     _commands: CommandList
     _bound: dict[str, Bound]
     _realized: dict[str, BindGroup]
-    """By their layout's key."""
+    """The bind groups that it has been made into, by their layout's key."""
 
     def _whole(self, computes: bool) -> GroupLayout:
         """The layout for one sort of pass, where the pipeline is unknown."""
-        key = computes, *self._bound
-        if key not in self._whole_layouts:
+        key = _WholeKey(computes, tuple(self._bound))
+        layout = self._whole_layouts.get(key)
+        if layout is None:
             entries = whole_group(self._variables, computes)
             entries = [each for each in entries if each.variable.name in self._bound]
             if len({entry.variable.binding for entry in entries}) < len(entries):
@@ -36,8 +44,8 @@ class GroupBase:
                     f"@group({self._index}) holds two variables that share a binding. "
                     "Pass it to a pipeline's run(), record(), set() or draw() to choose"
                 )
-            self._whole_layouts[key] = GroupLayout(self._index, entries)
-        return self._whole_layouts[key]
+            layout = self._whole_layouts[key] = GroupLayout(self._index, entries)
+        return layout
 
 
 class LayoutEntry(NamedTuple):
@@ -45,25 +53,26 @@ class LayoutEntry(NamedTuple):
 
     variable: GroupVariable
     stages: frozenset[str]
-    entry: dict[str, Any]
+    layout: BindingLayout
 
     @property
-    def has_offset(self) -> bool:
-        return bool(self.entry.get("buffer", {}).get("has_dynamic_offset"))
+    def has_dynamic_offset(self) -> bool:
+        return bool(self.layout.get("buffer", {}).get("has_dynamic_offset"))
 
     @property
     def is_strict(self) -> bool:
-        return bool(self.entry != self.variable.lenient_entry())
+        """Whether it asks more of a resource than the variable always does."""
+        return bool(self.layout != self.variable.lenient_layout())
 
-    def for_wgpu(self) -> dict[str, Any]:
+    def for_wgpu(self) -> dict[str, object]:
         stages = "|".join(stage for stage in STAGES if stage in self.stages)
-        return {"binding": self.variable.binding, "visibility": stages, **self.entry}
+        return {"binding": self.variable.binding, "visibility": stages, **self.layout}
 
 
 def whole_group(
     variables: Iterable[GroupVariable], computes: bool
 ) -> list[LayoutEntry]:
-    """Those of a group's variables that one sort of pass binds, pipeline unknown.
+    """The variables of a group that one sort of pass binds, for an unknown pipeline.
 
     wgpu counts all that a bind group holds as used. So a buffer that only a compute
     shader writes must be absent from the draw that takes it as vertices.
@@ -73,7 +82,7 @@ def whole_group(
     if any(variable.writable for variable in used):
         stages = {"COMPUTE"} if computes else {"VERTEX", "FRAGMENT"}
     entries = (
-        LayoutEntry(each, frozenset(each.stages.split("|")) & stages, each.entry)
+        LayoutEntry(each, frozenset(each.stages.split("|")) & stages, each.layout)
         for each in used
     )
     return [entry for entry in entries if entry.stages]
@@ -86,55 +95,69 @@ class GroupLayout:
         self.index = index
         self.entries = sorted(entries, key=lambda entry: entry.variable.binding)
         self._for_wgpu = [entry.for_wgpu() for entry in self.entries]
-        self._dynamic = [e.variable.binding for e in self.entries if e.has_offset]
         types = [(e.variable.name, e.variable.signature) for e in self.entries]
         self.key = sys.intern(repr((self._for_wgpu, types)))
 
-    def raw(self, commands: CommandList) -> Any:
+    def raw(self, commands: CommandList) -> wgpu.GPUBindGroupLayout:
         with native.blaming(f"@group({self.index})"):
             return commands.bind_group_layout(self._for_wgpu, self.key)
 
     def resolve(self, groups: Sequence[GroupBase]) -> dict[int, Bound]:
-        """The resources in `groups`, which have this number, by binding number.
+        """The resources in `groups`, which have this layout's number, by binding.
 
         They may come from other shaders: a variable is matched by number and type.
         """
         found = {}
-        for each in self.entries:
-            bound = found[each.variable.binding] = _find(each.variable, groups)
-            if each.is_strict:
-                each.variable.require_strict(groups[0]._commands, bound)
+        for entry in self.entries:
+            bound = found[entry.variable.binding] = _find(entry.variable, groups)
+            if entry.is_strict:
+                entry.variable.require_strict(groups[0]._commands, bound)
         return found
 
-    def realize(self, commands: CommandList, groups: Sequence[GroupBase]) -> BindGroup:
+    def realize(
+        self, commands: CommandList, groups: Sequence[GroupBase], for_user: bool
+    ) -> BindGroup:
+        """The bind group with the resources of `groups`. The caller holds the lock.
+
+        The user's own commands cannot reach the arena, so `for_user` takes each uniform
+        off the host.
+        """
         known = groups[0]._realized if len(groups) == 1 else {}
         bind_group = known.get(self.key)
-        if bind_group is None or bind_group.raw is None:
-            found = self.resolve(groups)
-            bind_group = known[self.key] = BindGroup(
-                commands.device,
-                self.index,
-                self.raw(commands),
-                {number: each.use for number, each in found.items() if each.use},
-                {number: each.handle for number, each in found.items() if each.handle},
-                {number: found[number].slots for number in self._dynamic},
-            )
-        return bind_group
+        if bind_group and not bind_group.is_stale:
+            is_usable = not (for_user and bind_group.on_host)
+            if is_usable:
+                return bind_group
+        found = self.resolve(groups)
+        entries: dict[int, Entry] = {}
+        for layout_entry in self.entries:
+            number = layout_entry.variable.binding
+            entry = found[number].entry
+            if isinstance(entry, BufferEntry):
+                if for_user:
+                    commands.leave_host(entry.use.resource)
+                entry = BufferEntry(
+                    entry.use, layout_entry.has_dynamic_offset, entry.items
+                )
+            entries[number] = entry
+        known[self.key] = BindGroup(
+            commands.device, commands.uniforms, self.index, self.raw(commands), entries
+        )
+        return known[self.key]
 
 
 def _find(wanted: GroupVariable, groups: Sequence[GroupBase]) -> Bound:
     first = groups[0]
-    is_own = len(groups) == 1 and wanted in first._variables
-    if is_own and wanted.name in first._bound:
+    if len(groups) == 1 and wanted in first._variables and wanted.name in first._bound:
         return first._bound[wanted.name]
     offered = [
-        (variable, group._bound[variable.name])
+        _Offer(variable, group._bound[variable.name])
         for group in groups
         for variable in offers(wanted, type(group))
         if variable.name in group._bound
     ]
-    offered = [pair for pair in offered if pair[0].name == wanted.name] or offered
-    if len({id(bound.value) for _, bound in offered}) != 1:
+    offered = [each for each in offered if each.variable.name == wanted.name] or offered
+    if len({id(each.bound.value) for each in offered}) != 1:
         raise ValueError(
             f"{wanted.where}: the given groups have "
             f"{'several resources' if offered else 'no resource'} for "
@@ -144,8 +167,17 @@ def _find(wanted: GroupVariable, groups: Sequence[GroupBase]) -> Bound:
     if variable.signature != wanted.signature:
         require_same_sort(wanted, variable)
         bound = wanted.bind(first._commands, bound.value)
-    names = variable.name, wanted.name
-    return bound._replace(slots=bound.slots and bound.slots._replace(names=names))
+    if isinstance(bound.entry, BufferEntry) and bound.entry.items:
+        items = bound.entry.items._replace(
+            name_in_group=variable.name, name_in_pipeline=wanted.name
+        )
+        return Bound(bound.value, bound.entry._replace(items=items))
+    return bound
+
+
+class _Offer(NamedTuple):
+    variable: GroupVariable
+    bound: Bound
 
 
 def offers(wanted: GroupVariable, cls: type[GroupBase]) -> list[GroupVariable]:
@@ -166,8 +198,8 @@ def offers(wanted: GroupVariable, cls: type[GroupBase]) -> list[GroupVariable]:
 
 
 def require_same_sort(wanted: GroupVariable, offered: GroupVariable) -> None:
-    if wanted.entry.keys() != offered.entry.keys():
+    if wanted.layout.keys() != offered.layout.keys():
         raise TypeError(
-            f"{wanted.where}: expected a {next(iter(wanted.entry))}, "
-            f"got the {next(iter(offered.entry), 'variable')} {offered.where}"
+            f"{wanted.where}: expected a {next(iter(wanted.layout))}, "
+            f"got the {next(iter(offered.layout), 'variable')} {offered.where}"
         )

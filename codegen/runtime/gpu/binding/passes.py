@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
-import contextlib
-import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ...codecs.ndarrays import describe
-from ...foreign import refuse_foreign
-from ..commands.data import Arguments, ForeignGroup, Inputs, Plan, Scope
+from ..commands.calls import BindGroup, Call, Indices
 from ..commands.ordering import CommandList
-from ..device import native
-from ..device.native import RawBuffer
-from ..device.resources import EVERYTHING, Mode, Use
-from .recordings import OurRecording
+from ..commands.records import (
+    Action,
+    Arguments,
+    ForeignGroup,
+    IndexBuffer,
+    Inputs,
+    PassMethod,
+    PassState,
+)
+from ..commands.targets import ListedPass
+from ..device.host import Window
+from ..device.native import MARK, RawPipeline, wgpu
+from ..device.resources import Mode, Use
+from .recordings import Groups, Immediates, OurRecording, Placed
 
 
-def copied(value: Any) -> Any:
+def copied(value: object) -> Any:
     """wgpu's arguments, safe from what the caller does with them afterwards.
 
     In wgpu's structs, None stands for a field that is left out.
@@ -31,113 +38,117 @@ def copied(value: Any) -> Any:
     return value
 
 
-def named_in(commands: CommandList, value: Any, where: str) -> Iterator[Use]:
-    """The buffers and textures in copied arguments, at any depth."""
-    wgpu = native.api()
-    raw = value.texture if isinstance(value, wgpu.GPUTextureView) else value
-    if isinstance(raw, wgpu.GPUBuffer | wgpu.GPUTexture):
-        where = raw.label or where
-        yield Use(commands.adopt(raw, where), 0, EVERYTHING, Mode.READ, where)
-    elif isinstance(value, dict | tuple):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from named_in(commands, each, where)
-    else:
-        refuse_foreign(value, where)
-
-
-def _record_foreign(raw: Any, ours: OurPass, _: object, __: object, *rest: Any) -> None:
-    """A pipeline of the user's takes whole groups. One that was only passed to an
-    earlier call may not be meant for it, and is left out if it could not be bound."""
-    recording, bind_groups, settings = ours._recording, [], []
-    placed = recording.placed()
-    for (group, *_), indices, layout in placed.values():
-        with contextlib.suppress(ValueError) if layout else contextlib.nullcontext():
-            bind_group = group._whole(recording.computes).realize(
-                group._commands, [group]
-            )
-            if layout is None or bind_group.marks.isdisjoint(recording.scope.marks):
-                bind_groups.append(bind_group)
-                settings.append((bind_group, bind_group.at(indices)))
-    plan = Plan(raw, raw.label or "a pipeline", bind_groups)
-    settings = recording.with_foreign(
-        settings, recording.foreign.keys() - placed.keys()
-    )
-    variable, immediates = recording.immediates
-    recording.add(ours, (plan, settings, None if variable else immediates), *rest)
-
-
-def _require_raw(value: object, cls: Any) -> None:
+def require_raw(value: object, cls: type) -> None:
     if not isinstance(value, cls):
         raise TypeError(
             f"expected wgpu's own object, such as a .raw, got {describe(value)}"
         )
 
 
+class _ForeignPipeline:
+    """A pipeline that the user has made with wgpu. It takes whole groups."""
+
+    def __init__(self, raw: RawPipeline) -> None:
+        self._raw = raw
+
+    def _record(
+        self, encoder: object, groups: Groups, named: Indices, action: Action
+    ) -> None:
+        assert isinstance(encoder, OurPass)
+        recording = encoder._recording
+        with recording.commands.lock:
+            bind_groups = []
+            windows: list[Window] = []
+            for placed in recording.placed().values():
+                if bind_group := _whole_bind_group(recording, placed):
+                    bind_groups.append(bind_group)
+                    windows += bind_group.windows(placed.indices)
+            call = Call(self._raw, self._raw.label or "a pipeline", bind_groups)
+            numbers = recording.foreign.keys() - recording.placed().keys()
+            foreign = [recording.foreign[number] for number in numbers]
+            immediates = recording.immediates
+            pieces = None if immediates.variable else immediates.pieces
+            recording.add(encoder, call, windows, action.with_extras(pieces, foreign))
+
+
+def _whole_bind_group(recording: OurRecording, placed: Placed) -> BindGroup | None:
+    """A group that was only passed to an earlier call of ours may not be meant for the
+    user's pipeline. Such a group is left out if it could not be bound."""
+    group = placed.groups[0]
+    is_from_call = placed.layout is not None
+    try:
+        layout = group._whole(recording.computes)
+        bind_group = layout.realize(recording.commands, [group], for_user=False)
+    except ValueError:
+        if is_from_call:
+            return None
+        raise
+    if is_from_call and not bind_group.marks.isdisjoint(recording.target.marks):
+        return None
+    return bind_group
+
+
 class OurPass:
-    def __init__(self, commands: CommandList, scope: Scope) -> None:
-        self._recording = OurRecording(commands, scope)
-        setattr(self, native.MARK, self._recording)
-        with commands.lock:
-            if scope.descriptor.get("occlusion_query_set"):
-                commands.submit()  # so that earlier work cannot split a query
-            commands.passes.add(scope)
-            commands.add(("begin", scope), scope.uses)
+    def __init__(self, commands: CommandList, listed_pass: ListedPass) -> None:
+        self._recording = OurRecording(commands, PassState(listed_pass, {}))
+        setattr(self, MARK, self._recording)
+        commands.begin_pass(listed_pass)
 
-    def _use(self, raw: Any, offset: int, size: int | None) -> Use:
-        _require_raw(raw, native.api().GPUBuffer)
-        (use,) = named_in(self._recording.commands, raw, "a buffer")
-        return use._replace(start=offset, end=offset + size if size else raw.size)
+    def _use(self, buffer: wgpu.GPUBuffer, offset: int, size: int | None) -> Use:
+        require_raw(buffer, wgpu.GPUBuffer)
+        where = buffer.label or "a buffer"
+        resource = self._recording.commands.adopt(buffer, where)
+        end = offset + size if size else buffer.size
+        return Use(resource, offset, end, Mode.READ, where)
 
-    def _call(self, method: str, *arguments: Any) -> None:
+    def _method(self, method: str, *arguments: object) -> None:
+        """Append a method that is no dispatch or draw."""
         recording = self._recording
         recording.require_open()
-        scope, commands = recording.scope, recording.commands
-        scope.is_urgent = True
-        with commands.lock:
-            if method == "execute_bundles":
-                commands.take_turn()
-                commands.has_foreign = True
-            commands.add(
-                ("pass", scope, recording.state, method, arguments), scope.uses
+        with recording.commands.lock:
+            recording.commands.add_to_pass(
+                PassMethod(recording.state, method, arguments)
             )
 
-    def _command(self, method: str, arguments: Arguments) -> None:
+    def _work(
+        self, method: str, arguments: Arguments, indirect: Use | None = None
+    ) -> None:
+        """Append a dispatch or a draw, with the pipeline and buffers that are set."""
         recording = self._recording
-        if recording.record is None:
+        if recording.pipeline is None:
             raise ValueError(f"{method}: no pipeline is set")
-        recording.scope.is_urgent = True
-        inputs = recording.inputs.get(method)
+        recording.listed_pass.is_urgent = True
+        inputs = recording.inputs_for.get(method)
         if inputs is None:
-            buffers = dict(recording.buffers)
-            if "indexed" not in method:
-                buffers.pop("indices", None)
-            if method.endswith("indirect"):
-                inputs = Inputs(buffers, self._use(arguments[0], arguments[1], None))
-            else:
-                inputs = recording.inputs[method] = Inputs(buffers, None)
-        recording.record(self, (), {}, inputs, method, arguments)
+            indices = recording.indices if "indexed" in method else None
+            inputs = Inputs(recording.vertices, indices, indirect)
+            if indirect is None:
+                recording.inputs_for[method] = inputs
+        recording.pipeline._record(self, (), {}, Action(method, arguments, inputs))
 
-    def _set_buffer(self, slot: int | str, use: Use) -> None:
-        self._recording.set_inputs(self, Inputs({slot: use}, None))
+    def _indirect_work(self, method: str, buffer: wgpu.GPUBuffer, offset: int) -> None:
+        self._work(method, (buffer, offset), self._use(buffer, offset, None))
 
-    def set_pipeline(self, pipeline: Any) -> None:
-        _require_raw(pipeline, native.api().GPUPipelineBase)
-        self._recording.placed()
-        self._recording.record = functools.partial(_record_foreign, pipeline)
+    def set_pipeline(self, pipeline: RawPipeline) -> None:
+        require_raw(pipeline, wgpu.GPUPipelineBase)
+        self._recording.pipeline = _ForeignPipeline(pipeline)
+        self._recording.repeatable = None
 
     def set_bind_group(
         self,
         index: int,
-        bind_group: native.RawBindGroup,
+        bind_group: wgpu.GPUBindGroup,
         dynamic_offsets_data: Sequence[int] = (),
         dynamic_offsets_data_start: int | None = None,
         dynamic_offsets_data_length: int | None = None,
     ) -> None:
-        _require_raw(bind_group, native.api().GPUBindGroup)
+        require_raw(bind_group, wgpu.GPUBindGroup)
         offsets = tuple(dynamic_offsets_data)[dynamic_offsets_data_start:]
-        setting = ForeignGroup(index, bind_group), offsets[:dynamic_offsets_data_length]
-        self._recording.foreign[index] = setting
-        self._recording.placed().pop(index, None)
+        offsets = offsets[:dynamic_offsets_data_length]
+        writes = getattr(bind_group, MARK, ())  # `Group.raw` notes them
+        self._recording.set_foreign_group(
+            ForeignGroup(index, bind_group, offsets, writes)
+        )
 
     def set_immediates(
         self,
@@ -146,34 +157,23 @@ class OurPass:
         data_offset: int = 0,
         data_size: int | None = None,
     ) -> None:
-        parts = dict(self._recording.immediates[1])
-        parts.pop(range_offset, None)  # so that the latest comes last
-        parts[range_offset] = memoryview(data).tobytes()[data_offset:][:data_size]
-        self._recording.immediates = None, parts
+        pieces = dict(self._recording.immediates.pieces)
+        pieces.pop(range_offset, None)  # so that the latest comes last
+        pieces[range_offset] = memoryview(data).tobytes()[data_offset:][:data_size]
+        self._recording.immediates = Immediates(pieces)
 
     def push_debug_group(self, group_label: str) -> None:
-        self._call("push_debug_group", group_label)
+        self._method("push_debug_group", group_label)
 
     def pop_debug_group(self) -> None:
-        self._call("pop_debug_group")
+        self._method("pop_debug_group")
 
     def insert_debug_marker(self, marker_label: str) -> None:
-        self._call("insert_debug_marker", marker_label)
+        self._method("insert_debug_marker", marker_label)
 
     def end(self) -> None:
-        recording = self._recording
-        scope, commands = recording.scope, recording.commands
-        with commands.lock:
-            if recording.is_open:
-                recording.is_open = False
-                commands.passes.discard(scope)
-                try:
-                    commands.add(("end", scope), scope.uses)
-                    if scope.is_urgent:
-                        commands.submit()
-                finally:
-                    errors, scope.errors = scope.errors, None
-                native.raise_first(errors or ())
+        self._recording.repeatable = None
+        self._recording.commands.end_pass(self._recording.listed_pass)
 
 
 class ComputePass(OurPass):
@@ -184,22 +184,23 @@ class ComputePass(OurPass):
         workgroup_count_z: int = 1,
     ) -> None:
         counts = workgroup_count_x, workgroup_count_y, workgroup_count_z
-        self._command("dispatch_workgroups", counts)
+        self._work("dispatch_workgroups", counts)
 
     def dispatch_workgroups_indirect(
-        self, indirect_buffer: RawBuffer, indirect_offset: int
+        self, indirect_buffer: wgpu.GPUBuffer, indirect_offset: int
     ) -> None:
-        self._command(
-            "dispatch_workgroups_indirect", (indirect_buffer, indirect_offset)
-        )
+        method = "dispatch_workgroups_indirect"
+        self._indirect_work(method, indirect_buffer, indirect_offset)
 
 
 class RenderPass(OurPass):
     """A render pass whose commands take effect in order with all our other calls."""
 
-    def _set(self, method: str, *arguments: Any) -> None:
-        self._recording.scope.is_urgent = True
-        self._recording.state = {**self._recording.state, method: arguments}
+    def _set(self, method: str, *arguments: object) -> None:
+        recording = self._recording
+        recording.listed_pass.is_urgent = True
+        settings = {**recording.state.settings, method: arguments}
+        recording.state = PassState(recording.listed_pass, settings)
 
     def set_viewport(
         self,
@@ -215,7 +216,7 @@ class RenderPass(OurPass):
     def set_scissor_rect(self, x: int, y: int, width: int, height: int) -> None:
         self._set("set_scissor_rect", x, y, width, height)
 
-    def set_blend_constant(self, color: Any) -> None:
+    def set_blend_constant(self, color: Sequence[float] | Mapping[str, float]) -> None:
         self._set("set_blend_constant", copied(color))
 
     def set_stencil_reference(self, reference: int) -> None:
@@ -224,21 +225,22 @@ class RenderPass(OurPass):
     def set_vertex_buffer(
         self,
         slot: int,
-        buffer: RawBuffer,
+        buffer: wgpu.GPUBuffer,
         offset: int = 0,
         size: int | None = None,
     ) -> None:
-        self._set_buffer(slot, self._use(buffer, offset, size))
+        inputs = Inputs({slot: self._use(buffer, offset, size)})
+        self._recording.set_inputs(self, inputs)
 
     def set_index_buffer(
         self,
-        buffer: RawBuffer,
+        buffer: wgpu.GPUBuffer,
         index_format: str,
         offset: int = 0,
         size: int | None = None,
     ) -> None:
-        use = self._use(buffer, offset, size)
-        self._set_buffer("indices", use._replace(view=index_format))
+        indices = IndexBuffer(self._use(buffer, offset, size), index_format)
+        self._recording.set_inputs(self, Inputs(indices=indices))
 
     def draw(
         self,
@@ -247,9 +249,7 @@ class RenderPass(OurPass):
         first_vertex: int = 0,
         first_instance: int = 0,
     ) -> None:
-        self._command(
-            "draw", (vertex_count, instance_count, first_vertex, first_instance)
-        )
+        self._work("draw", (vertex_count, instance_count, first_vertex, first_instance))
 
     def draw_indexed(
         self,
@@ -266,26 +266,28 @@ class RenderPass(OurPass):
             base_vertex,
             first_instance,
         )
-        self._command("draw_indexed", arguments)
+        self._work("draw_indexed", arguments)
 
-    def draw_indirect(self, indirect_buffer: RawBuffer, indirect_offset: int) -> None:
-        self._command("draw_indirect", (indirect_buffer, indirect_offset))
+    def draw_indirect(
+        self, indirect_buffer: wgpu.GPUBuffer, indirect_offset: int
+    ) -> None:
+        self._indirect_work("draw_indirect", indirect_buffer, indirect_offset)
 
     def draw_indexed_indirect(
-        self, indirect_buffer: RawBuffer, indirect_offset: int
+        self, indirect_buffer: wgpu.GPUBuffer, indirect_offset: int
     ) -> None:
-        self._command("draw_indexed_indirect", (indirect_buffer, indirect_offset))
+        self._indirect_work("draw_indexed_indirect", indirect_buffer, indirect_offset)
 
-    def execute_bundles(self, bundles: Sequence[Any]) -> None:
-        self._call("execute_bundles", [*bundles])
+    def execute_bundles(self, bundles: Sequence[wgpu.GPURenderBundle]) -> None:
+        self._method("execute_bundles", [*bundles])
 
     def begin_occlusion_query(self, query_index: int) -> None:
-        self._recording.scope.is_querying = True
-        self._call("begin_occlusion_query", query_index)
+        self._recording.listed_pass.is_querying = True
+        self._method("begin_occlusion_query", query_index)
 
     def end_occlusion_query(self) -> None:
-        self._call("end_occlusion_query")
-        self._recording.scope.is_querying = False
+        self._method("end_occlusion_query")
+        self._recording.listed_pass.is_querying = False
 
 
-Pass: TypeAlias = "native.RawPass | RenderPass | ComputePass"
+Pass: TypeAlias = "wgpu.GPUBindingCommandsMixin | RenderPass | ComputePass"

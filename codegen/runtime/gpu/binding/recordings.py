@@ -2,182 +2,274 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Mapping
+from collections.abc import Set as AbstractSet
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from ...codecs.ndarrays import describe
-from ..commands.data import (
-    Arguments,
-    ForeignGroup,
-    Inputs,
-    Scope,
-    Settings,
-    Setup,
-    State,
-)
-from ..commands.guard import Log
+from ..commands.calls import Call, Indices, Windows
+from ..commands.guard import PassLog
 from ..commands.ordering import CommandList
+from ..commands.records import Action, ForeignGroup, IndexBuffer, Inputs, PassState
+from ..commands.targets import Target
 from ..device import quirks
-from ..device.native import MARK, RawPass, api
-from ..device.resources import Use
+from ..device.caches import Cache, Cached
+from ..device.native import MARK, wgpu
+from ..device.resources import Pieces, Use
 from .layouts import GroupBase, GroupLayout
 
 Groups: TypeAlias = tuple[GroupBase, ...]
-Indices: TypeAlias = Mapping[str, Any]
-"""The item of each dynamic variable, by name."""
-Placed: TypeAlias = tuple[Groups, Indices, GroupLayout | None]
-"""The groups at one number, and the layout in which they were bound, if they were."""
-Call: TypeAlias = tuple[Groups, Indices, Mapping[int, GroupLayout]]
-"""The groups and keywords of a pipeline's call, and the layouts that it bound."""
 
 
-def by_number(call: Call) -> dict[int, Placed]:
-    groups, indices, layouts = call
-    placed: dict[int, Placed] = {}
+class GroupsCall(Call):
+    """A call for certain groups of the user's."""
+
+    layouts: Mapping[int, GroupLayout]
+    """The pipeline's layout at each group number."""
+    numbers: frozenset[int]
+    """The numbers of the groups that the caller passes. The pass has the others."""
+    keywords: AbstractSet[str] | None = None
+    """The names of the indices that complete the call. None if a command needs more
+    than those, such as a check that depends on them, or a part of the pass's state."""
+    needs_nothing = False
+    """Whether `keywords` is empty."""
+
+    def evict(self) -> None:
+        self.needs_nothing = False  # a pass may still have it as its latest
+        super().evict()
+
+    def allow_short_way(self) -> None:
+        self.keywords = frozenset(
+            entry.items.name_in_pipeline
+            for binding in self.bindings
+            for entry in binding.group.windowed.values()
+            if entry.items
+        )
+        self.needs_nothing = not self.keywords
+
+
+class Calls(Cache[tuple[int, ...], GroupsCall], Cached):
+    """A pipeline's calls on one sort of pass, by the ids of the groups passed."""
+
+
+class Placed(NamedTuple):
+    """What a pass has at one group number."""
+
+    groups: Groups
+    indices: Indices
+    layout: GroupLayout | None
+    """The layout in which the groups were bound, if they were."""
+
+
+class Immediates(NamedTuple):
+    pieces: Pieces
+    variable: object = None
+    """The key of the variable that they are for; None if wgpu's method set them."""
+
+
+class Recorder(Protocol):
+    """A pipeline, as a pass needs it for wgpu's own `draw` and its kin."""
+
+    def _record(
+        self, encoder: object, groups: Groups, named: Indices, action: Action
+    ) -> None: ...
+
+
+def by_number(groups: Groups) -> dict[int, Groups]:
+    found: dict[int, Groups] = {}
     for group in groups:
-        number = group._index
-        others = placed[number][0] if number in placed else ()
-        placed[number] = (*others, group), indices, layouts.get(number)
-    return placed
+        found[group._index] = (*found.get(group._index, ()), group)
+    return found
 
 
-class _Recording:
-    record: Callable[..., None] | None = None
-    """How the latest pipeline records, for a command that is a call of wgpu's."""
-    immediates: tuple[object, Mapping[int, bytes]] = None, {}
-    """With the variable that they are for, or None for any."""
-    latest: Call = (), {}, {}
-    """It is sorted into `placed` only if the next call is of another sort."""
-    pipeline: object = None
-    targets: Collection[object] = ()
-    """The marks of the textures that it draws into, if it is ours."""
-    numbers = 0
-    rest: tuple[object, ...] = ()
-    """What `pipeline`'s latest call took from earlier ones, as part of a plan's key."""
+class Recording:
+    is_users: bool
+    pipeline: Recorder | None = None
+    """The pipeline that is set."""
+    immediates = Immediates({})
+    target: Target | None = None
+    """None on the user's own pass, whose attachments we cannot see."""
+
+    prepared_for: object = None
+    """The pipeline that is known to fit the pass. `calls` has the calls that are right
+    for that pipeline, given the groups that are set."""
+    calls: Calls
+
+    # A call usually replaces just the groups of the call before it. So the latest call
+    # is merged into `_placed` only when something asks.
+    latest_call: GroupsCall | None = None
+    latest_groups: Groups
+    latest_indices: Indices
+    latest_action: Action
+    repeatable: GroupsCall | None = None
+    """The latest call, if the same command again would need no further check."""
 
     def __init__(self, commands: CommandList, computes: bool) -> None:
-        self.commands, self.computes = commands, computes
+        self.commands = commands
+        self.computes = computes
         self._placed: dict[int, Placed] = {}
-        self.foreign: dict[int, tuple[ForeignGroup, tuple[int, ...]]] = {}
-        """The user's bind groups, on our pass. One counts if no group is placed."""
+        self.foreign: dict[int, ForeignGroup] = {}
+        """The user's own bind groups on our pass, at numbers with no placed group."""
 
-    def placed(self) -> dict[int, Placed]:
-        """The groups so far, which the caller may change."""
-        if self.pipeline is not None:
-            self._placed |= by_number(self.latest)
-            self.pipeline = None
+    def placed(self) -> Mapping[int, Placed]:
+        """The groups that are set, by number."""
+        if self.latest_call:
+            for number, groups in by_number(self.latest_groups).items():
+                layout = self.latest_call.layouts.get(number)
+                self._placed[number] = Placed(groups, self.latest_indices, layout)
+            self.latest_call = None
         return self._placed
 
-    def with_foreign(self, settings: Settings, numbers: Iterable[int]) -> Any:
-        return [*settings, *(self.foreign[number] for number in numbers)]
+    def make_way_for(self, call: GroupsCall) -> None:
+        """Make `call` the latest. The caller then sets its groups and indices."""
+        if self.latest_call and self.latest_call.numbers != call.numbers:
+            self.placed()
+        self.latest_call = call
+
+    def _place(self, number: int, placed: Placed | None) -> None:
+        self.placed()
+        self.prepared_for = None
+        if placed:
+            self._placed[number] = placed
+        else:
+            self._placed.pop(number, None)
+
+    def set_group(self, encoder: object, group: GroupBase, indices: Indices) -> None:
+        raise NotImplementedError
+
+    def set_inputs(self, encoder: object, inputs: Inputs) -> None:
+        raise NotImplementedError
+
+    def add(
+        self, encoder: object, call: Call, windows: Windows, action: Action
+    ) -> bool:
+        """A dispatch or a draw; or only its state, if the action has no method.
+
+        Says whether `repeat` may follow.
+        """
+        raise NotImplementedError
+
+    def repeat(self, encoder: object, call: Call, action: Action) -> None:
+        """The same command as the latest."""
+        self.add(encoder, call, call.windows, action)
 
 
-class UsersRecording(_Recording):
-    """Our calls are wgpu's, made at once. We do not see the user's, so we assume that
-    nothing is set, and never set again what a call does not name."""
+class UsersRecording(Recording):
+    """Our calls are wgpu's, made at once. We do not see the user's calls, so we assume
+    that nothing is set, and never set again what a call does not name."""
 
     is_users = True
 
-    def __init__(self, commands: CommandList, encoder: RawPass) -> None:
-        super().__init__(commands, isinstance(encoder, api().GPUComputePassEncoder))
-        self._log = Log(is_bundle=isinstance(encoder, api().GPURenderBundleEncoder))
+    def __init__(
+        self, commands: CommandList, encoder: wgpu.GPUBindingCommandsMixin
+    ) -> None:
+        super().__init__(commands, isinstance(encoder, wgpu.GPUComputePassEncoder))
+        self._log = PassLog(isinstance(encoder, wgpu.GPURenderBundleEncoder))
 
     def set_group(self, encoder: Any, group: GroupBase, indices: Indices) -> None:
         layout = group._whole(self.computes)
-        bind_group = layout.realize(self.commands, (group,))
+        bind_group = layout.realize(self.commands, (group,), for_user=True)
         if not bind_group.is_recorded:
             self.commands.share_recorded(bind_group)
-        encoder.set_bind_group(group._index, bind_group.raw, bind_group.at(indices))
-        self.placed()[group._index] = (group,), indices, layout
+        offsets = [window.offset for window in bind_group.windows(indices)]
+        encoder.set_bind_group(group._index, bind_group.raw, offsets)
+        self._place(group._index, Placed((group,), indices, layout))
 
     def set_inputs(self, encoder: Any, inputs: Inputs) -> None:
         self.commands.share_recorded(inputs)
         inputs.set_on(encoder)
 
-    def add(
-        self,
-        encoder: Any,
-        setup: Setup,
-        inputs: Inputs | None,
-        method: str,
-        arguments: Arguments,
-    ) -> None:
-        """With no `method`, it only sets the pipeline and the groups."""
-        plan, settings, immediates = setup
-        if not plan.is_recorded:
-            self.commands.share_recorded(plan)
+    def add(self, encoder: Any, call: Call, windows: Windows, action: Action) -> bool:
+        inputs = action.inputs
+        if not call.is_recorded:
+            self.commands.share_recorded(call)
         if inputs and not inputs.is_recorded:
             self.commands.share_recorded(inputs)
-        if method:
-            self.commands.guard.record(self._log, setup, inputs)
-        encoder.set_pipeline(plan.raw)
-        for bind_group, offsets in settings:
-            if bind_group.index not in plan.kept:
-                encoder.set_bind_group(bind_group.index, bind_group.raw, offsets)
-        if immediates:
-            encoder.set_immediates(0, immediates[0], 0, len(immediates[0]))
+        if action.method:
+            self.commands.guard.record(self._log, call, windows, inputs)
+        encoder.set_pipeline(call.pipeline)
+        offsets = [window.offset for window in windows] if windows else ()
+        for binding in call.bindings:
+            if binding.group.index not in call.already_bound:
+                raw = binding.group.raw
+                encoder.set_bind_group(binding.group.index, raw, offsets[binding.span])
+        if action.immediates:
+            for offset, data in action.immediates.items():
+                encoder.set_immediates(offset, data, 0, len(data))
         if inputs:
             inputs.set_on(encoder)
-        if method in quirks.MULTI_DRAWS:
-            quirks.multi_draw(encoder, method, *arguments)
-        elif method:
-            getattr(encoder, method)(*arguments)
+        if action.method:
+            quirks.method_of(encoder, action.method)(*action.arguments)
+        return True
 
 
-class OurRecording(_Recording):
+class OurRecording(Recording):
     """Each command goes into the list with all that is set, so a pass can resume."""
 
     is_users = False
+    target: Target
+    _latest_inputs: Inputs | None = None
+    _checked_in = -1
+    """The number of the list that has checked the latest command."""
 
-    def __init__(self, commands: CommandList, scope: Scope) -> None:
-        super().__init__(commands, scope.method == "begin_compute_pass")
-        self.scope, self.is_open, self.targets = scope, True, scope.marks
-        self.state: State = {}
-        self.buffers: dict[int | str, Use] = {}
-        self.inputs: dict[str, Inputs] = {}
-        """`buffers` as each of wgpu's methods takes them."""
-        self._latest_inputs: object = None
+    def __init__(self, commands: CommandList, state: PassState) -> None:
+        self.listed_pass = state.listed_pass
+        self.target = state.listed_pass.target
+        super().__init__(commands, self.target.formats is None)
+        self.state = state
+        self.vertices: Mapping[int, Use] = {}
+        self.indices: IndexBuffer | None = None
+        """These two are the buffers that are set."""
+        self.inputs_for: dict[str, Inputs] = {}
+        """The same buffers, as each of wgpu's methods takes them."""
 
     def require_open(self) -> None:
-        if not self.is_open:
+        if not self.listed_pass.is_open:
             raise ValueError("this pass has ended")
 
-    def set_group(self, encoder: Any, group: GroupBase, indices: Indices) -> None:
+    def set_group(self, encoder: object, group: GroupBase, indices: Indices) -> None:
         self.require_open()
-        self.placed()[group._index] = (group,), indices, None
+        self._place(group._index, Placed((group,), indices, None))
 
-    def set_inputs(self, encoder: Any, inputs: Inputs) -> None:
+    def set_foreign_group(self, group: ForeignGroup) -> None:
+        self.foreign[group.number] = group
+        self._place(group.number, None)
+
+    def set_inputs(self, encoder: object, inputs: Inputs) -> None:
         self.require_open()
-        if not inputs.buffers.items() <= self.buffers.items():
-            self.buffers, self.inputs = {**self.buffers, **inputs.buffers}, {}
+        vertices = {**self.vertices, **inputs.vertices}
+        indices = inputs.indices or self.indices
+        if vertices != self.vertices or indices != self.indices:
+            self.vertices = vertices
+            self.indices = indices
+            self.inputs_for = {}
         self._latest_inputs = inputs
+        self.repeatable = None
 
     def add(
-        self,
-        encoder: Any,
-        setup: Setup,
-        inputs: Inputs | None,
-        method: str,
-        arguments: Arguments,
-    ) -> None:
-        if not self.is_open:
+        self, encoder: object, call: Call, windows: Windows, action: Action
+    ) -> bool:
+        if not self.listed_pass.is_open:
             self.require_open()
-        if method:
-            self.commands.add_work(
-                ("work", self.scope, setup, inputs, self.state, method, arguments),
-                self.foreign,
-            )
-        if inputs and inputs is not self._latest_inputs:
-            self.set_inputs(encoder, inputs)
+        if not action.method:
+            return False
+        self._checked_in = self.commands.serial
+        is_private = self.commands.add_work(self.state, call, windows, action)
+        if action.inputs and action.inputs is not self._latest_inputs:
+            self.set_inputs(encoder, action.inputs)
+        return is_private
 
-
-Recording: TypeAlias = UsersRecording | OurRecording
+    def repeat(self, encoder: object, call: Call, action: Action) -> None:
+        if self._checked_in == self.commands.serial:
+            self.commands.repeat_work(self.state, call, call.windows, action)
+        elif not self.add(encoder, call, call.windows, action):
+            self.repeatable = None
 
 
 def recording_of(encoder: object, commands: CommandList) -> Recording:
-    recording: Recording | None = getattr(encoder, MARK, None)
-    if not isinstance(recording, _Recording):
-        if not isinstance(encoder, api().GPUBindingCommandsMixin):
+    recording = getattr(encoder, MARK, None)
+    if not isinstance(recording, Recording):
+        if not isinstance(encoder, wgpu.GPUBindingCommandsMixin):
             got = describe(encoder)
             raise TypeError(f"expected a pass or bundle encoder, got {got}")
         recording = UsersRecording(commands, encoder)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Mapping
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from ...codecs.ndarrays import describe
-from ..commands.data import Slots
+from ..commands.calls import Entry
 from ..commands.ordering import CommandList
 from ..device.native import Device
-from ..device.resources import Use
+
+BindingLayout: TypeAlias = Mapping[str, Mapping[str, object]]
+"""The part of wgpu's layout entry that says what is bound: `{"buffer": {...}}`."""
 
 
 class Bound(NamedTuple):
@@ -16,10 +19,7 @@ class Bound(NamedTuple):
 
     value: object
     """What `group.name` gives."""
-    use: Use | None
-    handle: Any = None
-    """A texture's view, or a sampler."""
-    slots: Slots | None = None
+    entry: Entry
 
 
 class GroupVariable:
@@ -32,20 +32,25 @@ class GroupVariable:
     group: int
     name: str
     where: str
-    dynamic = writable = is_uniform = False
+    dynamic = False
+    writable = False
+    is_uniform = False
 
-    def __init__(self, binding: int, stages: str, entry: dict[str, Any]) -> None:
-        self.binding, self.stages, self.entry = binding, stages, entry
+    def __init__(self, binding: int, stages: str, layout: BindingLayout) -> None:
+        self.binding = binding
+        self.stages = stages
+        self.layout = layout
 
     @property
     def signature(self) -> str:
         """Equal for variables that take the same resources in the same way."""
-        return repr(self.entry)
+        return repr(self.layout)
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self.name, self.where = name, f"{owner.__name__}.{name}"
+        self.name = name
+        self.where = f"{owner.__name__}.{name}"
 
-    def __get__(self, group: Any, _: object = None) -> Any:
+    def __get__(self, group: object, _: object = None) -> Any:
         """A resource that was given is an attribute of the group, which comes first."""
         if group is None:
             return self
@@ -53,14 +58,14 @@ class GroupVariable:
 
     def layout_entry(self) -> dict[str, Any]:
         """The entry for `create_bind_group_layout`."""
-        return {"binding": self.binding, "visibility": self.stages, **self.entry}
+        return {"binding": self.binding, "visibility": self.stages, **self.layout}
 
-    def lenient_entry(self) -> dict[str, Any]:
-        """The entry for a stage that has it not among its `samples`."""
-        return self.entry
+    def lenient_layout(self) -> BindingLayout:
+        """The layout for an entry point that does not have it among its `samples`."""
+        return self.layout
 
     def require_strict(self, commands: CommandList, bound: Bound) -> None:
-        """Raise if the resource fits only that entry."""
+        """Raise if the resource fits only the lenient layout."""
 
     def bind(self, commands: CommandList, value: object) -> Bound:
         raise NotImplementedError

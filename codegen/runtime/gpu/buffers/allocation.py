@@ -4,56 +4,75 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ...codecs.ndarrays import NDArray
-from ..commands.data import Command
-from ..commands.ordering import CommandList, commands_of
-from ..commands.regions import ByteRegion
-from ..device.native import COPYABLE, USAGE, Device, RawBuffer, blaming
+from ..commands.ordering import MAX_LISTED, CommandList, commands_of
+from ..commands.records import Clear, Copy, EncoderMethod, Write
+from ..commands.regions import Axis, ByteRegion
+from ..device.host import HostBytes
+from ..device.native import COPYABLE, MIB, USAGE, Device, blaming, wgpu
 from ..device.quirks import RING_THRESHOLD, is_software
-from ..device.resources import Mode, Pieces, Resource, Use
-from ..device.staging import READ_CHUNK, Readback
+from ..device.resources import Mode, Pieces, TrackedResource, Use
+from ..device.staging import READ_CHUNK, Consumer, Readback
 
-MAX_COPIED = 64 << 10
-"""More bytes than this go to the queue at once, rather than into the list."""
 _MAX_SEPARATE_ROWS = 16  # beyond this, the shader is quicker than a write for each
 _MAX_ZEROS = 1 << 10
-_MAPPABLE, _COPY_DST = USAGE["MAP_READ"] | USAGE["MAP_WRITE"], USAGE["COPY_DST"]
+_MAPPABLE = USAGE["MAP_READ"] | USAGE["MAP_WRITE"]
+
+
+def _starts_on_host(size: int, usage: int) -> bool:
+    """A large buffer that could also be storage will hardly serve as a uniform."""
+    if not usage & USAGE["UNIFORM"] or usage & _MAPPABLE:
+        return False
+    return 0 < size <= (64 << 10 if usage & USAGE["STORAGE"] else 4 * MIB)
 
 
 class Allocation:
-    """No write of padding goes beyond `end`, as the user may have given a range."""
+    """No write of padding goes beyond `end`, as the user may have given a range.
+
+    Each transfer has two ways: one for a uniform on the host, and one for the GPU.
+    """
 
     def __init__(
-        self, commands: CommandList, resource: Resource, where: str, end: int
+        self, commands: CommandList, resource: TrackedResource, where: str, end: int
     ) -> None:
-        self.commands, self.resource, self.where = commands, resource, where
-        self.end, self._staging = end, commands.staging()
-        self._is_plain = resource.usage & (_MAPPABLE | _COPY_DST) == _COPY_DST
+        self.commands = commands
+        self.resource = resource
+        self.where = where
+        self.end = end
+        self._staging = commands.staging()
+        self._lock = commands.lock
+        self._submitter = commands.submitter
 
     @classmethod
     def new(cls, device: Device, size: int, usage: int, where: str) -> Allocation:
         commands = commands_of(device)
         with blaming(where):
             raw = device.create_buffer(label=where, size=size, usage=usage | COPYABLE)
+        resource = commands.own(raw)
+        if _starts_on_host(size, usage):
+            resource.host = HostBytes(size + commands.uniforms.alignment)
         commands.load += size  # the list may come to hold its last reference
-        return cls(commands, commands.own(raw), where, size)
+        return cls(commands, resource, where, size)
 
-    def shared(self) -> RawBuffer:
+    def shared(self) -> wgpu.GPUBuffer:
         """The GPUBuffer, for the user's own calls."""
-        if self.resource.raw is None:
+        if self.resource.mark.is_destroyed:
             self.resource.require(self.where)
         self.commands.share(self.resource)
         self.resource.last_write = None
-        return self.resource.raw
+        return self.resource.buffer
 
     def note_replaced(self, region: ByteRegion) -> None:
         """Call this after an assignment to whole items, not to their members."""
         resource = self.resource
         resource.replacements += 1
-        if (log := resource.replaced()) is not None:
+        log = resource.replaced() if resource.replaced else None
+        if log is not None:
             log[region] = resource.replacements
             log.move_to_end(region)
 
@@ -65,191 +84,289 @@ class Allocation:
             resource.require(self.where, "COPY_SRC")  # to keep the rest of a word
         return Use(resource, *region.span, mode, self.where)
 
-    def write(self, pieces: Pieces) -> None:
+    # Writing
+
+    def write(self, offset: int, data: bytes) -> None:
         """A loop may call this for each step."""
-        commands, resource, size, edges = self.commands, self.resource, 0, 0
-        for _, data in pieces:
-            size += len(data)
-        write: Command = "write", resource, pieces
-        is_small, is_named = 0 < size <= MAX_COPIED, resource.serial == commands.serial
-        if is_small and is_named and commands.add_after(resource, write, size):
+        with self._lock:
+            host = self.resource.host
+            if host is None:
+                self._write_to_gpu({offset: data})
+                return
+            host.version += 1
+            host.data[offset : offset + len(data)] = data
+            if self._submitter.timer:
+                self._count_host_write()
+
+    def write_pieces(self, pieces: Pieces) -> None:
+        """Several writes as one step."""
+        with self._lock:
+            host = self.resource.host
+            if host is None:
+                self._write_to_gpu(pieces)
+                return
+            host.version += 1
+            for offset, data in pieces.items():
+                host.data[offset : offset + len(data)] = data
+            if self._submitter.timer:
+                self._count_host_write()
+
+    def _write_rows_to_host(
+        self, host: HostBytes, region: ByteRegion, rows: NDArray
+    ) -> None:
+        host.version += 1
+        region.rows_in(host.data)[...] = rows
+        self._count_host_write()
+
+    def _count_host_write(self) -> None:
+        """In a profile, a render pass is one row with the writes within it."""
+        if self._submitter.timer and not self.commands.is_in_pass:
+            self._submitter.timer.count_small_upload()
+
+    def _write_to_gpu(self, pieces: Pieces) -> None:
+        resource = self.resource
+        size = sum(map(len, pieces.values()))
+        is_small = 0 < size <= MAX_LISTED
+        if is_small and resource.serial == self.commands.serial:
+            is_added = self.commands.add_change(Write(resource, pieces), size)
+            if is_added:
+                return
+        for offset, data in pieces.items():
+            if offset % 4 or len(data) % 4:
+                self._write_parts_of_words(pieces, size)
+                return
+        is_repeat = not resource.is_written and _repeats(pieces, resource.last_write)
+        for offset, data in pieces.items():
+            self._write_through_queue(offset, data, is_repeat)
+        if is_small:
+            resource.last_write = pieces
+
+    def _write_parts_of_words(self, pieces: Pieces, size: int) -> None:
+        """Only the shader can change a part of a word, so that takes a command."""
+        regions = [ByteRegion(offset, len(data)) for offset, data in pieces.items()]
+        uses = [self._use(region, Mode.WRITE) for region in regions]
+        if 0 < size <= MAX_LISTED:
+            self.commands.add(Write(self.resource, pieces), uses, size)
             return
-        for offset, data in pieces:
-            edges |= (offset | len(data)) % 4
-        if edges:  # only the shader can change a part of a word
-            regions = (ByteRegion(offset, len(data)) for offset, data in pieces)
-            uses = [self._use(region, Mode.WRITE) for region in regions]
-            if is_small:
-                return commands.add(write, uses, size)
-        with commands.lock:
-            is_new = resource.is_written or pieces != resource.last_write
-            for offset, data in pieces:
-                if edges and data:
-                    self.store(offset, np.frombuffer(data, np.uint8))
-                else:
-                    self._write_now(offset, data, is_new)
-            resource.last_write = pieces if is_small else None
+        for offset, data in pieces.items():
+            if data:
+                self.store(offset, np.frombuffer(data, np.uint8))
 
-    def _write_now(self, offset: int, data: bytes | NDArray, is_new: bool) -> None:
-        """Whole words, through the queue. That comes before all waiting commands."""
-        commands, resource, size = self.commands, self.resource, len(data)
-        if resource.raw is None or not self._is_plain:
-            resource.require(self.where, "COPY_DST")
-        if resource.is_shared:
-            commands.take_turn()
-        if resource.serial == commands.serial or commands.has_foreign:
-            commands.submit_if_named(resource)
+    def _write_through_queue(
+        self, offset: int, data: bytes | memoryview, is_repeat: bool = False
+    ) -> None:
+        """Whole words. They land before all commands of the next submit."""
+        commands = self.commands
+        resource = self.resource
+        size = len(data)
+        resource.require(self.where, "COPY_DST")
+        commands.prepare_direct_use(resource)
         resource.last_write = None
-        if is_new and resource.mark.is_recorded:
-            commands.guard.change(Use(resource, offset, offset + size, Mode.WRITE, ""))
+        if resource.mark.is_recorded and not is_repeat:
+            written = Use(resource, offset, offset + size, Mode.WRITE, self.where)
+            commands.guard.note_write(written)
         if size >= RING_THRESHOLD:
-            self._write_staged(offset, np.frombuffer(data, np.uint8))
+            self._write_through_staging(offset, np.frombuffer(data, np.uint8))
         elif size:
-            if commands.timer:
-                commands.timer.before_queue_write(size)
-            commands.queue.write_buffer(resource.raw, offset, data)
-            commands.staged(size)
+            timer = self._submitter.timer
+            if timer:
+                timer.before_queue_write(size)
+            commands.queue.write_buffer(resource.buffer, offset, data)
+            if timer:
+                timer.after_queue_write(size)
+            self._submitter.note_queue_write(size)
 
-    def _write_staged(self, offset: int, data: NDArray) -> None:
+    def _write_through_staging(self, offset: int, data: NDArray) -> None:
         starts = range(0, len(data), RING_THRESHOLD)
         chunks = (data[at : at + RING_THRESHOLD] for at in starts)
         sources = self._staging.ring(RING_THRESHOLD, chunks)
         for source, start in zip(sources, starts, strict=True):
             size = min(RING_THRESHOLD, len(data) - start)
-            arguments = source, 0, self.resource.raw, offset + start, size
-            self.commands.submit(("encoder", "copy_buffer_to_buffer", arguments, {}))
+            arguments = source, 0, self.resource.buffer, offset + start, size
+            self.commands.submit(EncoderMethod("copy_buffer_to_buffer", arguments))
 
     def store(self, offset: int, data: NDArray) -> None:
-        """Flat bytes of any length."""
+        """Flat bytes of any length. They are copied only if the copy may be kept."""
         resource = self.resource
-        is_kept = resource.serial == self.commands.serial or resource.mark.is_recorded
-        if len(data) <= (MAX_COPIED if is_kept else 8):
-            self.write([(offset, data.tobytes())])
-            return
-        with self.commands.lock:
-            start, end = self._write_edges(offset, data)
-            self._write_now(start, data[start - offset : end - offset], True)
+        with self._lock:
+            is_used = resource.serial == self.commands.serial
+            may_be_kept = is_used or resource.mark.is_recorded
+            if resource.host or len(data) <= (MAX_LISTED if may_be_kept else 8):
+                self.write(offset, data.tobytes())
+            else:
+                start, end = self._write_edges(offset, data)
+                self._write_through_queue(
+                    start, data[start - offset : end - offset].data
+                )
 
     def _write_edges(self, offset: int, data: NDArray) -> tuple[int, int]:
-        """Those that share a word with a neighbour. Gives the span of the rest."""
-        head, tail = -offset % 4, len(data) - (offset + len(data)) % 4
-        if head or tail < len(data):
-            edges = (offset, data[:head].tobytes()), (
-                offset + tail,
-                data[tail:].tobytes(),
-            )
-            self.write([(at, edge) for at, edge in edges if edge])
-        return offset + head, offset + tail
+        """Write the bytes that share a word with a neighbour. Gives the span left."""
+        head_end = -offset % 4
+        tail_start = len(data) - (offset + len(data)) % 4
+        edges = {}
+        if head_end:
+            edges[offset] = data[:head_end].tobytes()
+        if tail_start < len(data):
+            edges[offset + tail_start] = data[tail_start:].tobytes()
+        if edges:
+            self.write_pieces(edges)
+        return offset + head_end, offset + tail_start
 
     def write_rows(self, region: ByteRegion, rows: NDArray) -> None:
         """`rows` has the region's shape and then bytes. It may be a broadcast view."""
-        use, usage = self._use(region, Mode.WRITE), self.resource.usage
-        device = self.commands.device
-        repeats = 0 in rows.strides[:-1] and rows.size > MAX_COPIED
+        with self._lock:
+            use = self._use(region, Mode.WRITE)
+            if not rows.size:
+                return
+            if self.resource.host:
+                self._write_rows_to_host(self.resource.host, region, rows)
+            else:
+                self._write_rows_to_gpu(region, rows, use)
+
+    def _write_rows_to_gpu(self, region: ByteRegion, rows: NDArray, use: Use) -> None:
+        has_many_repeats = 0 in rows.strides[:-1] and rows.size > MAX_LISTED
+        is_one_row = not any(rows.strides[:-1])
         is_few = math.prod(region.shape) <= _MAX_SEPARATE_ROWS
-        if not rows.size:
-            return
-        if region.is_dense and not repeats:
+        suits_shader = self.resource.usage & (USAGE["STORAGE"] | USAGE["COPY_SRC"])
+        if region.is_dense and not has_many_repeats:
             self.store(region.offset, rows.ravel())
-        elif region.is_dense and not any(rows.strides[:-1]) and is_software(device):
+        elif region.is_dense and is_one_row and is_software(self.commands.device):
             row = rows[(0,) * len(region.axes)].tobytes()
-            self.store(
-                region.offset, np.frombuffer(row * (rows.size // len(row)), "u1")
-            )
-        elif is_few or not usage & (USAGE["STORAGE"] | USAGE["COPY_SRC"]):
+            repeated = row * (rows.size // len(row))
+            self.store(region.offset, np.frombuffer(repeated, np.uint8))
+        elif is_few or not suits_shader:
             each = map(np.ndarray.tobytes, rows.reshape(-1, region.size))
-            self.write([*zip(region.starts().tolist(), each, strict=True)])
+            self.write_pieces(dict(zip(region.starts().tolist(), each, strict=True)))
         else:
             self._scatter(region, rows, use)
 
     def _scatter(self, region: ByteRegion, rows: NDArray, use: Use) -> None:
-        """A row that is repeated is uploaded once."""
-        commands = self.commands
+        """Upload the distinct rows side by side, for the shader to spread."""
         distinct = rows[tuple(slice(None if s else 1) for s in rows.strides[:-1])]
         packed = ByteRegion.dense(0, region.size, distinct.shape[:-1])
         axes = tuple(
-            (count, stride if given > 1 else 0)
-            for count, (given, stride) in zip(region.shape, packed.axes, strict=True)
+            Axis(length, given.stride if given.length > 1 else 0)
+            for length, given in zip(region.shape, packed.axes, strict=True)
         )
-        read, size = packed._replace(axes=axes), distinct.size
-        if size <= MAX_COPIED:
-            data = distinct.tobytes()
-            commands.add(("copy", data, read, self.resource, region), [use], size)
+        read = packed._replace(axes=axes)
+        if distinct.size <= MAX_LISTED:
+            copy = Copy(distinct.tobytes(), read, self.resource, region)
+            self.commands.add(copy, [use], distinct.size)
             return
-        with commands.lock:
-            scratch = self._scratch(size)
-            scratch.store(0, distinct.ravel())
-            self.copy_from(scratch, read, region)
-            commands.submit()
-            self._staging.scratch.give_back(scratch.resource.raw)
+        scratch = self._scratch(distinct.size)
+        scratch.store(0, distinct.ravel())
+        self.copy_from(scratch, read, region)
+        self.commands.submit()
+        self._staging.scratch.give_back(scratch.resource.buffer)
 
     def _scratch(self, size: int) -> Allocation:
         resource = self.commands.own(self._staging.scratch.take(size))
         return Allocation(self.commands, resource, self.where, size)
 
     def clear(self, offset: int, size: int) -> None:
-        if size <= _MAX_ZEROS:  # a uniform can then change within a pass
-            self.write([(offset, bytes(size))])
-            return
-        if (offset | size) % 4:
-            offset, end = self._write_edges(offset, np.broadcast_to(np.uint8(0), size))
-            size = end - offset
-        clear: Command = "clear", self.resource, offset, size
-        if not self.commands.add_after(self.resource, clear, 0):
-            self.commands.add(clear, [self._use(ByteRegion(offset, size), Mode.WRITE)])
+        resource = self.resource
+        is_words = offset % 4 == 0 and size % 4 == 0
+        with self._lock:
+            if is_words and size and not resource.host:
+                is_added = self.commands.add_change(Clear(resource, offset, size), 0)
+                if is_added:
+                    return
+            if resource.host or size <= _MAX_ZEROS:
+                self.write(offset, bytes(size))
+                return
+            start, end = self._write_edges(offset, np.broadcast_to(np.uint8(0), size))
+            use = self._use(ByteRegion(start, end - start), Mode.WRITE)
+            self.commands.add(Clear(resource, start, end - start), [use])
 
     def copy_from(
         self, source: Allocation, read: ByteRegion, written: ByteRegion
     ) -> None:
         if source.commands is not self.commands:
             raise ValueError(f"{self.where}: the other buffer is another device's")
-        uses = source._use(read, Mode.READ), self._use(written, Mode.WRITE)
-        if read.nbytes:
-            copy: Command = "copy", source.resource, read, self.resource, written
-            self.commands.add(copy, uses)
+        with self._lock:
+            uses = source._use(read, Mode.READ), self._use(written, Mode.WRITE)
+            if not read.nbytes:
+                return
+            if source.resource.host:
+                self.write_rows(written, source.read_rows(read))
+            else:
+                self.commands.leave_host(self.resource)
+                copy = Copy(source.resource, read, self.resource, written)
+                self.commands.add(copy, uses)
 
-    def request(self, offset: int, size: int) -> Readback:
-        """Submit the work so far, with a copy from the word that holds `offset` on."""
-        readback = Readback(self._staging, offset % 4 + size)
-        with self.commands.lock:
-            self.resource.require(self.where, "COPY_SRC")
-            if self.resource.is_shared:
+    # Reading
+
+    def start_read(
+        self, offset: int, size: int, parts: Sequence[NDArray], position: int = 0
+    ) -> PendingRead | None:
+        """Read `size` bytes as they are now, to `position` in the chain of `parts`.
+
+        This submits the work so far. None means that the bytes are there already.
+        """
+        resource = self.resource
+        with self._lock:
+            resource.require(self.where, "COPY_SRC")
+            if resource.host:
+                _fill(parts, position, resource.host.data[offset : offset + size])
+                return None
+            if not size:
+                return None
+            if resource.is_shared:
                 self.commands.take_turn()
-            if readback.size:
-                start, target = offset // 4 * 4, readback.raw
-                arguments = self.resource.raw, start, target, 0, readback.size
-                self.commands.submit(
-                    ("encoder", "copy_buffer_to_buffer", arguments, {})
-                )
-        return readback
+            lead = offset % 4  # a copy starts at a whole word
+            readback = Readback(self._staging, lead + size)
+            arguments = resource.buffer, offset - lead, readback.raw, 0, readback.size
+            self.commands.submit(EncoderMethod("copy_buffer_to_buffer", arguments))
+        return PendingRead(readback, functools.partial(_fill, parts, position - lead))
 
-    def read(self, offset: int, parts: list[NDArray]) -> None:
+    def read(self, offset: int, size: int, parts: Sequence[NDArray]) -> None:
         """Wait for the work so far, and fill `parts` in turn from `offset`."""
-        total = sum(map(len, parts))
-        readback = self.request(offset, min(READ_CHUNK, total))
-        for start in range(0, total, READ_CHUNK):
-            arrived, end = readback, start + READ_CHUNK
-            if end < total:  # the device copies one chunk while we copy another
-                readback = self.request(offset + end, min(READ_CHUNK, total - end))
-            arrived.wait(functools.partial(scatter, parts, start - offset % 4))
+        pending = self.start_read(offset, min(READ_CHUNK, size), parts)
+        for position in range(READ_CHUNK, size, READ_CHUNK):
+            # The device copies one chunk while we copy the chunk before it.
+            earlier = pending
+            chunk = min(READ_CHUNK, size - position)
+            pending = self.start_read(offset + position, chunk, parts, position)
+            if earlier:
+                earlier.readback.wait(earlier.consume)
+        if pending:
+            pending.readback.wait(pending.consume)
 
     def read_rows(self, region: ByteRegion) -> NDArray:
         """Download only these bytes."""
-        data = np.empty(region.nbytes, np.uint8)
-        if region.is_dense or not len(data):
-            self.read(region.offset, [data])
+        size = region.nbytes
+        with self._lock:
+            if self.resource.host and size:
+                return region.rows_in(self.resource.host.data).copy()
+        data = np.empty(size, np.uint8)
+        if region.is_dense or not size:
+            self.read(region.offset, size, [data])
         else:
-            scratch = self._scratch(len(data))
+            scratch = self._scratch(size)
             scratch.copy_from(self, region, region.packed)
-            scratch.read(0, [data])
-            self._staging.scratch.give_back(scratch.resource.raw)
+            scratch.read(0, size, [data])
+            self._staging.scratch.give_back(scratch.resource.buffer)
         return data.reshape(*region.shape, region.size)
 
 
-def scatter(parts: list[NDArray], position: int, data: memoryview) -> None:
-    """Copy `data` to `position` in the concatenation of `parts`."""
+class PendingRead(NamedTuple):
+    readback: Readback
+    consume: Consumer
+
+
+def _repeats(pieces: Pieces, earlier: Pieces | None) -> bool:
+    """Whether an earlier write, perhaps of the whole buffer, gave the same bytes."""
+    if not earlier or pieces == earlier:
+        return bool(earlier)
+    whole = earlier.get(0, b"")
+    return all(whole.startswith(data, offset) for offset, data in pieces.items())
+
+
+def _fill(parts: Sequence[NDArray], position: int, data: memoryview) -> None:
+    """Copy `data` to `position` in the chain of `parts`, as far as it falls within."""
     for part in parts:
-        start, end = max(position, 0), min(position + len(data), len(part))
+        start = max(position, 0)
+        end = min(position + len(data), len(part))
         if start < end:
             part.data[start:end] = data[start - position : end - position]
         position -= len(part)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import operator
 from collections.abc import Coroutine, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, overload
@@ -15,7 +14,6 @@ from ...packages import VERSION
 from ...structs.annotations import Integer, Uncached
 from ..device import native
 from ..device.native import USAGE, Device, RawBuffer
-from .allocation import scatter
 from .contents import Contents, as_shape, infer_codec
 from .encoding import receiver
 from .locations import settled
@@ -271,14 +269,13 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
 
     def read_async(self, *, out: Any = None) -> Coroutine[Any, Any, _T]:
         """Like `read`, to be awaited. It gives the contents as of this call."""
-        parts, make = receiver(self._stored.contents, out)
-        readback = self._stored.allocation.request(
-            self._stored.base, self._stored.contents.end
-        )
-        consume = functools.partial(scatter, parts, -(self._stored.base % 4))
+        stored = self._stored
+        parts, make = receiver(stored.contents, out)
+        pending = stored.allocation.start_read(stored.base, stored.contents.end, parts)
 
         async def finish() -> _T:
-            await readback.wait_async(consume)
+            if pending:
+                await pending.readback.wait_async(pending.consume)
             value: _T = make()
             return value
 

@@ -14,7 +14,7 @@ from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import NDArray, describe
 from ...codecs.tails import RuntimeArrayCodec
 from ...structs.packing import packer
-from ..commands.regions import Axes, ByteRegion
+from ..commands.regions import Axes, Axis, ByteRegion
 from .allocation import Allocation
 from .contents import ARRAYS
 from .stored import Stored, stored_in
@@ -70,7 +70,7 @@ class Location(NamedTuple):
         """An array of structs becomes axes, so that its members are columns."""
         codec, axes, own = self.codec, self.axes, self.own_axes
         while isinstance(codec, ARRAYS) and isinstance(codec.leaf, StructLayout):
-            axes, own = (*axes, (codec.shape[0], codec.stride)), own + 1
+            axes, own = (*axes, Axis(codec.shape[0], codec.stride)), own + 1
             codec = codec.element
         return (
             self
@@ -97,7 +97,7 @@ class Location(NamedTuple):
     def part(self, start: int, count: int, rank: int) -> Location:
         """Some of a buffer's items, counted as if their `rank` dimensions were one."""
         stride = self.axes[rank - 1][1]
-        axes = ((count, stride), *self.axes[rank:])
+        axes = (Axis(count, stride), *self.axes[rank:])
         offset = self.offset + start * stride
         return self._replace(offset=offset, axes=axes, own_axes=len(axes))
 
@@ -116,7 +116,7 @@ class Location(NamedTuple):
         if (len(keys) > len(axes) or any(k is ... for k in keys)) and not isinstance(
             codec, StructLayout
         ):
-            axes += tuple(zip(codec.shape, codec.strides, strict=True))
+            axes += tuple(map(Axis, codec.shape, codec.strides))
             codec, padding = codec.leaf, 0
         for at, each in enumerate(keys):
             if each is ...:
@@ -130,7 +130,7 @@ class Location(NamedTuple):
             if isinstance(each, slice):
                 chosen = range(count)[each]
                 offset += chosen.start * stride if chosen else 0
-                kept.append((len(chosen), chosen.step * stride))
+                kept.append(Axis(len(chosen), chosen.step * stride))
             else:
                 offset += self._index(each, count) * stride
         axes = (*kept, *axes[len(keys) :])
@@ -154,7 +154,7 @@ class Location(NamedTuple):
             return lambda: allocation.copy_from(other.allocation, read, region)
         if not self.axes:
             data = packer(self.codec, self.where)(value)
-            return lambda: allocation.write([(self.offset, data)])
+            return lambda: allocation.write(self.offset, data)
         padded = region._replace(size=region.size + self.padding)
         if padded.is_dense and padded.span[1] <= allocation.end:
             region = padded

@@ -50,7 +50,7 @@ class Place(PlaceBase):
         own["__location__"], own["__whole__"] = location, whole
         own["__since__"] = resource.replacements
         if whole is None:
-            log = resource.replaced()
+            log = resource.replaced() if resource.replaced else None
             own["__log__"] = log = OrderedDict() if log is None else log
             resource.replaced = weakref.ref(log)
 
@@ -162,7 +162,7 @@ class StructPlace(Place):
         if known is None or isinstance(value, BufferBase):
             self.__assign__(self.__member__(name), value)
         else:
-            allocation.write([(offset + known[0], known[1](value))])
+            allocation.write(offset + known[0], known[1](value))
 
     def __bool__(self) -> bool:
         return not self.__location__.axes or bool(len(self))

@@ -8,8 +8,8 @@ from typing import Any
 
 from ...foreign import refuse_foreign
 from ..commands.ordering import CommandList
-from ..device import native
-from ..device.resources import Resource
+from ..device.native import wgpu
+from ..device.resources import TrackedResource
 from .allocation import Allocation
 from .contents import Contents
 
@@ -32,12 +32,12 @@ def stored_in(value: object) -> Stored | None:
 
 def raw_range(
     commands: CommandList, value: object, where: str
-) -> tuple[Resource, int, int] | None:
+) -> tuple[TrackedResource, int, int] | None:
     """The start and end of a plain GPUBuffer or a range of one; else None."""
     given: Mapping[str, Any]
     given = value if isinstance(value, Mapping) else {"buffer": value}
     raw = given.get("buffer")  # wgpu.BufferBinding is a mapping, too
-    if not isinstance(raw, native.api().GPUBuffer):
+    if not isinstance(raw, wgpu.GPUBuffer):
         refuse_foreign(raw, where)
         return None
     if unknown := {*given} - {"buffer", "offset", "size"}:

@@ -15,13 +15,14 @@ from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import NDArray
 from ...structs.arrays import TypedArray
 from ...structs.packing import packer
+from ..commands.ordering import MAX_LISTED
 from ..commands.regions import ByteRegion
 from ..device.native import Device
-from .allocation import MAX_COPIED, Allocation
+from .allocation import Allocation
 from .contents import Contents, Zeros, gather_items
 from .encoding import encode, receiver, require_same_shape
 from .locations import Location, settled
-from .stored import BufferBase, Stored, stored_in
+from .stored import Stored, stored_in
 
 _PLAIN = frozenset([int, float, tuple, list, np.ndarray])
 _MAX_AS_BYTES = 4 << 10  # wgpu-py takes bytes faster than it takes a small array
@@ -88,15 +89,15 @@ class Value(Stored):
 
     def read(self, out: object = None) -> Any:
         parts, make = receiver(self.contents, out)
-        self.allocation.read(self.base, parts)
+        self.allocation.read(self.base, self.contents.end, parts)
         return make()
 
     def write(self, value: Any) -> None:
         if type(value) is self._class:
-            self.allocation.write([(self.base, value.pack() + self._padding)])
+            self.allocation.write(self.base, value.pack() + self._padding)
         elif self._is_numbers and type(value) in _PLAIN:
             data = packer(self.contents.codec, self.contents.where)(value)
-            self.allocation.write([(self.base, data + self._padding)])
+            self.allocation.write(self.base, data + self._padding)
         else:
             self._write_other(value)
         self.allocation.note_replaced(self._region)
@@ -107,7 +108,7 @@ class Value(Stored):
         is_plain = type(array) is np.ndarray and array.dtype is self._dtype
         if is_plain and array.shape == self._shape:
             if array.nbytes <= _MAX_AS_BYTES:
-                self.allocation.write([(self.base, array.tobytes())])
+                self.allocation.write(self.base, array.tobytes())
             else:
                 self.allocation.store(self.base, array.ravel().view(np.uint8))
         elif (other := stored_in(value)) and contents.struct and contents.items:
@@ -133,14 +134,14 @@ class Value(Stored):
         """After the last value comes padding, which may be left out or added."""
         allocation, start = self.allocation, self.base + len(header)
         items = items[: allocation.end - start]
-        if len(items) <= MAX_COPIED:
+        if len(items) <= MAX_LISTED:
             padding = b"" if self.contents.is_part else self._padding
             data = header + items.tobytes() + padding
-            allocation.write([(self.base, data[: allocation.end - self.base])])
+            allocation.write(self.base, data[: allocation.end - self.base])
             return
         with allocation.commands.lock:
             allocation.store(start, items)
-            allocation.write([(self.base, header)])
+            allocation.write(self.base, header)
 
     def copy_bytes(self, source: Stored, size: int) -> None:
         read, written = ByteRegion(source.base, size), ByteRegion(self.base, size)
@@ -170,7 +171,7 @@ class Value(Stored):
         items, where = self.contents.items, self.contents.where
         if self._item and type(value) is self._item.value_class:
             chosen = self._some_items(start, 1)
-            self.allocation.write([(chosen.offset, value.pack())])
+            self.allocation.write(chosen.offset, value.pack())
         elif items is None or stored_in(value):
             chosen = self._some_items(start, len(value) if items else 1)
             chosen.prepare(value)()
@@ -186,15 +187,21 @@ class Value(Stored):
 
     def write_members(self, members: Mapping[str, object]) -> None:
         """All are checked before any is uploaded."""
-        pieces = []
+        pieces = {}
         for attribute, value in members.items():
             known = self._packers.get(attribute)
-            if known is None or isinstance(value, BufferBase):
-                break
-            pieces.append((self.base + known[0], known[1](value)))
-        else:
-            self.allocation.write(pieces)
-            return
+            if known is None or (type(value) not in _PLAIN and stored_in(value)):
+                self._write_located(members)
+                return
+            offset, pack = known
+            if len(members) == 1:
+                self.allocation.write(self.base + offset, pack(value))
+                return
+            pieces[self.base + offset] = pack(value)
+        self.allocation.write_pieces(pieces)
+
+    def _write_located(self, members: Mapping[str, object]) -> None:
+        """For columns, structs and buffers, and the first write of any member."""
         if self.contents.struct:
             located = [(self.member(name), value) for name, value in members.items()]
         else:

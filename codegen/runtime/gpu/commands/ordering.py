@@ -1,118 +1,123 @@
 """A device's one list of commands, and when it is submitted.
 
-Only work on private resources waits, so nothing can see it wait. The list lives on the
-device, so that it lasts just as long.
+Only work on private resources waits, so nothing can see that it waits. The list lives
+on the device, so that it lasts just as long.
 """
 
 from __future__ import annotations
 
-import contextlib
-import signal
-import threading
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, MutableMapping, Sequence
 from time import perf_counter
 from typing import Any
 
 from ..device import native, quirks
-from ..device.native import MARK, MIB, Device, RawResource
-from ..device.resources import Mark, Mode, Resource, Use, Uses
+from ..device.caches import Cache
+from ..device.native import MARK, MIB, Device, wgpu
+from ..device.resources import Mark, Mode, TrackedResource, Use, UseList
 from ..device.staging import Staging
 from ..device.turns import Turns
-from .data import COMMAND_COST, Command, Scope, Work, describe
+from .arena import Arena
+from .calls import COMMAND_COST, Call, Windows
 from .encoder import Encoder
 from .guard import Guard
-from .timing import Timer, timed_parts
+from .records import (
+    Action,
+    BeginPass,
+    Clear,
+    Command,
+    EndPass,
+    PassMethod,
+    PassState,
+    Work,
+    Write,
+)
+from .submitter import Submitter
+from .targets import ListedPass, Target
 
-_MAX_LOAD = 256 * COMMAND_COST  # so that the GPU works while we record more
+MAX_LISTED = 64 << 10
+"""A write of more bytes goes to the queue at once, and we keep no copy of it."""
+_MAX_LOAD = 4096 * COMMAND_COST  # so that the GPU works while we list more
 _MAX_LOAD_IN_PASS = 64 * MIB  # resuming a render pass is dear
 _MAX_DELAY = 0.002  # seconds since the last submit, after which a call does not wait
-_MAX_STAGED = 32 * MIB
-_MAX_IN_FLIGHT = 128 * MIB
-
-
-@contextlib.contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C back, or we could not tell whether a submit has happened."""
-    is_main = threading.current_thread() is threading.main_thread()
-    handler, caught = signal.getsignal(signal.SIGINT), []
-    if not (is_main and callable(handler)):
-        yield
-        return
-    try:
-        signal.signal(signal.SIGINT, lambda *arguments: caught.append(arguments))
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        if caught:
-            handler(*caught[0])
-
-
-def _parts(commands: Sequence[Command]) -> list[list[Command]]:
-    """Each command alone. A query holds only within one submit, so it stays whole."""
-    parts: list[list[Command]] = []
-    is_querying = False
-    for command in commands:
-        parts += [] if is_querying else [[]]
-        parts[-1].append(command)
-        if (name := describe(command)[0]).endswith("_occlusion_query"):
-            is_querying = name.startswith("begin")
-    return parts if len(parts) > 1 else [[command] for command in commands]
 
 
 class CommandList:
-    """`serial` goes up whenever the list is empty. A resource that has the present one
-    is named by a waiting command. Methods that do not take the lock need it held."""
+    """A method that does not take `lock` itself needs the caller to hold it."""
 
     def __init__(self, device: Device, turns: Turns) -> None:
         self.device = device
         self.queue = device.queue
         self.lock = turns.lock
         self.turns = turns
-        self.guard = Guard(device, self.lock)
-        self._layouts: dict[str, Any] = {}
+        self.guard = Guard(device)
         self.serial = 0
-        self.blocks: set[object] = set()
-        """Those of `gpu.batch` that are open."""
-        self.passes: weakref.WeakSet[Scope] = weakref.WeakSet()
-        """Ours that are open."""
-        self.has_foreign = False
-        """Whether a waiting command may name any shared resource, unseen."""
+        """The list's number, which goes up with each submit. A resource that has the
+        present number is used by a waiting command."""
         self.load = 0
         """About how many bytes the waiting commands hold."""
-        self.timer: Timer | None = None
-        """Set while a profile is taken."""
+        self.uniforms = Arena(device)
+        """The values that the waiting commands see of the uniforms on the host."""
+        self.runs = PassState(ListedPass(Target(()), {}), {})
+        """The compute pass that all calls of `run` share."""
+        self.targets: Cache[Hashable, Target] = Cache()
+        """The sets of attachments that have been checked."""
+        self.short_lived: list[MutableMapping[Any, Any]] = []
+        """Caches that hold only for the present list, and are emptied with it."""
+        self.open_batches: set[object] = set()
+        self._open_passes: weakref.WeakSet[ListedPass] = weakref.WeakSet()
         self._waiting: list[Command] = []
-        self._staging: weakref.ref[Staging] | None = None
-        self._encoder = Encoder(device, self.staging)
-        self.runs = self._encoder.runs
-        self._staged = self._in_flight = 0
-        self._last_fence: quirks.SubmitProbe | None = None
+        self._has_unseen_uses = False
+        """Whether a waiting command has a bind group or a bundle of the user's, and so
+        may use any shared resource."""
         self._due = 0.0
+        """The time from which a call submits at once."""
         self._is_submitting = False
-        self._doomed: list[Resource] = []
+        self._doomed: list[TrackedResource] = []
+        """What finalizers have destroyed during the present submit."""
+        self._staging: weakref.ref[Staging] | None = None
+        self._layouts: dict[str, wgpu.GPUBindGroupLayout] = {}
+        self._pipeline_layouts: dict[Hashable, wgpu.GPUPipelineLayout] = {}
+        encoder = Encoder(device, self.runs, self.staging)
+        self.submitter = Submitter(device, self._waiting, encoder, self.guard)
 
     def staging(self) -> Staging:
-        staging = (self._staging and self._staging()) or Staging(self.device)
-        self._staging = weakref.ref(staging)
+        staging = self._staging() if self._staging else None
+        if staging is None:
+            staging = Staging(self.device)
+            self._staging = weakref.ref(staging)
         return staging
 
-    def bind_group_layout(self, entries: list[dict[str, Any]], key: str = "") -> Any:
+    def bind_group_layout(
+        self, entries: Sequence[dict[str, object]], key: str = ""
+    ) -> wgpu.GPUBindGroupLayout:
         """`key` stands for the entries, to save spelling them out."""
         key = key or repr(entries)
         if key not in self._layouts:
             self._layouts[key] = self.device.create_bind_group_layout(entries=entries)
         return self._layouts[key]
 
+    def pipeline_layout(
+        self, groups: Sequence[wgpu.GPUBindGroupLayout], immediate_size: int
+    ) -> wgpu.GPUPipelineLayout:
+        """wgpu switches more cheaply between pipelines with the very same layout."""
+        key = immediate_size, *groups
+        if key not in self._pipeline_layouts:
+            layout = quirks.pipeline_layout(self.device, groups, immediate_size)
+            self._pipeline_layouts[key] = layout
+        return self._pipeline_layouts[key]
+
     # Resources
 
-    def own(self, raw: RawResource) -> Resource:
+    def own(self, raw: wgpu.GPUBuffer | wgpu.GPUTexture) -> TrackedResource:
         """A new, private resource."""
         mark = Mark(self)
         setattr(raw, MARK, mark)
-        return Resource(raw, mark, is_shared=False)
+        return TrackedResource(raw, mark, is_shared=False)
 
-    def adopt(self, raw: RawResource, where: str) -> Resource:
+    def adopt(
+        self, raw: wgpu.GPUBuffer | wgpu.GPUTexture, where: str
+    ) -> TrackedResource:
         """A buffer or texture that came from the user."""
         with self.lock:
             mark: Mark | None = getattr(raw, MARK, None)
@@ -123,240 +128,332 @@ class CommandList:
             elif mark.owner is not self:
                 raise ValueError(f"{where}: it belongs to another device")
             else:
-                resource = mark.resource() or Resource(raw, mark, is_shared=True)
+                resource = mark.resource() or TrackedResource(raw, mark, is_shared=True)
         resource.require(where)
         return resource
 
-    def share(self, resource: Resource) -> None:
-        """wgpu's own calls can reach it from now on. A hook tells us of `destroy`."""
+    def leave_host(self, resource: TrackedResource) -> None:
+        """Make a uniform on the host an ordinary buffer, for good.
+
+        The waiting commands have their own copies of it, so the upload may come first.
+        """
         with self.lock:
-            if resource.is_shared:
+            if resource.host:
+                buffer = resource.buffer
+                contents = resource.host.data[: buffer.size].tobytes()
+                self.queue.write_buffer(buffer, 0, contents)
+                if buffer.size <= MAX_LISTED:
+                    resource.last_write = {0: contents}
+                self._empty_caches()
+                resource.drop_host()
+                self.submitter.note_queue_write(buffer.size)
+
+    def share(self, resource: TrackedResource) -> None:
+        """wgpu's own calls can reach the resource from now on."""
+        with self.lock:
+            if not resource.is_shared:
+                self.submit_if_used(resource)
+                self.leave_host(resource)
+                self._hook_destroy(resource.raw, resource.mark)
+                resource.is_shared = True
+
+    def _hook_destroy(self, raw: wgpu.GPUBuffer | wgpu.GPUTexture, mark: Mark) -> None:
+        """Learn when the user destroys `raw`, since a later use would abort."""
+        reference = weakref.ref(raw)
+        earlier_hook = vars(raw).get("destroy")  # another runtime's
+
+        def destroy() -> None:
+            raw = reference()
+            if raw is None:
                 return
-            self.submit_if_named(resource)
-            mark, reference = resource.mark, weakref.ref(resource.raw)
-            hidden = vars(resource.raw).get("destroy")  # another runtime's hook
+            with self.lock:
+                self.destroy(mark.resource() or TrackedResource(raw, mark, True))
+                if mark.is_recorded or self._is_submitting:
+                    return  # a command may still need the memory
+                if earlier_hook:
+                    earlier_hook()
+                else:
+                    type(raw).destroy(raw)  # type: ignore[arg-type, unused-ignore]
 
-            def destroy() -> None:
-                with self.lock:
-                    if raw := reference():
-                        self.destroy(mark.resource() or Resource(raw, mark, True))
-                        if not (mark.is_recorded or self._is_submitting):
-                            hidden() if hidden else type(raw).destroy(raw)
+        raw.destroy = destroy  # type: ignore[method-assign, unused-ignore]
 
-            resource.raw.destroy, resource.is_shared = destroy, True
-
-    def share_recorded(self, uses: Uses) -> None:
+    def share_recorded(self, recorded: UseList) -> None:
         """For what goes into commands that the user submits."""
-        for use in uses.uses:
+        for use in recorded.uses:
             use.resource.require(use.where)
             self.share(use.resource)
             use.resource.mark.is_recorded = True
-        uses.is_recorded = True
+        recorded.is_recorded = True
 
-    def destroy(self, resource: Resource) -> None:
+    def destroy(self, resource: TrackedResource) -> None:
         with self.lock:
             if self._is_submitting:  # from a finalizer, in the midst of encoding
                 self._doomed.append(resource)
-                return
-            self.submit_if_named(resource)
-            resource.destroy()
+            else:
+                self.submit_if_used(resource)
+                resource.destroy()
 
     def take_turn(self) -> None:
         """Call this before any work on a shared resource."""
         self.turns.take(self.submit)
 
+    def prepare_direct_use(self, resource: TrackedResource) -> None:
+        """Call this before a write through the queue, which passes all waiting work."""
+        if resource.is_shared:
+            self.take_turn()
+        self.submit_if_used(resource)
+
     # Appending
 
-    def add_after(self, resource: Resource, command: Command, size: int) -> bool:
-        """Append a change to a private buffer that is named, and so needs no check."""
-        with self.lock:
-            if resource.serial != self.serial or resource.is_shared:
-                return False
-            self._waiting.append(command)
-            resource.last_write = command[2] if command[0] == "write" else None
-            self.load += COMMAND_COST // 16 + size
-            if (
-                self.load > _MAX_LOAD_IN_PASS
-            ):  # a dispatch will come sooner, if any does
-                self._pace()
-            return True
+    def add_work(
+        self, state: PassState, call: Call, windows: Windows, action: Action
+    ) -> bool:
+        """Append a dispatch or a draw. Says whether all its resources are private.
 
-    def add_work(self, work: Work, has_foreign: object = False) -> None:
-        """One in a pass of ours waits for the end of that, even on shared resources."""
-        _, scope, (plan, settings, _), inputs, _, _, _ = work
-        others, is_run = inputs or plan, scope is self.runs
-        with self.lock:
-            while not self.serial == plan.serial == others.serial == scope.serial:
-                for uses in plan, others, scope:
-                    if uses.serial != (serial := self.serial):
-                        uses.is_shared, uses.serial = self._name(uses.uses), serial
-            if plan.is_shared or others.is_shared:
-                if plan.writes and self.guard.logs:
-                    self._tell_guard(plan.reached(settings))
-                if is_run:
-                    self.submit(work)
-                    return
-                scope.is_urgent = True
-            if has_foreign:
-                self.take_turn()
-                self.has_foreign = scope.is_urgent = True
+        On a shared resource, `run` submits at once, and a pass of ours at its end.
+        """
+        serial = self.serial
+        is_shared = bool(action.foreign)
+        for use_list in call, action.inputs, state.listed_pass.target:
+            if use_list:
+                if use_list.serial != serial or self._is_submitting:
+                    self._enlist(use_list)
+                if use_list.is_shared:
+                    is_shared = True
+        if is_shared:
+            self._note_shared(state, call, windows, action)
+        if self.serial != serial:  # a finalizer's `destroy` has submitted the list
+            return self.add_work(state, call, windows, action)
+        self.repeat_work(state, call, windows, action, is_shared and state is self.runs)
+        return not is_shared
+
+    def repeat_work(
+        self,
+        state: PassState,
+        call: Call,
+        windows: Windows,
+        action: Action,
+        submits: bool = False,
+    ) -> None:
+        """`add_work`, for a command whose resources this list has checked already.
+
+        The command gets its own copy of each uniform that has changed.
+        """
+        slots = self.uniforms.data
+        offsets = []
+        for window in windows:
+            if window.version != window.host.version:
+                window.offset = len(slots)
+                slots += window.data
+                window.version = window.host.version
+            offsets.append(window.offset)
+        work = Work(state, call, offsets, action)
+        if call.serial != self.serial or self._is_submitting:  # a finalizer's doing
+            self.add_work(state, call, windows, action)
+        elif submits:
+            self.submit(work)
+        else:
             self._waiting.append(work)
-            self.load += plan.cost
-            if self.load > _MAX_LOAD_IN_PASS or (
-                is_run and (self.load > _MAX_LOAD or perf_counter() > self._due)
+            self.load += call.cost
+            if state is not self.runs:
+                if self.load > _MAX_LOAD_IN_PASS:
+                    self._pace()
+            elif self.load > _MAX_LOAD or (
+                not self.open_batches and perf_counter() > self._due
             ):
                 self._pace()
 
-    def add(self, command: Command, uses: Sequence[Use] = (), size: int = 0) -> None:
-        """Any other command, which holds `size` bytes."""
-        with self.lock:
-            is_shared = self._name(uses)
-            self._tell_guard(uses)
-            if is_shared and command[0] not in ("begin", "pass"):
-                self.submit(command)
-                return
-            self._waiting.append(command)
-            self.load += COMMAND_COST + size
-            if self.load > _MAX_LOAD or perf_counter() > self._due:
-                self._pace()
+    def _note_shared(
+        self, state: PassState, call: Call, windows: Windows, action: Action
+    ) -> None:
+        state.listed_pass.is_urgent = True
+        if call.written and self.guard.has_recorded:
+            self._note_writes(call.reached(windows))
+        for group in action.foreign:
+            self._note_unseen_uses()
+            self._note_writes(group.writes)
 
-    def _name(self, uses: Sequence[Use]) -> bool:
-        """Says whether any is shared. A finalizer may submit at any moment."""
-        is_shared, serial = False, -1
-        while serial != self.serial:
-            serial = self.serial
-            for resource, _, _, _, where, _ in uses:
-                resource.require(where)
-                resource.serial = serial
-                if resource.is_shared:
-                    is_shared = True
-                    self.take_turn()
+    def _note_unseen_uses(self) -> None:
+        """Call this before appending a command with the user's bind group or bundle."""
+        self.take_turn()
+        self._has_unseen_uses = True
+
+    def add_change(self, command: Write | Clear, size: int) -> bool:
+        """Append a change to a private buffer that a waiting command uses already, as
+        that needs no check. Says whether the buffer is such a one."""
+        target = command.target
+        if target.serial != self.serial or target.is_shared or self._is_submitting:
+            return False
+        self._waiting.append(command)
+        target.last_write = None
+        self.load += COMMAND_COST // 16 + size
+        if self.load > _MAX_LOAD_IN_PASS:  # a dispatch will come sooner, if any does
+            self._pace()
+        return True
+
+    def add(self, command: Command, uses: Sequence[Use], size: int = 0) -> None:
+        """Append a command that is part of no pass, and holds `size` bytes."""
+        with self.lock:
+            is_shared = self._mark_used(uses)
+            self._note_writes(uses)
+            if is_shared:
+                self.submit(command)
+            else:
+                self._append(command, size)
+
+    def _append(self, command: Command, size: int = 0) -> None:
+        self._waiting.append(command)
+        self.load += COMMAND_COST + size
+        if self.load > _MAX_LOAD or (
+            not self.open_batches and perf_counter() > self._due
+        ):
+            self._pace()
+
+    def begin_pass(self, listed_pass: ListedPass) -> None:
+        target = listed_pass.target
+        with self.lock:
+            if listed_pass.descriptor.get("occlusion_query_set"):
+                self.submit()  # so that earlier work cannot split a query
+            self._enlist_target(listed_pass)
+            listed_pass.is_open = True
+            self._open_passes.add(listed_pass)
+            self._waiting.append(BeginPass(listed_pass))
+            if target.is_shared:
+                self._note_writes(target.writes)
+
+    def add_to_pass(self, command: PassMethod) -> None:
+        listed_pass = command.state.listed_pass
+        listed_pass.is_urgent = True
+        self._enlist_target(listed_pass)
+        if command.method == "execute_bundles":
+            self._note_unseen_uses()
+        self._append(command)
+
+    def end_pass(self, listed_pass: ListedPass) -> None:
+        """It raises if wgpu has refused any of the pass's commands by now."""
+        with self.lock:
+            if not listed_pass.is_open:
+                return
+            self._open_passes.discard(listed_pass)
+            try:
+                self._enlist_target(listed_pass)
+                if listed_pass.target.is_shared:
+                    self._note_writes(listed_pass.target.writes)
+                    listed_pass.is_urgent = True
+                if listed_pass.is_urgent:
+                    self._waiting.append(EndPass(listed_pass))
+                    self.submit()
+                else:
+                    self._append(EndPass(listed_pass), COMMAND_COST)
+            finally:
+                listed_pass.is_open = False
+            if listed_pass.errors:
+                native.raise_first(listed_pass.errors)
+
+    def _enlist_target(self, listed_pass: ListedPass) -> None:
+        if listed_pass.target.serial != self.serial:
+            self._enlist(listed_pass.target)
+
+    def _enlist(self, use_list: UseList) -> None:
+        """Check its resources, once for each list, and mark them as used."""
+        use_list.is_shared = self._mark_used(use_list.uses)
+        use_list.serial = self.serial
+
+    def _mark_used(self, uses: Sequence[Use]) -> bool:
+        """Says whether any of the resources is shared."""
+        if self._is_submitting:
+            raise _reentered()
+        serial = self.serial
+        is_shared = False
+        for use in uses:
+            resource = use.resource
+            resource.require(use.where)
+            if resource.host and resource.serial != serial:
+                resource.host.version += 1  # its copies went with an earlier list
+            resource.serial = serial
+            if resource.is_shared:
+                is_shared = True
+        if is_shared:
+            self.take_turn()
+        if self.serial != serial:  # a finalizer's `destroy` has submitted the list
+            return self._mark_used(uses)
         return is_shared
 
-    def _tell_guard(self, uses: Iterable[Use]) -> None:
+    def _note_writes(self, uses: Iterable[Use]) -> None:
         for use in uses:
             if use.mode == Mode.WRITE:
                 use.resource.last_write = None
-                self.guard.change(use)
-
-    def staged(self, size: int) -> None:
-        """Count a write to the queue, whose staging memory only a submit frees."""
-        if self.timer:
-            self.timer.after_queue_write(size)
-        self._staged += size + quirks.WRITE_COST
-        if self._staged > _MAX_STAGED:
-            self._send([], 0)
-            self._throttle()
+                self.guard.note_write(use)
 
     # Submitting
 
     def _pace(self) -> None:
-        if self.passes:
-            is_full = self.load > _MAX_LOAD_IN_PASS
-            if is_full and not any(scope.is_querying for scope in self.passes):
-                self.submit()
-        elif self.load > _MAX_LOAD or not self.blocks:
+        """Submit, unless that would split a pass before the list is really full."""
+        if (
+            not self._open_passes
+            or self.load > _MAX_LOAD_IN_PASS
+            and not any(each.is_querying for each in self._open_passes)
+        ):
             self.submit()
 
-    def submit_if_named(self, resource: Resource) -> None:
-        if resource.serial == self.serial or (resource.is_shared and self.has_foreign):
+    def _empty_caches(self) -> None:
+        for cache in self.short_lived:
+            cache.clear()
+        self.short_lived.clear()
+
+    def submit_if_used(self, resource: TrackedResource) -> None:
+        """Submit the list if a waiting command may use the resource."""
+        is_unseen = resource.is_shared and self._has_unseen_uses
+        if resource.serial == self.serial or is_unseen:
             self.submit()
 
     def submit(self, *own: Command) -> None:
         """Submit all that waits, and then the present call's `own` commands."""
         with self.lock:
             if self._is_submitting:
-                raise RuntimeError("a finalizer or signal handler cannot use the GPU")
-            errors: list[Exception] = []
+                raise _reentered()
             try:
                 self._is_submitting = True
-                with _uninterrupted() if self._waiting else contextlib.nullcontext():
-                    while self._waiting or own:
-                        self._drain([*self._waiting, *own], len(self._waiting), errors)
-                        own = ()
-                    self._in_flight += self.load
-                    self.serial, self.load, self.has_foreign = self.serial + 1, 0, False
+                self.uniforms.upload()
+                errors = self.submitter.drain(own)
+                self._empty_caches()
+                self.serial += 1
+                self.uniforms.data = bytearray()
+                self.submitter.in_flight += self.load
+                self.load = 0
+                self._has_unseen_uses = False
             finally:
                 self._is_submitting = False
             while self._doomed:
                 self._doomed.pop().destroy()
-            self._throttle()
+            self.submitter.throttle()
             self._due = perf_counter() + _MAX_DELAY
-            native.raise_first(errors)
-
-    def _drain(
-        self, commands: Sequence[Command], waiting: int, errors: list[Exception]
-    ) -> None:
-        """`waiting` of them are in the list. If wgpu refuses, they go one at a time."""
-        if self.timer and len(parts := timed_parts(commands)) > 1:
-            return self._drain_each(parts, waiting, errors)
-        try:
-            buffers = self._encoder.encode(commands)
-        except native.refusals() as error:
-            if len(commands) > 1:
-                return self._drain_each(_parts(commands), waiting, errors)
-            buffers, (name, scope) = [], describe(commands[0])
-            errors = scope.errors if scope and scope.errors is not None else errors
-            errors.append(native.refused(name, error))
-        if self.timer and buffers:
-            self.timer.send(commands, buffers, lambda timed: self._send(timed, waiting))
-        else:
-            self._send(buffers, waiting)
-
-    def _drain_each(
-        self, parts: Sequence[Sequence[Command]], waiting: int, errors: list[Exception]
-    ) -> None:
-        for part in parts:
-            self._drain(part, min(waiting, len(part)), errors)
-            waiting = max(0, waiting - len(part))
-
-    def _send(self, command_buffers: Sequence[Any], count: int) -> None:
-        """The one place that submits. It takes `count` commands off the list."""
-        self.guard.look()
-        if command_buffers:
-            self._encoder.arena.upload()
-        self._in_flight += self._staged + quirks.WRITE_COST
-        self._staged = 0
-        del self._waiting[:count]
-        self.guard.submit(command_buffers)
-
-    def _throttle(self) -> None:
-        """Keep from running ahead of the GPU without bound."""
-        if self._in_flight > _MAX_IN_FLIGHT:
-            earlier, self._last_fence = self._last_fence, self._fence()
-            if earlier:
-                earlier.has_landed()
-
-    def _fence(self) -> quirks.SubmitProbe:
-        fence = quirks.SubmitProbe(self.device)
-        fence.start()
-        self._send([], 0)
-        self._in_flight = 0
-        return fence
-
-    def start_timer(self) -> Timer:
-        self.submit()
-        if self.timer is None:
-            self.timer = Timer(
-                self.device, self.staging(), lambda own: self._send(own, 0)
-            )
-        return self.timer
+            if errors:
+                native.raise_first(errors)
 
     def wait(self) -> None:
         with self.lock:
             self.submit()
-            fence = self._fence()
-        fence.has_landed()
+            fence = self.submitter.fence()
+        fence.wait()
+
+    @property
+    def is_in_pass(self) -> bool:
+        return bool(self._open_passes)
+
+
+def _reentered() -> RuntimeError:
+    return RuntimeError("a finalizer or signal handler cannot use the GPU")
 
 
 def commands_of(device: Device) -> CommandList:
     commands: CommandList | None = getattr(device, MARK, None)
     if commands is None:
-        if not isinstance(device, native.api().GPUDevice):
+        if not isinstance(device, wgpu.GPUDevice):
             raise TypeError(f"expected a GPUDevice, got {device!r}")
         turns = Turns(device)
         with turns.lock:  # of two threads that get here, only one may hook the queue
-            commands = vars(device).get(MARK) or CommandList(device, turns)
+            commands = getattr(device, MARK, None) or CommandList(device, turns)
             setattr(device, MARK, commands)
     return commands
 

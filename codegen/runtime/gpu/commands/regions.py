@@ -7,10 +7,16 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ...codecs.ndarrays import NDArray, Shape
+from ...codecs.ndarrays import NDArray, Shape, round_up
 
-Axes: TypeAlias = tuple[tuple[int, int], ...]
-"""The count and the stride of each dimension, outermost first."""
+
+class Axis(NamedTuple):
+    length: int
+    stride: int
+
+
+Axes: TypeAlias = tuple[Axis, ...]
+"""The outermost comes first."""
 
 
 class ByteRegion(NamedTuple):
@@ -23,11 +29,15 @@ class ByteRegion(NamedTuple):
     @classmethod
     def dense(cls, offset: int, size: int, shape: Shape) -> ByteRegion:
         strides = (size * math.prod(shape[i + 1 :]) for i in range(len(shape)))
-        return cls(offset, size, tuple(zip(shape, strides, strict=True)))
+        return cls(offset, size, tuple(map(Axis, shape, strides)))
 
     @property
     def shape(self) -> Shape:
-        return tuple(count for count, _ in self.axes)
+        return tuple(axis.length for axis in self.axes)
+
+    @property
+    def strides(self) -> Shape:
+        return tuple(axis.stride for axis in self.axes)
 
     @property
     def nbytes(self) -> int:
@@ -35,32 +45,41 @@ class ByteRegion(NamedTuple):
 
     @property
     def span(self) -> tuple[int, int]:
-        start, end = self.offset, self.offset + self.size
-        for count, stride in self.axes:
-            reach = (count - 1) * stride
-            start, end = start + min(reach, 0), end + max(reach, 0)
+        """The offset of its first byte, and the offset after its last."""
+        start = self.offset
+        end = self.offset + self.size
+        for length, stride in self.axes:
+            reach = (length - 1) * stride
+            start += min(reach, 0)
+            end += max(reach, 0)
         return start, end
+
+    @property
+    def word_span(self) -> tuple[int, int]:
+        """`span`, widened to whole words."""
+        start, end = self.span
+        return start - start % 4, round_up(4, end)
 
     @property
     def is_dense(self) -> bool:
         """Whether the rows follow each other with no gap."""
         expected = self.size
-        for count, stride in reversed(self.axes):
-            if count > 1 and stride != expected:
+        for length, stride in reversed(self.axes):
+            if length > 1 and stride != expected:
                 return False
-            expected *= count
+            expected *= length
         return True
 
     @property
     def unit(self) -> int:
         """The largest of 4, 2 and 1 bytes that all rows are made of."""
-        strides = (stride for count, stride in self.axes if count > 1)
+        strides = (axis.stride for axis in self.axes if axis.length > 1)
         return math.gcd(4, self.offset, self.size, *strides)
 
     @property
     def is_words(self) -> bool:
         """Whether a copy command can move it."""
-        return self.is_dense and not (self.offset | self.nbytes) % 4
+        return self.is_dense and self.offset % 4 == 0 and self.nbytes % 4 == 0
 
     @property
     def packed(self) -> ByteRegion:
@@ -70,40 +89,43 @@ class ByteRegion(NamedTuple):
     def starts(self) -> NDArray:
         """The offset of each row, in order."""
         starts: NDArray = np.array([self.offset])
-        for count, stride in self.axes:
-            starts = np.add.outer(starts, np.arange(count) * stride).ravel()
+        for length, stride in self.axes:
+            starts = np.add.outer(starts, np.arange(length) * stride).ravel()
         return starts
 
+    def rows_in(self, data: memoryview) -> NDArray:
+        """A view of these bytes in `data`. Its last axis has the bytes of a row."""
+        shape = *self.shape, self.size
+        return np.ndarray(shape, np.uint8, data, self.offset, (*self.strides, 1))
+
     def overlaps(self, other: ByteRegion) -> bool:
-        """numpy solves this for arrays. These have no memory, which it never reads."""
-        (start, end), (other_start, other_end) = self.span, other.span
+        start, end = self.span
+        other_start, other_end = other.span
         if end <= other_start or other_end <= start:
             return False
         nowhere = np.zeros(1, np.uint8)
-        first, second = (
-            np.lib.stride_tricks.as_strided(
-                nowhere, (2, *shape, size), (offset, *(stride for _, stride in axes), 1)
-            )[1]
-            for (offset, size, axes), shape in (
-                (self, self.shape),
-                (other, other.shape),
-            )
-        )
-        return np.shares_memory(first, second)
+        return np.shares_memory(self._imagined(nowhere), other._imagined(nowhere))
+
+    def _imagined(self, origin: NDArray) -> NDArray:
+        """An array at these addresses from `origin` on. It must never be read."""
+        shape = 2, *self.shape, self.size
+        strides = self.offset, *self.strides, 1
+        imagined: NDArray = np.lib.stride_tricks.as_strided(origin, shape, strides)[1]
+        return imagined
 
     def halves(self) -> tuple[ByteRegion, ByteRegion]:
         """Split along the outermost axis that can be. Equal shapes split alike."""
         offset, size, axes = self
-        while axes and axes[0][0] == 1:
+        while axes and axes[0].length == 1:
             axes = axes[1:]
         if not axes:
             first = size // 8 * 4
             return ByteRegion(offset, first), ByteRegion(offset + first, size - first)
-        (count, stride), inner = axes[0], axes[1:]
-        first = count // 2
+        length, stride = axes[0]
+        first = length // 2
+        front = Axis(first, stride), *axes[1:]
+        back = Axis(length - first, stride), *axes[1:]
         return (
-            ByteRegion(offset, size, ((first, stride), *inner)),
-            ByteRegion(
-                offset + first * stride, size, ((count - first, stride), *inner)
-            ),
+            ByteRegion(offset, size, front),
+            ByteRegion(offset + first * stride, size, back),
         )

@@ -3,33 +3,59 @@
 from __future__ import annotations
 
 import time
-from array import array
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from ..device import quirks
-from ..device.native import USAGE, Device, api
+from ..device.native import USAGE, Device, wgpu
 from ..device.staging import Readback, Staging
-from .data import Command, Scope, describe
+from .records import (
+    BeginPass,
+    Clear,
+    Command,
+    Copy,
+    EncoderMethod,
+    EndPass,
+    Work,
+    Write,
+    pass_of,
+)
+from .targets import ListedPass
 
-Send: TypeAlias = Callable[[Sequence[Any]], None]
+Send: TypeAlias = "Callable[[Sequence[wgpu.GPUCommandBuffer]], None]"
 _MAX_UNTIMED = 64 << 10  # bytes; a wait would take far longer than such a write
 _CALIBRATION = 0.02  # seconds; the clock and a timestamp agree to about 0.1 ms
 
 
 class Label(NamedTuple):
+    """A row of a profile."""
+
     name: str
-    """A transfer's is in brackets, which no entry point's can be."""
+    """A transfer's name is in brackets, which no entry point's name can be."""
     module: str = ""
+
+
+class Measurement(NamedTuple):
+    """A part is timed either in `ticks` between two timestamps, or by the clock."""
+
     calls: int = 1
+    ticks: int = 0
+    seconds: float = 0
+
+
+class _Moment(NamedTuple):
+    """One moment on the GPU's clock and on the host's."""
+
+    ticks: int
+    seconds: float
 
 
 _UPLOAD = Label("(upload)")
 
 
-def _render_pass(command: Command) -> Scope | None:
-    scope = describe(command)[1]
-    return scope if scope and scope.formats else None
+def _render_pass_of(command: Command) -> ListedPass | None:
+    listed_pass = pass_of(command)
+    return listed_pass if listed_pass and listed_pass.target.formats else None
 
 
 def timed_parts(commands: Sequence[Command]) -> list[list[Command]]:
@@ -37,110 +63,131 @@ def timed_parts(commands: Sequence[Command]) -> list[list[Command]]:
     parts: list[list[Command]] = []
     current = None
     for command in commands:
-        scope = current if command[0] == "write" else _render_pass(command)
-        if scope is None or scope is not current:
+        render_pass = (
+            current if isinstance(command, Write) else _render_pass_of(command)
+        )
+        if render_pass is None or render_pass is not current:
             parts.append([])
         parts[-1].append(command)
-        current = None if command[0] == "end" else scope
+        current = None if isinstance(command, EndPass) else render_pass
     return parts
 
 
-def _label(part: Sequence[Command]) -> Label | None:
-    """None for what gives the GPU no work."""
-    command = part[0]
-    if scope := _render_pass(command):
-        assert scope.formats
-        targets = filter(None, [*scope.formats.colors, scope.formats.depth])
-        name = scope.descriptor.get("label") or f"(render pass: {', '.join(targets)})"
-        return Label(name, calls=int(command[0] == "begin"))
-    match command:
-        case ("work", _, (plan, _, _), *_):
-            return Label(plan.where, plan.module)
-        case ("write", *_) | ("copy", bytes(), *_):
-            return _UPLOAD
-        case ("copy" | "clear" as name, *_):
-            return Label(f"({name})")
-        case ("encoder", method, arguments, _) if method.startswith(("copy", "clear")):
-            for each in arguments:
-                raw: Any = each.get("buffer") if isinstance(each, Mapping) else each
-                if not isinstance(raw, api().GPUBuffer):
-                    continue
-                if raw.usage & USAGE["MAP_READ"]:
-                    return Label("(download)")
-                if raw.usage & USAGE["MAP_WRITE"]:
-                    return _UPLOAD
-            return Label(f"({method.partition('_')[0]})")
+def _label(command: Command) -> Label | None:
+    """The row for a part that starts with `command`. None if the GPU has no work."""
+    if render_pass := _render_pass_of(command):
+        formats = render_pass.target.formats
+        assert formats
+        names = ", ".join(filter(None, [*formats.colors, formats.depth]))
+        return Label(render_pass.descriptor.get("label") or f"(render pass: {names})")
+    if isinstance(command, Work):
+        return Label(command.call.where, command.call.module)
+    if isinstance(command, Write):
+        return _UPLOAD
+    if isinstance(command, Copy):
+        return _UPLOAD if isinstance(command.source, bytes) else Label("(copy)")
+    if isinstance(command, Clear):
+        return Label("(clear)")
+    if isinstance(command, EncoderMethod):
+        return _label_of_method(command)
     return None
 
 
+def _label_of_method(command: EncoderMethod) -> Label | None:
+    verb = command.method.partition("_")[0]
+    if verb not in ("copy", "clear"):
+        return None
+    for argument in command.arguments:
+        buffer = argument.get("buffer") if isinstance(argument, Mapping) else argument
+        if isinstance(buffer, wgpu.GPUBuffer):
+            if buffer.usage & USAGE["MAP_READ"]:
+                return Label("(download)")
+            if buffer.usage & USAGE["MAP_WRITE"]:
+                return _UPLOAD
+    return Label(f"({verb})")
+
+
 class Timer:
-    """It waits for each part, and tells its `listeners` the label, and then the ticks
-    between two timestamps or the seconds by the clock."""
+    """It waits for each part, and tells each of its `listeners` what it measured."""
 
     def __init__(self, device: Device, staging: Staging, send: Send) -> None:
-        self._device, self._staging, self._send = device, staging, send
-        self._fence = quirks.SubmitProbe(device)
-        self.listeners: list[Callable[[Label, int, float], None]] = []
+        self._device = device
+        self._staging = staging
+        self._send = send
+        self._fence = quirks.Fence(device)
+        self.listeners: list[Callable[[Label, Measurement], None]] = []
         self.has_timestamps = "timestamp-query" in device.features
         if self.has_timestamps:
             self._queries = device.create_query_set(type="timestamp", count=4)
             self._ticks = device.create_buffer(size=32, usage="QUERY_RESOLVE|COPY_SRC")
-            self._first = self._both_clocks()
+            self._start = self._now()
 
-    def send(self, part: Sequence[Command], buffers: Sequence[Any], send: Send) -> None:
-        """`buffers` are the encoded `part`."""
-        label = _label(part)
-        if label is None or part[0][0] == "write":
-            send(buffers)
-            self._tell(label)
+    def send(
+        self, part: Sequence[Command], encoded: wgpu.GPUCommandBuffer, send: Send
+    ) -> None:
+        """Submit the `encoded` part through `send`, and time it."""
+        first = part[0]
+        label = _label(first)
+        # A render pass that was split counts once, for the part that begins it.
+        is_resumed = _render_pass_of(first) and not isinstance(first, BeginPass)
+        calls = 0 if is_resumed else 1
+        if label is None:
+            send([encoded])
+        elif isinstance(first, Write):
+            send([encoded])
+            self.count_small_upload()
         elif self.has_timestamps:
-            start, end = self._by_timestamps(buffers, send)
-            self._tell(label, ticks=max(0, end - start))
+            start, end = self._by_timestamps([encoded], send)
+            self._tell(label, Measurement(calls, ticks=max(0, end - start)))
         else:
             self._by_clock([], self._send)  # other work may still be running
-            self._tell(label, seconds=self._by_clock(buffers, send))
+            seconds = self._by_clock([encoded], send)
+            self._tell(label, Measurement(calls, seconds=seconds))
+
+    def count_small_upload(self) -> None:
+        self._tell(_UPLOAD, Measurement())
 
     def before_queue_write(self, size: int) -> None:
         if size > _MAX_UNTIMED:
             self._by_clock([], self._send)  # other work may still be running
 
     def after_queue_write(self, size: int) -> None:
-        """That comes before all commands of the next submit, even a timestamp."""
-        seconds = self._by_clock([], self._send) if size > _MAX_UNTIMED else 0.0
-        self._tell(_UPLOAD, seconds=seconds)
+        """The write comes before all commands of the next submit, even a timestamp."""
+        if size > _MAX_UNTIMED:
+            self._tell(_UPLOAD, Measurement(seconds=self._by_clock([], self._send)))
+        else:
+            self.count_small_upload()
 
-    def _tell(self, label: Label | None, ticks: int = 0, seconds: float = 0) -> None:
-        if label:
-            for listener in self.listeners:
-                listener(label, ticks, seconds)
+    def _tell(self, label: Label, measurement: Measurement) -> None:
+        for listener in self.listeners:
+            listener(label, measurement)
 
     def period(self) -> float:
         """The seconds of one tick, which wgpu-py does not give."""
         if not self.has_timestamps:
             return 0.0
-        ticks, seconds = self._first
-        time.sleep(max(0.0, seconds + _CALIBRATION - time.perf_counter()))
-        later_ticks, later = self._both_clocks()
-        return (later - seconds) / (later_ticks - ticks)
+        time.sleep(max(0.0, self._start.seconds + _CALIBRATION - time.perf_counter()))
+        now = self._now()
+        return (now.seconds - self._start.seconds) / (now.ticks - self._start.ticks)
 
-    def _both_clocks(self) -> tuple[int, float]:
+    def _now(self) -> _Moment:
         """The quickest of a few tries leaves the least doubt."""
-        tries = []
+        moments_by_delay = {}
         for _ in range(5):
             before = time.perf_counter()
-            ticks = self._by_timestamps([], self._send)[1]
-            now = time.perf_counter()
-            tries.append((now - before, ticks, now))
-        return min(tries)[1:]
+            _, ticks = self._by_timestamps([], self._send)
+            after = time.perf_counter()
+            moments_by_delay[after - before] = _Moment(ticks, after)
+        return moments_by_delay[min(moments_by_delay)]
 
-    def _by_clock(self, buffers: Sequence[Any], send: Send) -> float:
+    def _by_clock(self, buffers: Sequence[wgpu.GPUCommandBuffer], send: Send) -> float:
         self._fence.start()
         start = time.perf_counter()
         send(buffers)
-        self._fence.has_landed()
+        self._fence.wait()
         return time.perf_counter() - start
 
-    def _stamp(self, index: int) -> Any:
+    def _stamp(self, index: int) -> wgpu.GPUCommandEncoder:
         """Only a pass can write a timestamp without a further feature. Mesa's software
         driver takes one only when the next comes, so each has a spare behind it."""
         encoder = self._device.create_command_encoder()
@@ -152,11 +199,16 @@ class Timer:
         encoder.begin_compute_pass(timestamp_writes=writes).end()
         return encoder
 
-    def _by_timestamps(self, buffers: Sequence[Any], send: Send) -> tuple[int, int]:
-        before, after = self._stamp(0), self._stamp(2)
-        readback, ticks = Readback(self._staging, 32), array("Q")
+    def _by_timestamps(
+        self, buffers: Sequence[wgpu.GPUCommandBuffer], send: Send
+    ) -> tuple[int, int]:
+        """The ticks before and after the work."""
+        before = self._stamp(0)
+        after = self._stamp(2)
+        readback = Readback(self._staging, 32)
         after.resolve_query_set(self._queries, 0, 4, self._ticks, 0)
         after.copy_buffer_to_buffer(self._ticks, 0, readback.raw, 0, 32)
         send([before.finish(), *buffers, after.finish()])
-        readback.wait(ticks.frombytes)
+        ticks: list[int] = []
+        readback.wait(lambda data: ticks.extend(data.cast("Q").tolist()))
         return ticks[0], ticks[2]

@@ -2,16 +2,35 @@
 
 from __future__ import annotations
 
-import functools
+import contextlib
+import importlib
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 if TYPE_CHECKING:
-    import wgpu  # type: ignore[import-not-found, import-untyped, unused-ignore]
+    # The same classes as in `wgpu`, whose star imports mypy cannot follow.
+    from wgpu import (  # type: ignore[import-not-found, import-untyped, unused-ignore]
+        _classes as wgpu,
+    )
+else:
 
-MARK = f"wgsl-codegen {id(sys.modules[__name__])}"
-"""The attribute of a wgpu object that has what this runtime knows of it.
+    class _OnFirstUse:
+        """Stands for the module `wgpu`, which only GPU calls may import."""
+
+        def __getattr__(self, name):
+            if name.startswith("_"):  # tools such as `inspect` look for these
+                raise AttributeError(name)
+            value = getattr(importlib.import_module("wgpu"), name)
+            setattr(self, name, value)
+            return value
+
+    wgpu = _OnFirstUse()
+
+__all__ = ["wgpu"]  # so that type checkers let other modules import it from here
+
+MARK = sys.intern(f"wgsl-codegen {id(sys.modules[__name__])}")
+"""The attribute of a wgpu object that has what this runtime knows of the object.
 
 Each runtime in the process has its own, even a package that is imported twice.
 """
@@ -20,19 +39,18 @@ Device: TypeAlias = "wgpu.GPUDevice"
 RawBuffer: TypeAlias = "wgpu.GPUBuffer"
 RawTexture: TypeAlias = "wgpu.GPUTexture | wgpu.GPUTextureView"
 RawSampler: TypeAlias = "wgpu.GPUSampler"
-RawPass: TypeAlias = "wgpu.GPUBindingCommandsMixin"
-RawBindGroup: TypeAlias = "wgpu.GPUBindGroup"
-RawComputePipeline: TypeAlias = "wgpu.GPUComputePipeline"
-RawRenderPipeline: TypeAlias = "wgpu.GPURenderPipeline"
-RawEncoder: TypeAlias = "wgpu.GPUCommandEncoder"
-RawResource: TypeAlias = "wgpu.GPUBuffer | wgpu.GPUTexture"
+RawPass: TypeAlias = (
+    "wgpu.GPUComputePassEncoder | wgpu.GPURenderPassEncoder"
+    " | wgpu.GPURenderBundleEncoder"
+)
+RawPipeline: TypeAlias = "wgpu.GPUComputePipeline | wgpu.GPURenderPipeline"
 
 
 class _PlainBuffer(Protocol):
-    """A GPUBuffer. To mypy, wgpu's own class is `Any`, which would let anything in."""
+    """A GPUBuffer. A user's mypy takes wgpu's own class for `Any`, which fits all."""
 
     @property
-    def map_state(self) -> Any: ...
+    def map_state(self) -> object: ...
 
 
 class PlainTexture(Protocol):
@@ -42,7 +60,7 @@ class PlainTexture(Protocol):
     def size(self) -> tuple[int, int, int]: ...
 
 
-RawRange: TypeAlias = _PlainBuffer | Mapping[str, Any]
+RawRange: TypeAlias = _PlainBuffer | Mapping[str, object]
 """A GPUBuffer, or a range of one: `wgpu.BufferBinding`, or the same as a dict."""
 
 # GPUBufferUsage and GPUTextureUsage, as the WebGPU specification numbers them.
@@ -68,21 +86,15 @@ TEXTURE_USAGE = {
 COPYABLE = USAGE["COPY_SRC"] | USAGE["COPY_DST"]
 MIB = 1 << 20
 _OUR_KEYWORDS = {
-    **dict.fromkeys(
-        ("vertex_count", "index_count", "first_vertex", "first_index"), "count"
-    ),
-    **dict.fromkeys(("instance_count", "first_instance"), "instances"),
+    "vertex_count": "count",
+    "index_count": "count",
+    "first_vertex": "count",
+    "first_index": "count",
+    "instance_count": "instances",
+    "first_instance": "instances",
     "index_buffer": "indices",
 }
-"""For those of wgpu."""
-
-
-@functools.cache
-def api() -> Any:
-    """wgpu, which only GPU calls may import."""
-    import wgpu  # type: ignore[import-not-found, import-untyped, unused-ignore]
-
-    return wgpu
+"""Our keyword for each of wgpu's that a user may try."""
 
 
 def usage_flags(usage: int | str, known: Mapping[str, int] = USAGE) -> int:
@@ -102,8 +114,10 @@ def wrong_keyword(where: str, name: str, known: Iterable[str]) -> TypeError:
 
     known = sorted(known)
     close = difflib.get_close_matches(_OUR_KEYWORDS.get(name, name), known, 1)
-    others = f"It has {', '.join(known) or 'none'}"
-    advice = f"Did you mean {close[0]}=?" if close else others
+    if close:
+        advice = f"Did you mean {close[0]}=?"
+    else:
+        advice = f"It has {', '.join(known) or 'none'}"
     return TypeError(f"{where} has no keyword {name}=. {advice}")
 
 
@@ -121,7 +135,9 @@ def require_limit(
         )
 
 
-def bind_group(device: Device, layout: Any, resources: Mapping[int, Any]) -> Any:
+def bind_group(
+    device: Device, layout: wgpu.GPUBindGroupLayout, resources: Mapping[int, object]
+) -> wgpu.GPUBindGroup:
     entries = [{"binding": n, "resource": each} for n, each in resources.items()]
     return device.create_bind_group(layout=layout, entries=entries)
 
@@ -129,30 +145,26 @@ def bind_group(device: Device, layout: Any, resources: Mapping[int, Any]) -> Any
 def refusals() -> tuple[type[Exception], ...]:
     """What wgpu raises for a command, and wgpu-py for its arguments."""
     others = AttributeError, LookupError, OverflowError, AssertionError
-    return api().GPUError, TypeError, ValueError, *others
+    return wgpu.GPUError, TypeError, ValueError, *others
 
 
 def refused(name: str, error: Exception) -> Exception:
-    kind = type(error) if isinstance(error, api().GPUError) else ValueError
+    kind = type(error) if isinstance(error, wgpu.GPUError) else ValueError
     return kind(f"{name} was refused: {str(error).strip()}")
 
 
 def raise_first(errors: Sequence[Exception]) -> None:
-    if errors:
-        for other in [*dict.fromkeys(map(str, errors))][1:]:
-            errors[0].add_note(f"Also: {other}")
-        raise errors[0]
+    """Raise the first error, with a note for each other message."""
+    messages = [*dict.fromkeys(map(str, errors))]
+    for message in messages[1:]:
+        errors[0].add_note(f"Also: {message}")
+    raise errors[0]
 
 
-class blaming:
+@contextlib.contextmanager
+def blaming(where: str) -> Iterator[None]:
     """Put the shader's name for something in front of wgpu's complaint about it."""
-
-    def __init__(self, where: str) -> None:
-        self._where = where
-
-    def __enter__(self) -> None:
-        return None
-
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if error is not None and isinstance(error, api().GPUValidationError):
-            raise ValueError(f"{self._where}: {str(error).strip()}") from None
+    try:
+        yield
+    except wgpu.GPUValidationError as error:
+        raise ValueError(f"{where}: {str(error).strip()}") from None

@@ -14,10 +14,10 @@ from __future__ import annotations
 
 import importlib
 import re
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
-from .native import MIB, Device, RawBuffer, RawPass, RawResource, api, blaming
+from .native import MIB, Device, RawPass, blaming, wgpu
 
 WRITE_COST = 128 << 10
 """Bytes to reckon for each `write_buffer`, whose staging lives until a later submit."""
@@ -25,7 +25,7 @@ RING_THRESHOLD = 32 * MIB
 """From this size on, staging buffers that are reused beat the queue's own calls."""
 READ_MODE = "READ_NOSYNC"
 """Mapping with READ submits first. This mode does not, but is marked as internal."""
-MULTI_DRAWS = frozenset(["multi_draw_indirect", "multi_draw_indexed_indirect"])
+_MULTI_DRAWS = frozenset(["multi_draw_indirect", "multi_draw_indexed_indirect"])
 
 _NEWER_FEATURES = (
     "immediates",
@@ -41,11 +41,12 @@ _NEWER_FEATURES = (
 
 
 def _before(minor: int) -> bool:
-    return tuple(api().version_info[:2]) < (0, minor)
+    return tuple(importlib.import_module("wgpu").version_info[:2]) < (0, minor)
 
 
 def _too_old(minor: int) -> str:
-    return f"wgpu-py 0.{minor} or later. This is {api().__version__}"
+    version = importlib.import_module("wgpu").__version__
+    return f"wgpu-py 0.{minor} or later. This is {version}"
 
 
 def crashes_on_uniform_matrices(device: Device) -> bool:
@@ -95,19 +96,21 @@ def missing_features(device: Device, features: Iterable[str]) -> str:
     )
 
 
-def require_alive(device: Device, resource: RawResource, where: str) -> None:
+def require_alive(
+    device: Device, resource: wgpu.GPUBuffer | wgpu.GPUTexture, where: str
+) -> None:
     """wgpu-py cannot be asked whether a resource is destroyed, or another device's.
 
     A texture then has no view. A write of one byte is never valid, so it changes
     nothing, but those two causes are the first that it is refused for.
     """
-    if isinstance(resource, api().GPUTexture):
+    if isinstance(resource, wgpu.GPUTexture):
         with blaming(where):
             resource.create_view()
     elif resource.size:
         try:
             device.queue.write_buffer(resource, 0, b"1")
-        except api().GPUValidationError as error:
+        except wgpu.GPUValidationError as error:
             error.__traceback__ = None  # its cycle would keep the resource alive
             if re.search(
                 r"has been destroyed$|doesn't match Device", str(error).strip()
@@ -115,25 +118,32 @@ def require_alive(device: Device, resource: RawResource, where: str) -> None:
                 raise ValueError(f"{where}: {str(error).strip()}") from None
 
 
-def multi_draw(
-    encoder: RawPass, method: str, buffer: RawBuffer, offset: int, count: int
-) -> None:
-    """wgpu-py has it as a function, and not for bundles."""
-    if isinstance(encoder, api().GPURenderBundleEncoder):
-        stride = 20 if "indexed" in method else 16
-        for at in range(offset, offset + count * stride, stride):
-            getattr(encoder, method.removeprefix("multi_"))(buffer, at)
-    else:
-        extras = importlib.import_module("wgpu.backends.wgpu_native.extras")
-        getattr(extras, method)(encoder, buffer, offset=offset, count=count)
+def method_of(encoder: RawPass, method: str) -> Callable[..., None]:
+    """A pass's method. Multi-draws are functions in wgpu-py, and not for bundles."""
+    if method not in _MULTI_DRAWS:
+        bound: Callable[..., None] = getattr(encoder, method)
+        return bound
+
+    def multi_draw(buffer: wgpu.GPUBuffer, offset: int, count: int) -> None:
+        if isinstance(encoder, wgpu.GPURenderBundleEncoder):
+            stride = 20 if "indexed" in method else 16
+            for at in range(offset, offset + count * stride, stride):
+                getattr(encoder, method.removeprefix("multi_"))(buffer, at)
+        else:
+            extras = importlib.import_module("wgpu.backends.wgpu_native.extras")
+            getattr(extras, method)(encoder, buffer, offset=offset, count=count)
+
+    return multi_draw
 
 
-class SubmitProbe:
-    """A write that lands only with the next submit, whoever makes that."""
+class Fence:
+    """A small write to a mappable buffer. The write lands with the next submit,
+    whoever makes that, and mapping the buffer then waits for that submit's work."""
 
     def __init__(self, device: Device) -> None:
-        self._device, self._count = device, 0
-        self._raw: Any = None
+        self._device = device
+        self._count = 0
+        self._raw: wgpu.GPUBuffer | None = None
 
     def start(self) -> None:
         self._count += 1
@@ -141,16 +151,28 @@ class SubmitProbe:
             self._raw = self._device.create_buffer(size=8, usage="MAP_READ|COPY_DST")
         self._device.queue.write_buffer(self._raw, 0, self._count.to_bytes(8))
 
-    def has_landed(self) -> bool:
-        """It waits for that submit. If Ctrl-C ends this, the next answer is yes."""
-        raw, self._raw = self._raw, None
+    def wait(self) -> bool:
+        """Says whether the write has landed."""
+        raw = self._raw
         if raw is None:
-            return True
+            return False
+        self._raw = None  # if Ctrl-C leaves it mapped, it must not be written again
         raw.map_sync(READ_MODE)
         count = int.from_bytes(raw.read_mapped())
         raw.unmap()
         self._raw = raw
         return count == self._count
+
+    def saw_submit(self) -> bool:
+        """Whether a submit has surely come since `start`. After a yes, it starts anew.
+
+        From wgpu 30 on, mapping makes the write land by itself. So a second write,
+        which no submit follows, must show that the fence can still tell.
+        """
+        if not self.wait():
+            return False
+        self.start()
+        return not self.wait()
 
 
 def is_software(device: Device) -> bool:
@@ -163,7 +185,7 @@ def max_copy_in_pass(device: Device) -> int:
     return 4 << 10 if is_software(device) else 16 * MIB
 
 
-def anchor_memory(device: Device) -> list[Any]:
+def anchor_memory(device: Device) -> list[wgpu.GPUBuffer]:
     """Tiny buffers that keep wgpu's blocks of upload and readback memory allocated.
 
     It frees a block as soon as that is empty. The next transfer then allocates one
@@ -173,10 +195,14 @@ def anchor_memory(device: Device) -> list[Any]:
     return [device.create_buffer(size=4, usage=usage) for usage in usages]
 
 
-def pipeline_layout(device: Device, layouts: list[Any], immediate_size: int) -> Any:
-    """Releases without immediates lack the keyword."""
-    immediates = {"immediate_size": immediate_size} if immediate_size else {}
-    return device.create_pipeline_layout(bind_group_layouts=layouts, **immediates)
+def pipeline_layout(
+    device: Device, layouts: Sequence[wgpu.GPUBindGroupLayout], immediate_size: int
+) -> wgpu.GPUPipelineLayout:
+    if not immediate_size:  # releases without immediates lack the keyword
+        return device.create_pipeline_layout(bind_group_layouts=layouts)
+    return device.create_pipeline_layout(
+        bind_group_layouts=layouts, immediate_size=immediate_size
+    )
 
 
 def backend(device: Device) -> str:
@@ -202,7 +228,10 @@ def read_complaint(message: str) -> Complaint | None:
     heading = re.search(r"error: (.*)\n\s*┌─ .*:(\d+):(\d+)\n", message)
     if heading is None:
         return None
-    line, column, width, label = int(heading[2]), int(heading[3]), 1, ""
+    line = int(heading[2])
+    column = int(heading[3])
+    width = 1
+    label = ""
     rows = re.findall(r"^ *(\d*) │ (.*)", message, re.MULTILINE)
     # Brackets around marks of several lines stand in a margin before the source.
     brackets = (re.match(r"[│ ]*╭", text) for _, text in rows)
@@ -211,11 +240,16 @@ def read_complaint(message: str) -> Complaint | None:
     for digits, text in rows:
         number = int(digits or number)
         if digits and "╭" in text[:margin]:
+            line = number
             column = len(text) - len(text[margin:].lstrip()) - margin + 1
-            line, width, label = number, 1, ""
+            width = 1
+            label = ""
         elif not digits and (marked := re.match(r"[│╭─ ]*(\^+)(.*)", text)):
-            line, column = number, marked.start(1) - margin + 1
-            width, label = len(marked[1]), marked[2].strip(" ^-")
+            line = number
+            column = marked.start(1) - margin + 1
+            width = len(marked[1])
+            label = marked[2].strip(" ^-")
     notes = re.findall(r"^\s*= (.*)", message, re.MULTILINE)
-    notes = [label, *notes] if label and "naga::" not in label else notes
+    if label and "naga::" not in label:
+        notes.insert(0, label)
     return Complaint("\n".join([heading[1], *notes]), line, column, width)

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-import functools
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import OrderedDict
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeAlias
 
-from .native import USAGE, RawResource, api
+from ...codecs.ndarrays import round_up
+from .caches import Cached
+from .host import HostBytes, Window
+from .native import USAGE, wgpu
+from .staging import Staging
 
-Pieces: TypeAlias = Sequence[tuple[int, bytes]]
+Pieces: TypeAlias = Mapping[int, bytes]
 """What one write gives, by offset."""
 EVERYTHING = 1 << 64
-"""The end of a use of a texture."""
+"""The end of a use that has no range of bytes, such as that of a texture."""
 
 
 class Mark:
@@ -21,61 +25,98 @@ class Mark:
 
     is_destroyed = False
     is_recorded = False
-    """Whether a command that we cannot see may still name it."""
+    """Whether a command on the user's own pass may still use the resource."""
     index_format = ""
-    """Of a buffer of ours that holds nothing but indices."""
+    """Set for a buffer of ours that holds nothing but indices."""
     stride: int | None = None
-    """Of a buffer of ours that holds nothing but items."""
-    staging: Any = None
-    """Of a texture that has been transferred."""
-    resource: weakref.ref[Resource]
+    """Set for a buffer of ours that holds nothing but items."""
+    staging: Staging | None = None
+    """A texture that has been transferred keeps the device's staging memory alive."""
+    resource: weakref.ref[TrackedResource]
 
     def __init__(self, owner: object) -> None:
         self.owner = owner
+        """The command list of the resource's device."""
 
 
-class Resource:
+class TrackedResource:
     """Our one reference to a buffer or texture, so that `destroy` can drop it."""
 
     serial = -1
-    """That of the latest list whose commands name it."""
-    is_direct = False
-    """Whether it has been bound as anything but a uniform."""
+    """The number of the latest command list that uses this resource."""
     is_written = False
-    """Whether it has been bound for writing."""
+    """Whether it has ever been bound for writing."""
     replacements = 0
     """How many assignments have replaced items, for the places that `at` gives."""
+    replaced: weakref.ref[OrderedDict[Any, int]] | None = None
+    """The latest such assignment to each region, while a place needs to know."""
     last_write: Pieces | None = None
     """Our latest write, until anything else may have changed the buffer."""
 
-    def __init__(self, raw: RawResource, mark: Mark, is_shared: bool) -> None:
-        self.raw: Any = raw
-        """None once it is destroyed."""
+    def __init__(
+        self, raw: wgpu.GPUBuffer | wgpu.GPUTexture, mark: Mark, is_shared: bool
+    ) -> None:
+        self._buffer = raw if isinstance(raw, wgpu.GPUBuffer) else None
+        self._texture = raw if isinstance(raw, wgpu.GPUTexture) else None
         self.mark = mark
         self.is_shared = is_shared
-        self._is_buffer = isinstance(raw, api().GPUBuffer)
-        self.usage: int = raw.usage
-        self.users: weakref.WeakSet[Uses] = weakref.WeakSet()
-        self.replaced: Callable[[], Any] = lambda: None
-        """Gives the log of those replacements, while a place holds it."""
+        """Whether wgpu's own calls can reach it. If not, it is private."""
+        self.usage = int(raw.usage)
+        self.host: HostBytes | None = None
+        """The contents of a private uniform. Its GPUBuffer is then unused."""
+        self._windows: dict[range, Window] = {}
+        self.users: weakref.WeakSet[UseList] = weakref.WeakSet()
         mark.resource = weakref.ref(self)
+
+    @property
+    def buffer(self) -> wgpu.GPUBuffer:
+        assert self._buffer is not None
+        return self._buffer
+
+    @property
+    def texture(self) -> wgpu.GPUTexture:
+        assert self._texture is not None
+        return self._texture
+
+    @property
+    def raw(self) -> wgpu.GPUBuffer | wgpu.GPUTexture:
+        return self._buffer or self.texture
 
     def require(self, where: str, usage: str = "") -> None:
         """Raise unless a command can use it now, for a buffer's `usage` if given."""
         if self.mark.is_destroyed:
             raise ValueError(f"{where}: it has been destroyed")
-        if self.is_shared and self._is_buffer and self.raw.map_state != "unmapped":
+        if self.is_shared and self._buffer and self._buffer.map_state != "unmapped":
             raise ValueError(f"{where}: the buffer is mapped; call unmap() first")
         if usage and not self.usage & USAGE[usage]:
             raise ValueError(f"{where}: the buffer was created without usage {usage}")
 
+    def host_window(self, start: int, size: int, alignment: int) -> Window:
+        """All bindings of the same bytes share it, and so one copy in the arena."""
+        assert self.host
+        span = range(start, start + round_up(alignment, size))
+        if span not in self._windows:
+            self._windows[span] = Window.on_host(self.host, start, len(span))
+        return self._windows[span]
+
+    def drop_host(self) -> None:
+        """What binds the arena in its place must be made anew."""
+        for user in list(self.users):
+            user.evict()
+        self._windows = {}
+        self.host = None
+
     def destroy(self) -> None:
         """Submitting a command on a destroyed resource aborts the process.
 
-        The user may have one for a shared resource. So we only let go of that, and wgpu
-        frees it with its last reference.
+        The user may have such a command for a shared resource. So we only let go of a
+        shared one, and wgpu frees it with its last reference.
         """
-        raw, self.raw, self.mark.is_destroyed = self.raw, None, True
+        raw = self._buffer or self._texture
+        self.mark.is_destroyed = True
+        self.drop_host()
+        self._buffer = None
+        self._texture = None
         for user in list(self.users):
             user.release()
         if raw is not None and not self.is_shared:
@@ -83,66 +124,74 @@ class Resource:
 
 
 class Mode(IntEnum):
-    UNIFORM = 0
-    """Read through a binding of ours, which can be pointed at a copy instead."""
     READ = 1
     WRITE = 2
 
 
-class Part(NamedTuple):
-    """Of a texture."""
+class Subresources(NamedTuple):
+    """A part of a texture."""
 
     levels: range
     layers: range
 
+    def overlaps(self, other: Subresources) -> bool:
+        return _overlap(self.levels, other.levels) and _overlap(
+            self.layers, other.layers
+        )
+
+
+def _overlap(one: range, other: range) -> bool:
+    return one.start < other.stop and other.start < one.stop
+
 
 class Use(NamedTuple):
-    resource: Resource
+    """A command's use of the bytes from `start` to `end`, or of a texture."""
+
+    resource: TrackedResource
     start: int
     end: int
     mode: Mode
     where: str
-    view: object = None
-    """A format for indices; or a texture's `Part`, or a view that hides which part."""
+    """What errors call the resource."""
+    part: Subresources | wgpu.GPUTextureView | None = None
+    """Which part of a texture is used. A user's view hides which part it has."""
+
+    @property
+    def size(self) -> int:
+        return self.end - self.start
 
     def meets(self, other: Use) -> bool:
         """Whether wgpu is sure to count both as uses of one thing."""
-        ours, theirs = self.view, other.view
         if self.resource is not other.resource:
             return False
-        if isinstance(ours, tuple) and isinstance(theirs, tuple):
-            pairs = zip(ours, theirs, strict=True)
-            return all(a.start < b.stop and b.start < a.stop for a, b in pairs)
-        return ours is theirs or self.end != EVERYTHING
+        if isinstance(self.part, Subresources) and isinstance(other.part, Subresources):
+            return self.part.overlaps(other.part)
+        return self.part is other.part
 
-    def shifted(self, offset: int) -> Use:
-        resource, start, end, *rest = self
-        return Use(resource, start + offset, end + offset, *rest)  # type: ignore[arg-type]
+    def moved_to(self, start: int) -> Use:
+        return Use(self.resource, start, start + self.size, self.mode, self.where)
 
 
-class Uses:
-    """All that something binds."""
+class UseList(Cached):
+    """The uses that something makes together. They are checked once for each submit."""
 
     serial = -1
-    """That of the latest list for which they were checked."""
-    is_shared = is_recorded = False
-    _evict: Callable[[object], object] | None = None
+    """The number of the latest command list for which they were checked."""
+    is_shared = False
+    """Whether any of the resources was shared at that check."""
+    is_recorded = False
+    """Whether all of the resources are marked as used on the user's own pass."""
 
     def __init__(self, uses: Iterable[Use]) -> None:
         self.uses = list(uses)
         self.marks = {use.resource.mark for use in self.uses}
-        for resource, _, _, mode, where, _ in self.uses:
-            resource.require(where)
-            resource.users.add(self)
-            resource.is_direct |= mode != Mode.UNIFORM
-            resource.is_written |= mode == Mode.WRITE
-
-    def keep(self, cache: dict[Any, Any], key: Hashable, owners: Iterable[Any]) -> None:
-        """Stay in `cache` until an owner dies or a resource is destroyed."""
-        self._evict = functools.partial(cache.pop, key)
-        self._owners = [weakref.ref(owner, self._evict) for owner in owners]
-        cache[key] = self
+        for use in self.uses:
+            use.resource.require(use.where)
+            use.resource.users.add(self)
+            if use.mode == Mode.WRITE:
+                use.resource.is_written = True
 
     def release(self) -> None:
-        if self._evict:
-            self._evict(None)
+        """One of the resources is destroyed, so drop what would keep its memory."""
+        self.serial = -1
+        self.is_recorded = False

@@ -5,12 +5,14 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import TypeAlias
 
 from ...codecs.ndarrays import NDArray, round_up
-from .native import MIB, Device, RawBuffer
+from .native import MIB, Device, wgpu
 from .quirks import READ_MODE, anchor_memory
 
+Consumer: TypeAlias = Callable[[memoryview], None]
+"""Takes the bytes of a mapped buffer. It must keep no view of them."""
 READ_CHUNK = 16 * MIB
 _MAX_IDLE_BYTES = 64 * MIB
 _MAX_IDLE_BUFFERS = 16
@@ -20,11 +22,12 @@ class Pool:
     """Buffers of one usage."""
 
     def __init__(self, device: Device, usage: str) -> None:
-        self._device, self._usage = device, usage
-        self._idle: deque[RawBuffer] = deque()
+        self._device = device
+        self._usage = usage
+        self._idle: deque[wgpu.GPUBuffer] = deque()
         self._lock = threading.Lock()
 
-    def take(self, size: int) -> RawBuffer:
+    def take(self, size: int) -> wgpu.GPUBuffer:
         with self._lock:
             for buffer in self._idle:
                 if size <= buffer.size <= max(4 * size, 4096):
@@ -32,17 +35,17 @@ class Pool:
                     return buffer
         return self._device.create_buffer(size=round_up(4, size), usage=self._usage)
 
-    def give_back(self, buffer: RawBuffer) -> None:
+    def give_back(self, buffer: wgpu.GPUBuffer) -> None:
         if buffer.size > _MAX_IDLE_BYTES:
             return
         with self._lock:
-            idle = self._idle
-            idle.append(buffer)
-            while (
-                len(idle) > _MAX_IDLE_BUFFERS
-                or sum(kept.size for kept in idle) > _MAX_IDLE_BYTES
-            ):
-                idle.popleft()
+            self._idle.append(buffer)
+            while len(self._idle) > 1 and self._is_overfull():
+                self._idle.popleft()
+
+    def _is_overfull(self) -> bool:
+        size = sum(buffer.size for buffer in self._idle)
+        return len(self._idle) > _MAX_IDLE_BUFFERS or size > _MAX_IDLE_BYTES
 
 
 class Staging:
@@ -54,12 +57,12 @@ class Staging:
         self.readable = Pool(device, "MAP_READ|COPY_DST")
         self.scratch = Pool(device, "STORAGE|COPY_SRC|COPY_DST")
 
-    def ring(self, size: int, chunks: Iterable[NDArray]) -> Iterator[RawBuffer]:
+    def ring(self, size: int, chunks: Iterable[NDArray]) -> Iterator[wgpu.GPUBuffer]:
         """A buffer with each chunk in turn. Submit its copy before taking the next."""
         sources = deque([self.writable.take(size), self.writable.take(size)])
         for chunk in chunks:
             sources[0].map_sync("WRITE")
-            sources[0].write_mapped(chunk)
+            sources[0].write_mapped(chunk.data)
             sources[0].unmap()
             yield sources[0]
             sources.rotate()  # the device copies one chunk while we fill another
@@ -68,28 +71,29 @@ class Staging:
 
 
 class Readback:
-    """Bytes on their way into `raw`. `consume` sees them, and must not keep a view."""
+    """Bytes on their way into `raw`, a buffer that the host can map."""
 
     def __init__(self, staging: Staging, size: int) -> None:
-        self._pool, self.size = staging.readable, round_up(4, size)
+        self._pool = staging.readable
+        self.size = round_up(4, size)
         self.raw = self._pool.take(self.size)
 
-    def wait(self, consume: Callable[[memoryview], None]) -> None:
-        self._finish(self.raw.map_async(READ_MODE, 0, self.size), consume)
+    def wait(self, consume: Consumer) -> None:
+        self.raw.map_async(READ_MODE, 0, self.size).sync_wait()
+        self._finish(consume)
 
-    async def wait_async(self, consume: Callable[[memoryview], None]) -> None:
-        if not self.size:
-            return
+    async def wait_async(self, consume: Consumer) -> None:
         promise = self.raw.map_async(READ_MODE, 0, self.size)
         try:
             await promise
         except BaseException:  # cancelled: wgpu still calls back, so stay until it has
-            self._finish(promise, lambda _: None)
+            promise.sync_wait()
+            self._finish(lambda _: None)
             raise
-        self._finish(promise, consume)
-
-    def _finish(self, promise: Any, consume: Callable[[memoryview], None]) -> None:
         promise.sync_wait()
+        self._finish(consume)
+
+    def _finish(self, consume: Consumer) -> None:
         try:
             consume(self.raw.read_mapped(0, self.size, copy=False))
         finally:

@@ -21,7 +21,7 @@ _ATTRIBUTE = "wgsl-codegen turns"
 class Turns:
     def __init__(self, device: Device) -> None:
         first = SimpleNamespace(lock=threading.RLock(), submit=None, titles=set())
-        self._common = vars(device).setdefault(_ATTRIBUTE, first)
+        self._common = device.__dict__.setdefault(_ATTRIBUTE, first)
         self._common.titles.add(own_title())
         self.lock: threading.RLock = self._common.lock
         """One for all, or two runtimes that submit each other's work could deadlock."""

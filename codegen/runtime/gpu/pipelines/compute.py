@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, Never, SupportsIndex, TypeAlias
 
@@ -14,20 +13,22 @@ from ...errors import ShaderError
 from ...structs.annotations import Vec
 from ..binding.group import Group
 from ..binding.passes import ComputePass, Pass
-from ..binding.recordings import OurRecording
+from ..binding.recordings import Calls, Groups, GroupsCall, OurRecording
 from ..buffers.buffer import Buffer
-from ..commands.data import Arguments, Inputs, Scope, Setup
+from ..commands.calls import Indices
 from ..commands.ordering import commands_of
+from ..commands.records import Action
+from ..commands.targets import ListedPass, Target
 from ..device import native
-from ..device.native import Device, RawComputePipeline
-from .feeds import Indirect, indirect_use, keep
-from .pipeline import Pipeline
+from ..device.native import Device, wgpu
+from .dispatches import Dispatches
+from .feeds import Indirect
+from .pipeline import Pipeline, WorkedOut
 from .shader import Shader, ShaderStage
 
 Extent: TypeAlias = SupportsIndex | Vec[SupportsIndex]
 """A count in one, two or three dimensions."""
 
-_COUNT_LIMIT = "max-compute-workgroups-per-dimension"
 _STORAGE_LIMIT = "max-compute-workgroup-storage-size"
 _EVALUATOR = """
 @group(0) @binding(0) var<storage, read_write> wgsl_codegen_values: array<u32>;
@@ -83,7 +84,7 @@ class ComputeEntry(ShaderStage):
             pipeline = device.create_compute_pipeline(layout="auto", compute=stage)
         result = Buffer(device, np.zeros(len(numbers), np.int32))
         layout, target = pipeline.get_bind_group_layout(0), {"buffer": result.raw}
-        compute_pass = ComputePass(commands_of(device), Scope("begin_compute_pass", {}))
+        compute_pass = ComputePass(commands_of(device), ListedPass(Target(()), {}))
         compute_pass.set_pipeline(pipeline)
         compute_pass.set_bind_group(0, native.bind_group(device, layout, {0: target}))
         compute_pass.dispatch_workgroups(1)
@@ -136,10 +137,11 @@ class ComputePipeline(Pipeline):
         )
         what = f"{entry.name}: var<workgroup>"
         native.require_limit(device, _STORAGE_LIMIT, needed, what, ShaderError)
-        self._max_count = device.limits[_COUNT_LIMIT]
-        self._max_threads = self._max_count * x
-        self._latest: tuple[object, Arguments] = None, ()
-        self._indirect: dict[object, Inputs] = {}
+        self._dispatches = Dispatches(
+            commands_of(device), self.workgroup_size, entry.name
+        )
+        self._listed_calls: dict[Groups, GroupsCall] = {}
+        """The calls that `run` has put in the present list, and can simply repeat."""
         super().__init__(
             device,
             [entry],
@@ -150,9 +152,10 @@ class ComputePipeline(Pipeline):
         )
 
     @property
-    def raw(self) -> RawComputePipeline:
+    def raw(self) -> wgpu.GPUComputePipeline:
         """The GPUComputePipeline whose layout has whole groups."""
-        raw: RawComputePipeline = self._planner.raw()
+        raw = self._planner.raw()
+        assert isinstance(raw, wgpu.GPUComputePipeline)
         return raw
 
     def record(
@@ -169,8 +172,18 @@ class ComputePipeline(Pipeline):
 
         `named` has the index for each dynamic variable and the `var<immediate>` value.
         """
-        inputs, method, arguments = self._call(threads, workgroups, indirect)
-        self._record(compute_pass, groups, named, inputs, method, arguments)
+        action = self._dispatches.action(threads, workgroups, indirect)
+        if indirect is None:
+            self._record(compute_pass, groups, named, action)
+            return
+        # A direct dispatch may bind the buffer of these counts in vain, as writable.
+        with self._lock:
+            recording = self._prepare(compute_pass)
+            recording.calls = Calls()
+            try:
+                self._record(compute_pass, groups, named, action)
+            finally:
+                recording.prepared_for = None
 
     def run(
         self,
@@ -182,72 +195,35 @@ class ComputePipeline(Pipeline):
         **named: Never,
     ) -> None:
         """Dispatch, in order with all our other calls. It does not wait."""
-        inputs, method, arguments = self._call(threads, workgroups, indirect)
+        action = self._dispatches.action(threads, workgroups, indirect)
         commands = self._commands
-        plan = self._plans.get((False, (), *map(id, groups)))
-        if plan and plan.is_plain and not named:
-            setup: Setup = plan, plan.settings, None
-        elif plan and named.keys() == plan.keywords:
-            setup = plan, plan.at(named), None
-        else:
-            recording = OurRecording(commands, commands.runs)  # with nothing set
-            given, indices = self._completed(groups, named, recording)
-            plan, _ = self._find_plan(given, recording, method)
-            setup = self._set_up(plan, given, indices, recording, method)
-        if inputs:
-            plan.require_unwritten(setup[1], inputs)
-        commands.add_work(
-            ("work", commands.runs, setup, inputs, None, method, arguments)
-        )
+        with self._lock:
+            try:
+                call = self._listed_calls.get(groups)
+            except TypeError:  # something that is no group, and has no hash
+                call = None
+            if call and not (named or action.sets_more):
+                commands.repeat_work(commands.runs, call, call.windows, action)
+            else:
+                self._run_anew(groups, named, action)
 
-    def _call(
-        self, threads: Any, workgroups: Any, indirect: Any
-    ) -> tuple[Inputs | None, str, Arguments]:
-        """wgpu's method and its arguments, after the buffer that has the counts."""
-        if workgroups is indirect is None:
-            if type(threads) is int and 0 <= threads <= self._max_threads:
-                return (
-                    None,
-                    "dispatch_workgroups",
-                    (-(-threads // self.workgroup_size[0]),),
-                )
-            latest, counts = self._latest
-            if type(threads) is tuple and threads == latest:
-                return None, "dispatch_workgroups", counts
-        if (threads is None) + (workgroups is None) + (indirect is None) != 2:
-            raise TypeError(
-                f"{self._where}: pass either threads= or workgroups=, or else indirect="
-            )
-        if indirect is not None:
-            inputs = self._indirect.get(id(indirect))
-            if inputs is None:
-                use = indirect_use(self._commands, indirect, 3, self._where)
-                inputs = Inputs({}, use)
-                keep(inputs, self._indirect, id(indirect), [indirect], None)
-            arguments = inputs.uses[0].resource.raw, inputs.uses[0].start
-            return inputs, "dispatch_workgroups_indirect", arguments
-        extent = workgroups if threads is None else threads
-        size = (1, 1, 1) if threads is None else self.workgroup_size
-        try:
-            is_sequence = type(extent) is tuple or (
-                type(extent) is not int and np.ndim(extent)
-            )
-            numbers = [*map(operator.index, extent if is_sequence else [extent])]
-        except TypeError:
-            raise TypeError(
-                f"{self._where}: expected integer counts, got {extent!r}"
-            ) from None
-        if not 1 <= len(numbers) <= 3 or min(numbers) < 0:
-            raise ValueError(
-                f"{self._where}: expected 1 to 3 counts of 0 or more, got {extent!r}"
-            )
-        counts = tuple([-(-n // each) for n, each in zip(numbers, size, strict=False)])
-        if max(counts) > self._max_count:
-            raise ValueError(
-                f"{self._where}: {extent} makes {max(counts)} workgroups in one "
-                f"dimension, above the device's {_COUNT_LIMIT} of {self._max_count}. "
-                "Raise @workgroup_size, or spread the work over two dimensions, as in "
-                "threads=(width, height), and index by id.y * width + id.x"
-            )
-        self._latest = (None if threads is None else tuple(numbers)), counts
-        return None, "dispatch_workgroups", counts
+    def _run_anew(self, groups: Groups, named: Indices, action: Action) -> None:
+        commands = self._commands
+        call = self._our_calls.get(tuple(map(id, groups)))
+        if call and named.keys() == call.keywords:
+            windows = call.windows_at(named)
+        else:
+            call, windows, action, _, _ = self._work_out_run(groups, named, action)
+        self._require_unwritten_inputs(call, windows, action)
+        is_private = commands.add_work(commands.runs, call, windows, action)
+        if is_private and call.needs_nothing and call.serial == commands.serial:
+            if not self._listed_calls:
+                commands.short_lived.append(self._listed_calls)
+            self._listed_calls[groups] = call
+
+    def _work_out_run(
+        self, groups: Groups, named: Indices, action: Action
+    ) -> WorkedOut:
+        """`run` takes nothing from earlier calls, as if on a new pass."""
+        recording = OurRecording(self._commands, self._commands.runs)
+        return self._work_out(recording, groups, named, action)

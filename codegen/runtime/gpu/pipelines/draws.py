@@ -1,127 +1,169 @@
-"""Work out one draw call from its buffers."""
+"""Work out one draw from its buffers and its counts."""
 
 from __future__ import annotations
 
-import copy
 import operator
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from ...codecs.scalars import i32
-from ..commands.data import Arguments, Inputs
+from ..commands.records import NO_ACTION, Action, Inputs
+from ..device.caches import Cached
 from ..device.resources import Use
 from .feeds import INDEX_SIZES
 from .vertex_layouts import VertexSlot
 
+_UNCHANGING = {int, range, type(None)}
 
-def _chosen(given: Any, available: int | None, what: str, where: str) -> range:
-    if isinstance(given, range):
-        chosen = given if given else range(0)
-    else:
-        try:
-            chosen = range(operator.index(given))
-        except TypeError:
-            raise TypeError(
-                f"{where}: expected an integer {what}, got {given!r}"
-            ) from None
-    if chosen.step != 1 or not 0 <= chosen.start <= chosen.stop < 1 << 32:
-        raise ValueError(f"{where}: {what}= cannot be {given!r}")
-    if available is not None and chosen.stop > available:
-        raise ValueError(
-            f"{where}: {what}={given!r}, but a buffer has only {available} items"
+
+class Counts(NamedTuple):
+    """The keywords of `draw` that say what to draw of a mesh, as the user gave them."""
+
+    count: object  # type: ignore[assignment]
+    instances: object
+    base_vertex: object
+    draws: object
+
+
+class _FilledSlot(NamedTuple):
+    slot: VertexSlot
+    size: int
+    """The bytes of its buffer."""
+
+
+class Mesh(Cached):
+    """The checked buffers of a draw. `where` names the pipeline."""
+
+    def __init__(self, slots: Sequence[VertexSlot], inputs: Inputs, where: str) -> None:
+        self._inputs = inputs
+        self._where = where
+        filled = [_FilledSlot(s, inputs.vertices[s.number].size) for s in slots]
+        stepping = [each for each in filled if each.slot.stride]
+        self._per_vertex = [each for each in stepping if not each.slot.is_instanced]
+        self._per_instance = [each for each in stepping if each.slot.is_instanced]
+        self._index_count = None
+        if inputs.indices:
+            use, format = inputs.indices
+            self._index_count = use.size // INDEX_SIZES[format]
+        self._is_empty = self._index_count == 0 or not all(
+            slot.count(size) for slot, size in filled
         )
-    return chosen
+        self._latest = Counts(object(), None, None, None), NO_ACTION
 
+    def action(
+        self, count: object, instances: object, base_vertex: object, draws: object
+    ) -> Action:
+        """It has no method if there is nothing to draw."""
+        latest, action = self._latest
+        if (
+            count is latest.count
+            and instances is latest.instances
+            and base_vertex is latest.base_vertex
+            and draws is latest.draws
+        ):
+            return action
+        counts = Counts(count, instances, base_vertex, draws)
+        is_unchanging = _UNCHANGING.issuperset(map(type, counts))
+        if is_unchanging and counts == latest:
+            return action
+        if self._inputs.indirect:
+            action = self._indirect(self._inputs.indirect, counts)
+        else:
+            action = self._direct(counts)
+        if is_unchanging:
+            self._latest = counts, action
+        return action
 
-def _length(
-    sizes: Sequence[tuple[VertexSlot, int]], is_given: bool, what: str, where: str
-) -> int | None:
-    """How many items the buffers of one step mode have; None if there are none."""
-    lengths = {slot.number: slot.count(size) for slot, size in sizes}
-    for slot, size in () if is_given else sizes:
-        if slot.is_ragged(size):
-            raise ValueError(
-                f"{where}: vertex buffer {slot.number} has {size} bytes, which are no "
-                f"whole items at a stride of {slot.stride}"
-            )
-    if not is_given and len({*lengths.values()}) > 1:
-        counts = ", ".join(f"{count} in buffer {n}" for n, count in lengths.items())
-        raise ValueError(
-            f"{where}: the buffers differ in length ({counts}). Pass {what}= to draw "
-            "a part of them"
-        )
-    return min(lengths.values(), default=None)
-
-
-class Mesh(Inputs):
-    """The buffers of a draw."""
-
-    latest: tuple[object, tuple[str, Arguments]] = None, ("", ())
-    """The latest counts, with their call."""
-
-    def __init__(
-        self,
-        slots: Sequence[VertexSlot],
-        buffers: Mapping[int | str, Use],
-        indirect: Use | None,
-    ) -> None:
-        super().__init__(buffers, indirect)
-        sizes = [(s, buffers[s.number].end - buffers[s.number].start) for s in slots]
-        stepping = [pair for pair in sizes if pair[0].stride]
-        self._per_vertex = [pair for pair in stepping if not pair[0].is_instanced]
-        self._per_instance = [pair for pair in stepping if pair[0].is_instanced]
-        use = buffers.get("indices")
-        self._indices = use and (use.end - use.start) // INDEX_SIZES[use.view]
-        self._is_empty = self._indices == 0 or not all(s.count(n) for s, n in sizes)
-
-    def call(
-        self, count: Any, instances: Any, base_vertex: Any, draws: Any, where: str
-    ) -> tuple[str, Arguments]:
-        """wgpu's method, or none if there is nothing to draw, and its arguments."""
-        method = "draw" if self._indices is None else "draw_indexed"
-        if self.indirect:
-            if count is not None or instances is not None or base_vertex:
-                raise TypeError(
-                    f"{where}: with indirect=, the counts are in that buffer"
-                )
-            return self._indirect_call(self.indirect, method, draws, where)
-        if draws is not None or (base_vertex and self._indices is None):
+    def _direct(self, counts: Counts) -> Action:
+        where = self._where
+        is_indexed = self._index_count is not None
+        if counts.draws is not None or (counts.base_vertex and not is_indexed):
             raise TypeError(
                 f"{where}: draws= needs indirect=, and base_vertex= indices="
             )
-        available = _length(self._per_vertex, count is not None, "count", where)
-        available = available if self._indices is None else self._indices
-        if count is None and available is None:
+        available = self._length(self._per_vertex, counts.count, "count")
+        if is_indexed:
+            available = self._index_count
+        if counts.count is None and available is None:
             raise TypeError(f"{where}: with no vertex buffer, pass count=")
-        drawn = _chosen(
-            available if count is None else count, available, "count", where
-        )
-        copies = _length(self._per_instance, instances is not None, "instances", where)
-        all_copies = 1 if copies is None else copies
-        each = _chosen(
-            all_copies if instances is None else instances, copies, "instances", where
-        )
-        base = (
-            ()
-            if self._indices is None
-            else (int(i32.check(base_vertex, f"{where}: base_vertex=")),)
-        )
-        call = (
-            "" if self._is_empty or not drawn or not each else method,
-            (len(drawn), len(each), drawn.start, *base, each.start),
-        )
-        self.latest = (
-            tuple(map(copy.copy, (count, instances, base_vertex, draws))),
-            call,
-        )
-        return call
+        drawn = self._chosen(counts.count, available, "count")
+        available = self._length(self._per_instance, counts.instances, "instances")
+        instances = self._chosen(counts.instances, available, "instances")
+        base_vertex = 0
+        if is_indexed:
+            base_vertex = int(i32.check(counts.base_vertex, f"{where}: base_vertex="))
+        if self._is_empty or not drawn or not instances:
+            return NO_ACTION
+        inputs = self._inputs if self._inputs.uses else None
+        start = len(drawn), len(instances), drawn.start
+        if is_indexed:
+            return Action(
+                "draw_indexed", (*start, base_vertex, instances.start), inputs
+            )
+        return Action("draw", (*start, instances.start), inputs)
 
-    def _indirect_call(
-        self, use: Use, method: str, draws: Any, where: str
-    ) -> tuple[str, Arguments]:
-        method, stride = f"{method}_indirect", 16 if self._indices is None else 20
-        if draws is None:
-            return "" if self._is_empty else method, (use.resource.raw, use.start)
-        chosen = _chosen(draws, (use.end - use.start) // stride, "draws", where)
-        arguments = use.resource.raw, use.start + chosen.start * stride, len(chosen)
-        return "" if self._is_empty or not chosen else f"multi_{method}", arguments
+    def _indirect(self, use: Use, counts: Counts) -> Action:
+        if (
+            counts.count is not None
+            or counts.instances is not None
+            or counts.base_vertex
+        ):
+            raise TypeError(
+                f"{self._where}: with indirect=, the counts are in that buffer"
+            )
+        if self._index_count is None:
+            method = "draw_indirect"
+            stride = 16
+        else:
+            method = "draw_indexed_indirect"
+            stride = 20
+        buffer = use.resource.buffer
+        draws = self._chosen(counts.draws, use.size // stride, "draws")
+        if self._is_empty or not draws:
+            return NO_ACTION
+        if counts.draws is None:
+            return Action(method, (buffer, use.start), self._inputs)
+        arguments = buffer, use.start + draws.start * stride, len(draws)
+        return Action(f"multi_{method}", arguments, self._inputs)
+
+    def _chosen(self, given: Any, available: int | None, keyword: str) -> range:
+        """Which items to draw. The default is all, or one if no buffer has any."""
+        where = self._where
+        if given is None:
+            return range(1 if available is None else available)
+        if isinstance(given, range):
+            chosen = given if given else range(0)
+        else:
+            try:
+                chosen = range(operator.index(given))
+            except TypeError:
+                message = f"{where}: expected an integer {keyword}, got {given!r}"
+                raise TypeError(message) from None
+        if chosen.step != 1 or not 0 <= chosen.start <= chosen.stop < 1 << 32:
+            raise ValueError(f"{where}: {keyword}= cannot be {given!r}")
+        if available is not None and chosen.stop > available:
+            raise ValueError(
+                f"{where}: {keyword}={given!r}, but a buffer has only {available} items"
+            )
+        return chosen
+
+    def _length(
+        self, filled: Sequence[_FilledSlot], given: object, keyword: str
+    ) -> int | None:
+        """How many items the buffers of one step mode have; None if there are none."""
+        lengths = {slot.number: slot.count(size) for slot, size in filled}
+        if given is not None:
+            return min(lengths.values(), default=None)
+        for slot, size in filled:
+            if slot.is_ragged(size):
+                raise ValueError(
+                    f"{self._where}: vertex buffer {slot.number} has {size} bytes, "
+                    f"which are no whole items at a stride of {slot.stride}"
+                )
+        if len({*lengths.values()}) > 1:
+            counts = ", ".join(f"{count} in buffer {n}" for n, count in lengths.items())
+            raise ValueError(
+                f"{self._where}: the buffers differ in length ({counts}). Pass "
+                f"{keyword}= to draw a part of them"
+            )
+        return min(lengths.values(), default=None)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ...codecs.base import Codec
@@ -13,8 +12,8 @@ from ..buffers.buffer import Buffer
 from ..buffers.contents import integer_words
 from ..buffers.locations import PlaceBase
 from ..buffers.stored import raw_range, stored_in
-from ..commands.data import Inputs
 from ..commands.ordering import CommandList
+from ..commands.records import IndexBuffer
 from ..device.native import RawRange
 from ..device.resources import Mode, Use
 from .vertex_layouts import VertexSlot
@@ -26,25 +25,12 @@ AnyBuffer: TypeAlias = "Buffer[Any] | RawRange"
 Indirect: TypeAlias = "AnyBuffer | StructValue"
 """A buffer that starts with the arguments, or a struct of them reached through `at`."""
 
-INDEX_SIZES: Mapping[object, int] = {"uint16": 2, "uint32": 4}
+INDEX_SIZES = {"uint16": 2, "uint32": 4}
 
 
-def keep(
-    inputs: Inputs,
-    cache: dict[Any, Any],
-    key: Hashable,
-    given: Iterable[object],
-    encoder: object,
-) -> None:
-    """Buffers are checked once. It keeps a GPUBuffer alive, so only for one pass."""
-    owners = [
-        each if isinstance(each, Buffer | PlaceBase) else encoder
-        for each in given
-        if each is not None
-    ]
-    may_change = any(isinstance(each, Mapping) for each in given)
-    if not may_change and all(owner is not None for owner in owners):
-        inputs.keep(cache, key, owners)
+def is_ours(value: object) -> bool:
+    """Whether it is a buffer or a place, which a kept check does not keep alive."""
+    return isinstance(value, Buffer | PlaceBase)
 
 
 def _use(commands: CommandList, value: object, usage: str, where: str) -> Use:
@@ -65,6 +51,7 @@ def _use(commands: CommandList, value: object, usage: str, where: str) -> Use:
     if resource.mark.owner is not commands:
         raise ValueError(f"{where}: the buffer belongs to another device")
     resource.require(where, usage)
+    commands.leave_host(resource)
     if usage != "INDEX":
         _require_multiple(start, 4, where)
     return Use(resource, start, end, Mode.READ, where)
@@ -112,9 +99,9 @@ def _is_tight(codec: Codec, value: Any, size: int) -> bool:
     return len(value.shape) < 2 or 4 * math.prod(value.shape[1:]) == size
 
 
-def index_use(
+def index_buffer(
     commands: CommandList, value: object, format: str | None, where: str
-) -> Use:
+) -> IndexBuffer:
     where = f"{where}: indices="
     if stored := stored_in(value):
         held = stored.contents
@@ -132,7 +119,8 @@ def index_use(
             'index_format="uint16" or "uint32" as well'
         )
     _require_multiple(use.start, INDEX_SIZES[format], where)
-    return use._replace(end=use.end - use.end % INDEX_SIZES[format], view=format)
+    whole_indices = use._replace(end=use.end - use.end % INDEX_SIZES[format])
+    return IndexBuffer(whole_indices, format)
 
 
 def vertex_use(

@@ -23,7 +23,7 @@ from .shader import ShaderStage
 def _type_of(variable: GroupVariable) -> object:
     """What must be equal where two shaders of one pipeline share a binding."""
     signature = variable.type.signature if isinstance(variable, BufferVariable) else ""
-    return variable.lenient_entry(), signature
+    return variable.lenient_layout(), signature
 
 
 def _difference(first: GroupVariable, second: GroupVariable) -> str:
@@ -69,9 +69,9 @@ def _used(entry_points: Sequence[ShaderStage]) -> list[LayoutEntry]:
             variable,
             frozenset([entry_point.stage]),
             (
-                variable.lenient_entry()
+                variable.lenient_layout()
                 if variable not in entry_point.samples
-                else variable.entry
+                else variable.layout
             ),
         )
         for entry_point in entry_points
@@ -94,15 +94,15 @@ def with_offsets(
     """
     by_group = {index: list(layout.entries) for index, layout in layouts.items()}
     spare = device.limits["max-dynamic-uniform-buffers-per-pipeline-layout"] - sum(
-        entry.has_offset and entry.variable.is_uniform
+        entry.has_dynamic_offset and entry.variable.is_uniform
         for entries in by_group.values()
         for entry in entries
     )
     for index in sorted(ours, reverse=True):
         for at, entry in enumerate(by_group[index]):
-            if spare > 0 and entry.variable.is_uniform and not entry.has_offset:
-                buffer = {**entry.entry["buffer"], "has_dynamic_offset": True}
-                by_group[index][at] = entry._replace(entry={"buffer": buffer})
+            if spare > 0 and entry.variable.is_uniform and not entry.has_dynamic_offset:
+                buffer = {**entry.layout["buffer"], "has_dynamic_offset": True}
+                by_group[index][at] = entry._replace(layout={"buffer": buffer})
                 spare -= 1
     return {index: GroupLayout(index, entries) for index, entries in by_group.items()}
 
@@ -120,7 +120,7 @@ def covering(
             number in entries
             and present[number].value is wanted[number].value
             and entry.stages <= entries[number].stages
-            and entries[number].entry in (entry.entry, entry.variable.entry)
+            and entries[number].layout in (entry.layout, entry.variable.layout)
         ):
             raise TypeError(
                 f"{entry.variable.where}: the group is not bound on this pass as the "
@@ -170,6 +170,6 @@ def pinned_layout(
         entries[wanted.binding] = LayoutEntry(
             offered,
             stages | known.stages if known and is_known else stages,
-            entry if used.is_strict else offered.entry,
+            entry if used.is_strict else offered.layout,
         )
     return GroupLayout(cls._index, entries.values())

@@ -1,35 +1,71 @@
-"""What compute and render pipelines share: taking a call's groups and keywords."""
+"""What compute and render pipelines share: from groups and keywords to a command.
+
+Each command needs a call. The usual command finds one that is ready, by the ids of its
+groups. Any other takes the long way through `_work_out`, which checks everything.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, cast
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from ...codecs.ndarrays import describe
 from ...structs.packing import packer
-from ..binding.layouts import GroupBase
+from ..binding.layouts import GroupBase, GroupLayout
 from ..binding.recordings import (
+    Calls,
     Groups,
-    Indices,
-    OurRecording,
+    GroupsCall,
+    Immediates,
     Recording,
     by_number,
     recording_of,
 )
-from ..commands.data import Arguments, Inputs, Setup
+from ..commands.calls import Indices, Windows
 from ..commands.ordering import commands_of
+from ..commands.records import Action
+from ..commands.targets import Target
 from ..device import native
+from ..device.caches import Cache
+from ..device.host import Window
 from ..device.native import MARK, Device
-from .plans import GroupsPlan, Planner, require_no_conflict
+from ..device.resources import Pieces
+from .conflicts import require_no_conflict, require_no_target
+from .planner import PipelineMaker, Planner
 from .shader import Immediate, ShaderStage
+
+
+class _Context(NamedTuple):
+    """All that decides a call, apart from the groups that the caller passes."""
+
+    is_users_pass: bool
+    is_indirect_dispatch: bool = False
+    """This matters only on the user's pass."""
+    earlier_groups: tuple[int, ...] = ()
+    """The ids of the groups that the call takes from the pass."""
+    earlier_layouts: tuple[GroupLayout | None, ...] = ()
+    """On the user's pass, the layouts in which those are bound."""
+    foreign_numbers: tuple[int, ...] = ()
+    """The numbers at which the user binds a group by wgpu's own method."""
+
+
+class WorkedOut(NamedTuple):
+    """A command, with the groups and keywords that it turned out to have."""
+
+    call: GroupsCall
+    windows: Windows
+    action: Action
+    groups: Groups
+    named: Indices
 
 
 def _immediate_of(entry_points: Sequence[ShaderStage]) -> Immediate | None:
     found = {i.key: i for each in entry_points if (i := each.immediate)}
     if len(found) > 1:
+        names = " and ".join(each.name for each in found.values())
         raise TypeError(
-            f"var<immediate> {' and '.join(name for name, _ in found)} would share "
-            "their bytes in one pipeline. Join them in one struct that both stages use"
+            f"var<immediate> {names} would share their bytes in one pipeline. Join "
+            "them in one struct that both stages use"
         )
     return next(iter(found.values()), None)
 
@@ -41,167 +77,244 @@ class Pipeline:
         self,
         device: Device,
         entry_points: Sequence[ShaderStage],
-        create: Callable[[Any], Any],
+        create: PipelineMaker,
         keywords: Collection[str],
         pinned: Sequence[type[GroupBase]] = (),
     ) -> None:
-        self.device, self._commands = device, commands_of(device)
+        self.device = device
+        self._commands = commands_of(device)
+        self._lock = self._commands.lock
         self._computes = entry_points[0].stage == "COMPUTE"
-        self._immediate = immediate = _immediate_of(entry_points)
+        self._immediate = _immediate_of(entry_points)
         self._planner = Planner(self._commands, entry_points, create, pinned)
         self._where = self._planner.where
         classes = [cls for each in entry_points for cls in each.shader.groups.values()]
         variables = [each for cls in (*pinned, *classes) for each in cls._variables]
         self._dynamic = {each.name: each.group for each in variables if each.dynamic}
-        names = {*self._dynamic, *([immediate.name] if immediate else [])}
+        """The group number of each dynamic variable, by name."""
+        names = {*self._dynamic}
+        if self._immediate:
+            names.add(self._immediate.name)
         self._aliases = {f"{name}_": name for name in names if name in keywords}
         self._keywords = {*keywords, *names, *self._aliases}
-        self._plans: dict[object, GroupsPlan] = {}
-        """By the method on a user's pass, what the pass gives, and the groups' ids."""
+        self._calls: Cache[_Context, Calls] = Cache()
+        # These two have the calls that take nothing from the pass.
+        self._our_calls = self._calls[_Context(is_users_pass=False)] = Calls()
+        self._users_calls = self._calls[_Context(is_users_pass=True)] = Calls()
 
     def _record(
+        self, encoder: object, groups: Groups, named: Indices, action: Action
+    ) -> None:
+        """Put a command on a pass of either sort."""
+        with self._lock:
+            recording: Recording | None = getattr(encoder, MARK, None)
+            if recording is None or recording.prepared_for is not self:
+                recording = self._prepare(encoder)
+            call = recording.repeatable
+            if (
+                call
+                and action is recording.latest_action
+                and groups == recording.latest_groups
+                and not named
+                and call.needs_nothing
+            ):
+                recording.repeat(encoder, call, action)
+            else:
+                self._record_anew(encoder, recording, groups, named, action)
+
+    def _record_anew(
         self,
-        encoder: Any,
+        encoder: object,
+        recording: Recording,
         groups: Groups,
         named: Indices,
-        inputs: Inputs | None,
-        method: str,
-        arguments: Arguments,
+        action: Action,
     ) -> None:
-        """A call on a pass of either sort. With no `method`, it only sets."""
-        recording: Recording | None = getattr(encoder, MARK, None)
-        if recording is None or recording.commands is not self._commands:
-            recording = recording_of(encoder, self._commands)
+        call = recording.calls.get(tuple(map(id, groups)))
+        if call and call.needs_nothing and not named:
+            windows = call.windows
+        elif call and named.keys() == call.keywords:
+            windows = call.windows_at(named)
+        else:
+            worked_out = self._work_out(recording, groups, named, action)
+            call, windows, action, groups, named = worked_out
+        if action.inputs and call.written:
+            self._require_unwritten_inputs(call, windows, action)
+        target = recording.target
+        if target and not call.marks.isdisjoint(target.marks):
+            require_no_target(call.reached(windows), target.uses)
+
+        can_repeat = recording.add(encoder, call, windows, action)
+
+        recording.pipeline = self
+        if recording.latest_call is not call:
+            recording.make_way_for(call)
+        recording.latest_groups = groups
+        recording.latest_indices = named
+        recording.latest_action = action
+        recording.repeatable = call if can_repeat else None
+        if self._immediate and action.immediates:
+            recording.immediates = Immediates(action.immediates, self._immediate.key)
+
+    def _prepare(self, encoder: object) -> Recording:
+        """Check that the pipeline fits the pass."""
+        recording = recording_of(encoder, self._commands)
         if recording.computes != self._computes:
             sort = "compute pass" if self._computes else "render pass or bundle encoder"
             raise TypeError(f"{self._where}: expected a {sort}")
-        rest: tuple[object, ...] = ()
-        if recording.pipeline is self:
-            rest = recording.rest
-        elif recording.targets:
-            self._require_fit(recording)
-        plan = self._plans.get((recording.is_users and method, rest, *map(id, groups)))
-        if plan and plan.is_plain and not named:
-            setup: Setup = plan, plan.settings, None
-        elif plan and named.keys() == plan.keywords:
-            setup = plan, plan.at(named), None
-        else:
-            groups, named = self._completed(groups, named, recording)
-            plan, rest = self._find_plan(groups, recording, method)
-            setup = self._set_up(plan, groups, named, recording, method)
-        if inputs and plan.writes:
-            plan.require_unwritten(setup[1], inputs)
-        if recording.targets and not plan.marks.isdisjoint(recording.targets):
-            plan.require_no_target(setup[1], cast(OurRecording, recording).scope.uses)
-        recording.add(encoder, setup, inputs, method, arguments)
-        if plan.numbers != recording.numbers:
-            recording.placed()
-        if recording.pipeline is not self:
-            recording.pipeline, recording.record = self, self._record
-            recording.numbers, recording.rest = plan.numbers, rest
-        recording.latest = groups, named, plan.layouts
-        if self._immediate and setup[2]:
-            recording.immediates = self._immediate.key, setup[2]
+        if recording.target:
+            self._require_fit(recording.target)
+        recording.calls = self._users_calls if recording.is_users else self._our_calls
+        recording.repeatable = None
+        recording.prepared_for = self
+        return recording
 
-    def _require_fit(self, recording: Any) -> None:
-        """Raise unless it can draw into the targets of our render pass."""
+    def _require_fit(self, target: Target) -> None:
+        """Raise unless the pipeline can draw into the attachments of our pass."""
 
-    def _completed(
-        self, groups: Groups, named: Indices, recording: Recording
-    ) -> tuple[Groups, Indices]:
-        """Check a call's arguments. A new index gives an earlier group again."""
+    def _require_unwritten_inputs(
+        self, call: GroupsCall, windows: Windows, action: Action
+    ) -> None:
+        if action.inputs and not call.written.isdisjoint(action.inputs.marks):
+            require_no_conflict([*call.reached(windows), *action.inputs.uses])
+
+    # The long way
+
+    def _work_out(
+        self, recording: Recording, groups: Groups, named: Indices, action: Action
+    ) -> WorkedOut:
+        """Check a command's arguments, and complete them from what the pass has set."""
+        self._require_groups(groups)
+        groups, named = self._with_earlier_groups(recording, groups, named)
+        call = self._find_call(recording, groups, action)
+        placed = recording.placed()
+        windows: list[Window] = []
+        for binding in call.bindings:
+            is_earlier = (
+                binding.group.index in placed
+                and binding.group.index not in call.numbers
+            )
+            indices = placed[binding.group.index].indices if is_earlier else named
+            windows += binding.group.windows(indices)
+        if call.has_rivals:
+            require_no_conflict(call.reached(windows))
+        foreign = [
+            group
+            for number, group in recording.foreign.items()
+            if number in call.layouts and number not in {*placed, *call.numbers}
+        ]
+        immediates = self._immediates(recording, named, action)
+        if immediates or foreign:
+            action = action.with_extras(immediates, foreign)
+        return WorkedOut(call, tuple(windows), action, groups, named)
+
+    def _require_groups(self, groups: Groups) -> None:
         for group in groups:
             if not isinstance(group, GroupBase):
                 got = describe(group)
                 raise TypeError(f"{self._where}: expected a Group, got {got}")
             if group._commands is not self._commands:
                 raise ValueError(f"{self._where}: the group belongs to another device")
-        named = {self._aliases.get(name, name): v for name, v in named.items()}
+
+    def _with_earlier_groups(
+        self, recording: Recording, groups: Groups, keywords: Indices
+    ) -> tuple[Groups, Indices]:
+        """Check the keywords. An index whose group is not passed sets that group, as
+        the pass has it, again."""
+        named = {self._aliases.get(name, name): v for name, v in keywords.items()}
         for name in [*named]:
-            number = self._dynamic.get(name, -1)
-            if number < 0 and not (self._immediate and name == self._immediate.name):
+            if self._immediate and name == self._immediate.name:
+                continue
+            if name not in self._dynamic:
                 raise native.wrong_keyword(self._where, name, self._keywords)
+            number = self._dynamic[name]
             if any(group._index == number for group in groups):
                 continue
-            if number in recording.placed():
-                earlier, indices, _ = recording.placed()[number]
-                own = [key for key in indices if self._dynamic.get(key) == number]
-                groups, named = groups + earlier, {k: indices[k] for k in own} | named
+            if earlier := recording.placed().get(number):
+                groups += earlier.groups
+                for other, index in earlier.indices.items():
+                    if self._dynamic.get(other) == number:
+                        named.setdefault(other, index)
             elif number in self._planner.exact:
                 raise TypeError(f"{self._where}: {name}= needs Group{number} as well")
         return groups, named
 
-    def _find_plan(
-        self, groups: Groups, recording: Recording, method: str
-    ) -> tuple[GroupsPlan, tuple[object, ...]]:
-        """With the part of its key that stands for what the pass gives."""
-        given = {n: each[0] for n, each in by_number((groups, {}, {})).items()}
-        placed, earlier, kept, foreign = recording.placed(), {}, {}, []
+    def _find_call(
+        self, recording: Recording, groups: Groups, action: Action
+    ) -> GroupsCall:
+        """The call for `groups`, with the pass's groups at the other numbers."""
+        given = by_number(groups)
+        placed = recording.placed()
+        earlier: dict[int, Groups] = {}
+        already_bound: dict[int, GroupLayout | None] = {}
+        foreign: list[int] = []
         for number, layout in self._planner.exact.items():
             if number in given:
                 continue
             if number in placed:
-                earlier[number] = placed[number][0]
+                earlier[number] = placed[number].groups
                 if recording.is_users:
-                    kept[number] = placed[number][2]
+                    already_bound[number] = placed[number].layout
             elif not layout.entries:
                 earlier[number] = ()
             elif recording.is_users or number in recording.foreign:
                 foreign.append(number)
-            elif method:
+            elif action.method:
                 names = ", ".join(entry.variable.name for entry in layout.entries)
                 raise TypeError(f"{self._where} needs Group{number} ({names})")
-        others = [group for each in earlier.values() for group in each]
-        rest = *map(id, others), *kept.items(), *foreign
-        key = recording.is_users and method, rest, *map(id, groups)
-        if plan := self._plans.get(key):
-            return plan, rest
-        with self._commands.lock:
-            users_method = method if recording.is_users else None
-            plan = self._planner.plan(given | earlier, kept, foreign, users_method)
-            plan.keep(self._plans, key, [*groups, *others])
-        dynamic = [each for each, _ in plan.settings if each.slots]
-        plan.numbers = sum(1 << number for number in given)
-        if (
-            (recording.is_users or len(plan.settings) == len(plan.layouts))
-            and all(each.index in given for each in dynamic)
-            and not (self._immediate or plan.has_rivals)
-        ):
-            slots = (slots for each in dynamic for slots in each.slots if slots)
-            plan.keywords = frozenset(each.names[1] for each in slots)
-            plan.is_plain = not plan.keywords
-        return plan, rest
+        earlier_groups = [group for each in earlier.values() for group in each]
+        context = _Context(
+            recording.is_users,
+            recording.is_users and self._computes and action.inputs is not None,
+            tuple(map(id, earlier_groups)),
+            tuple(already_bound.values()),
+            tuple(foreign),
+        )
+        calls = self._calls.get(context)
+        if calls is None:
+            calls = Calls()
+            self._calls.keep(context, calls, earlier_groups)
+        recording.calls = calls
 
-    def _set_up(
-        self,
-        plan: GroupsPlan,
-        groups: Groups,
-        named: Indices,
-        recording: Recording,
-        method: str,
-    ) -> Setup:
-        placed = recording.placed() | by_number((groups, named, {}))
-        settings = [
-            (each, each.at(placed[each.index][1]) if each.slots else zeros)
-            for each, zeros in plan.settings
-        ]
-        if plan.has_rivals:
-            require_no_conflict(plan.reached(settings))
-        foreign = (recording.foreign.keys() & plan.layouts.keys()) - placed.keys()
-        settings = recording.with_foreign(settings, foreign)
-        return plan, settings, self._immediates(named, recording, method)
+        key = tuple(map(id, groups))
+        if call := calls.get(key):
+            return call
+        if recording.is_users:
+            is_direct_dispatch = self._computes and not context.is_indirect_dispatch
+            call = self._planner.for_users_pass(
+                given | earlier, foreign, already_bound, is_direct_dispatch
+            )
+        else:
+            call = self._planner.for_our_pass(given | earlier, foreign)
+        call.numbers = frozenset(given)
+        if self._needs_only_indices(call, recording):
+            call.allow_short_way()
+        calls.keep(key, call, [*groups, *earlier_groups])
+        return call
+
+    def _needs_only_indices(self, call: GroupsCall, recording: Recording) -> bool:
+        """Whether a later command can use the call with no check but of its indices."""
+        lacks_group = len(call.bindings) < len(call.layouts) and not recording.is_users
+        takes_earlier_index = any(
+            each.group.has_items and each.group.index not in call.numbers
+            for each in call.bindings
+        )
+        return not (
+            lacks_group or takes_earlier_index or self._immediate or call.has_rivals
+        )
 
     def _immediates(
-        self, named: Indices, recording: Recording, method: str
-    ) -> Mapping[int, bytes] | None:
+        self, recording: Recording, named: Indices, action: Action
+    ) -> Pieces | None:
         if self._immediate is None:
             return None
-        name, (key, parts) = self._immediate.name, recording.immediates
+        name = self._immediate.name
         if name in named:
             data = packer(self._immediate.type, name)(named[name])
             return {0: data + bytes(-len(data) % 4)}
-        if parts and key in (None, self._immediate.key):
-            return parts
-        if method:
+        earlier = recording.immediates
+        if earlier.pieces and earlier.variable in (None, self._immediate.key):
+            return earlier.pieces
+        if action.method:
             raise TypeError(f"{self._where} reads var<immediate> {name}: pass {name}=")
         return None

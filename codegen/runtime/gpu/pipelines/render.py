@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Never, TypeAlias
+from typing import Any, NamedTuple, Never, TypeAlias
 
 from ...codecs.ndarrays import describe
 from ...foreign import refuse_foreign
@@ -13,14 +13,16 @@ from ..binding.attachments import AnyTexture
 from ..binding.group import Group
 from ..binding.passes import Pass, copied
 from ..binding.recordings import recording_of
-from ..commands.data import Formats, Inputs, Scope
+from ..commands.records import NO_ACTION, Inputs
+from ..commands.targets import Formats, Target
 from ..device import native, quirks
-from ..device.native import Device, RawRenderPipeline
+from ..device.caches import Cache
+from ..device.native import Device, wgpu
 from ..device.resources import Use
 from ..textures.formats import require_format
 from ..textures.texture import Texture
 from .draws import Mesh
-from .feeds import AnyBuffer, Indirect, index_use, indirect_use, keep, vertex_use
+from .feeds import AnyBuffer, Indirect, index_buffer, indirect_use, is_ours, vertex_use
 from .pipeline import Pipeline
 from .shader import Shader, ShaderStage
 from .vertex_sources import StructSource, VertexSource, vertex_slots
@@ -40,6 +42,16 @@ _KEYWORDS = (
     *("vertices", "indices", "index_format", "count", "instances"),
     *("base_vertex", "indirect", "draws"),
 )
+
+
+class _MeshKey(NamedTuple):
+    """The buffers go by their ids."""
+
+    vertices: tuple[int, ...]
+    indices: int
+    index_format: str | None
+    indirect: int
+    is_one_draw: bool
 
 
 class Vertex(ShaderStage):
@@ -69,9 +81,9 @@ class Fragment(ShaderStage):
 
 def _format_of(given: Any, counts: set[int], where: str) -> str:
     """Of a texture, whose sample count goes into `counts`; or else `given` itself."""
-    if isinstance(given, native.api().GPUTextureView):
+    if isinstance(given, wgpu.GPUTextureView):
         given = given.texture
-    if isinstance(given, native.api().GPUTexture):
+    if isinstance(given, wgpu.GPUTexture):
         counts.add(given.sample_count)
         given = given.format
     elif isinstance(given, Texture):
@@ -179,7 +191,7 @@ class RenderPipeline(Pipeline):
             descriptor["fragment"] = fragment.descriptor(module, given)
             descriptor["fragment"]["targets"] = colors
         self._strip_format = primitive.get("strip_index_format")
-        self._meshes: dict[object, Mesh] = {}
+        self._meshes: Cache[_MeshKey, Mesh] = Cache()
         super().__init__(
             device,
             entries,
@@ -190,19 +202,22 @@ class RenderPipeline(Pipeline):
             _KEYWORDS,
             groups,
         )
+        self._no_mesh = None if self._slots else Mesh([], Inputs(), self._where)
+        """For the draws of a shader that makes its vertices itself."""
 
     @property
-    def raw(self) -> RawRenderPipeline:
+    def raw(self) -> wgpu.GPURenderPipeline:
         """The GPURenderPipeline whose layout has whole groups."""
-        raw: RawRenderPipeline = self._planner.raw()
+        raw = self._planner.raw()
+        assert isinstance(raw, wgpu.GPURenderPipeline)
         return raw
 
-    def _require_fit(self, recording: Any) -> None:
-        scope: Scope = recording.scope
-        ours, theirs = self._formats, scope.formats
-        if ours != theirs and theirs:
-            if not scope.knows_srgb and ours.without_srgb() == theirs.without_srgb():
-                return
+    def _require_fit(self, target: Target) -> None:
+        ours = self._formats
+        theirs = target.formats
+        if ours == theirs or theirs is None:
+            return
+        if target.knows_srgb or ours.without_srgb() != theirs.without_srgb():
             raise TypeError(
                 f"{self._where}: the pipeline has {ours}, but the pass has {theirs}. "
                 "Give render_pipeline the pass's textures as targets= and depth="
@@ -213,9 +228,9 @@ class RenderPipeline(Pipeline):
 
         `named` has the index for each dynamic variable and the `var<immediate>` value.
         """
-        self._record(render_pass, groups, named, None, "", ())
+        self._record(render_pass, groups, named, NO_ACTION)
 
-    def _vertex_uses(self, buffers: Sequence[object]) -> dict[int | str, Use]:
+    def _vertex_uses(self, buffers: Sequence[object]) -> dict[int, Use]:
         if len(buffers) != len(self._slots):
             raise TypeError(
                 f"{self._where}: expected {len(self._slots)} vertex buffers, "
@@ -232,8 +247,9 @@ class RenderPipeline(Pipeline):
         for number, use in uses.items():
             if use.start == use.end:
                 raise ValueError(f"{self._where}: vertex buffer {number} is empty")
-        recording = recording_of(render_pass, self._commands)
-        recording.set_inputs(render_pass, Inputs(uses, None))
+        with self._lock:
+            recording = recording_of(render_pass, self._commands)
+            recording.set_inputs(render_pass, Inputs(uses))
 
     def draw(
         self,
@@ -258,17 +274,23 @@ class RenderPipeline(Pipeline):
         """
         if type(vertices) is not list and type(vertices) is not tuple:
             raise TypeError(f"{self._where}: vertices= takes a list of buffers")
-        key = index_format, id(indices), id(indirect), draws is None, *map(id, vertices)
-        mesh = self._meshes.get(key)
-        if mesh is None:
-            mesh = self._mesh(vertices, indices, index_format, indirect, draws)
-            keep(mesh, self._meshes, key, [indices, indirect, *vertices], render_pass)
-        last, call = mesh.latest
-        if (count, instances, base_vertex, draws) != last:
-            call = mesh.call(count, instances, base_vertex, draws, self._where)
-        method, arguments = call
-        inputs = mesh if method else None
-        self._record(render_pass, groups, named, inputs, method, arguments)
+        if self._no_mesh and not vertices and indices is None and indirect is None:
+            mesh = self._no_mesh
+        else:
+            key = _MeshKey(
+                tuple(map(id, vertices)),
+                id(indices),
+                index_format,
+                id(indirect),
+                draws is None,
+            )
+            if key in self._meshes:
+                mesh = self._meshes[key]
+            else:
+                mesh = self._mesh(vertices, indices, index_format, indirect, draws)
+                self._keep(key, mesh, [indices, indirect, *vertices], render_pass)
+        action = mesh.action(count, instances, base_vertex, draws)
+        self._record(render_pass, groups, named, action)
 
     def _mesh(
         self,
@@ -278,16 +300,31 @@ class RenderPipeline(Pipeline):
         indirect: object,
         draws: object,
     ) -> Mesh:
-        commands, where, uses = self._commands, self._where, self._vertex_uses(vertices)
+        where = self._where
+        vertex_uses = self._vertex_uses(vertices)
+        index_input = None
         if indices is not None:
-            use = uses["indices"] = index_use(commands, indices, format, where)
-            if self._strip_format not in (None, use.view):
+            index_input = index_buffer(self._commands, indices, format, where)
+            if self._strip_format not in (None, index_input.format):
                 raise TypeError(
-                    f"{where}: the indices are {use.view}, but the pipeline's "
-                    f"strip_index_format is {self._strip_format}"
+                    f"{where}: the indices are {index_input.format}, but the "
+                    f"pipeline's strip_index_format is {self._strip_format}"
                 )
-        if indirect is None:
-            return Mesh(self._slots, uses, None)
-        words = 4 if indices is None else 5
-        use = indirect_use(commands, indirect, words, where, many=draws is not None)
-        return Mesh(self._slots, uses, use)
+        indirect_input = None
+        if indirect is not None:
+            words = 4 if indices is None else 5
+            many = draws is not None
+            indirect_input = indirect_use(self._commands, indirect, words, where, many)
+        return Mesh(
+            self._slots, Inputs(vertex_uses, index_input, indirect_input), where
+        )
+
+    def _keep(
+        self, key: _MeshKey, mesh: Mesh, buffers: Sequence[object], render_pass: Pass
+    ) -> None:
+        """A mesh keeps a plain GPUBuffer alive, so such a mesh lasts for one pass."""
+        given = [each for each in buffers if each is not None]
+        may_change = any(isinstance(each, Mapping) for each in given)
+        if not may_change and render_pass is not None:
+            owners = [each if is_ours(each) else render_pass for each in given]
+            self._meshes.keep(key, mesh, owners)

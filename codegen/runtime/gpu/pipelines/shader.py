@@ -18,8 +18,8 @@ from ...structs.values import StructValue
 from ..binding.group import Group
 from ..binding.variables import GroupVariable, Unbindable
 from ..commands.ordering import commands_of
-from ..device import native, quirks
-from ..device.native import Device
+from ..device import quirks
+from ..device.native import Device, wgpu
 from .origins import LineOrigin, locate
 
 
@@ -74,7 +74,7 @@ class Shader:
         """Say why wgpu refuses the shader, in its author's terms."""
         try:
             yield
-        except native.api().GPUValidationError as error:
+        except wgpu.GPUValidationError as error:
             message = str(error).strip()
             if complaint := quirks.read_complaint(message):
                 message = locate(complaint, self.source, self.origins)

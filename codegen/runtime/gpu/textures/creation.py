@@ -108,7 +108,8 @@ def create(
     """`dimension` is a view's. `mipmaps` is True, or the number of levels."""
     if not 1 <= len(wanted.size) <= 3 or min(wanted.size) < 1:
         raise ValueError(f"{where}: expected 1 to 3 extents above 0, got {wanted.size}")
-    size = (*wanted.size, 1, 1)[:3]
+    width, height, depth = (*wanted.size, 1, 1)[:3]
+    size = width, height, depth
     if dimension not in ("1d", "3d"):
         dimension = "1d" if len(wanted.size) == 1 and not dimension else "2d"
     if mipmaps is True:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import importlib
 import re
 from typing import Any
 
 from ...codecs.ndarrays import NDArray
-from ..device.native import TEXTURE_USAGE, Device, api
+from ..device.native import TEXTURE_USAGE, Device
 
 # From the specification's table of format capabilities, without optional features.
 _RENDERABLE = r"(r|rg|rgba|bgra)(8unorm.*|\d+([us]int|float))|rgb10.*|depth.*|stencil8"
@@ -24,7 +25,8 @@ _SAMPLE_TYPES = {"u2": "uint", "u4": "uint", "i2": "sint", "i4": "sint"}
 
 
 def require_format(format: object, where: str) -> str:
-    if not isinstance(format, str) or format not in api().TextureFormat:
+    known = importlib.import_module("wgpu").TextureFormat
+    if not isinstance(format, str) or format not in known:
         raise ValueError(f"{where}: expected a texture format, got {format!r}")
     return format
 

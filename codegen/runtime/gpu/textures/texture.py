@@ -13,11 +13,11 @@ from ...codecs.ndarrays import NDArray, Shape, describe
 from ...codecs.scalars import u32
 from ...packages import VERSION
 from ...structs.annotations import Integer
-from ..commands.data import Scope
 from ..commands.ordering import CommandList, commands_of
+from ..commands.targets import Formats, ListedPass, Target
 from ..device import native
-from ..device.native import TEXTURE_USAGE, Device
-from ..device.resources import EVERYTHING, Mode, Part, Resource, Use
+from ..device.native import TEXTURE_USAGE, Device, wgpu
+from ..device.resources import EVERYTHING, Mode, Subresources, TrackedResource, Use
 from . import creation, formats
 from .mipmaps import require_averageable, smaller_levels
 from .texels import TextureBase, TextureCopy
@@ -96,11 +96,13 @@ class Texture(TextureBase):
             self.write(wanted.texels)
         return self
 
-    def _cover(self, commands: CommandList, resource: Resource, where: str) -> Self:
-        raw = resource.raw
+    def _cover(
+        self, commands: CommandList, resource: TrackedResource, where: str
+    ) -> Self:
+        raw = resource.texture
         self._commands, self._resource, self._where = commands, resource, where
         self._raw: Any = raw
-        self._part = Part(range(raw.mip_level_count), range(raw.size[2]))
+        self._part = Subresources(range(raw.mip_level_count), range(raw.size[2]))
         self._layer: int | None = None
         self._is_view = False
         self._shape = None
@@ -159,12 +161,12 @@ class Texture(TextureBase):
         vars(part).update(vars(self), _is_view=True, _shape=None, _kept={})
         if mip_level is not None:
             levels = self._pick(self._part.levels, mip_level, "mip level")
-            part._part = Part(levels, self._part.layers)
+            part._part = Subresources(levels, self._part.layers)
         if layer is not None:
             layers = self._pick(self._part.layers[: part.size[2]], layer, "layer")
             # A volume's slice has no counterpart in the smaller levels.
             levels = part._part.levels[: 1 if self._raw.dimension == "3d" else None]
-            part._part, part._layer = Part(levels, layers), layers[0]
+            part._part, part._layer = Subresources(levels, layers), layers[0]
         return part
 
     def _pick(self, present: range, given: Integer, what: str) -> range:
@@ -255,13 +257,14 @@ class Texture(TextureBase):
                 "color_attachments": [],
                 "depth_stencil_attachment": attachment,
             }
-        scope = Scope(
-            "begin_render_pass", descriptor, [self._use(Mode.WRITE, self._where)]
-        )
-        scope.errors = None
+        use = self._use(Mode.WRITE, self._where)
+        target = Target([use])
+        target.writes = [use]
+        target.formats = Formats((self.format,), None, self.samples)
+        listed_pass = ListedPass(target, descriptor | {"label": "(clear)"})
         with self._commands.lock:
-            self._commands.add(("begin", scope), scope.uses)
-            self._commands.add(("end", scope), scope.uses)
+            self._commands.begin_pass(listed_pass)
+            self._commands.end_pass(listed_pass)
 
     # Binding
 
@@ -296,7 +299,7 @@ class Texture(TextureBase):
 
     def _use(self, mode: Mode, where: str, levels: int = 0) -> Use:
         part = self._part
-        part = Part(part.levels[:levels], part.layers) if levels else part
+        part = Subresources(part.levels[:levels], part.layers) if levels else part
         return Use(self._resource, 0, EVERYTHING, mode, where, part)
 
 
@@ -305,7 +308,7 @@ def as_texture(commands: CommandList, value: Any, where: str) -> Texture:
     if isinstance(value, Texture):
         value._require_usable(commands, where)
         return value
-    if not isinstance(value, native.api().GPUTexture):
+    if not isinstance(value, wgpu.GPUTexture):
         raise TypeError(
             f"{where}: expected a gpu.Texture or a GPUTexture, got {describe(value)}"
         )

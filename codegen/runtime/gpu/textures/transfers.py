@@ -10,9 +10,10 @@ import numpy as np
 
 from ...codecs.ndarrays import NDArray
 from ..commands.ordering import CommandList
+from ..commands.records import EncoderMethod
 from ..device import native
 from ..device.quirks import RING_THRESHOLD
-from ..device.resources import EVERYTHING, Mode, Resource, Use
+from ..device.resources import EVERYTHING, Mode, TrackedResource, Use
 from ..device.staging import READ_CHUNK, Readback, Staging
 from .formats import is_depth_stencil
 from .texels import TextureCopy
@@ -21,7 +22,7 @@ _UPLOAD_CHUNK = 8 * native.MIB
 
 
 def _prepare(
-    commands: CommandList, resource: Resource, copy: TextureCopy, usage: str
+    commands: CommandList, resource: TrackedResource, copy: TextureCopy, usage: str
 ) -> Staging:
     """The staging memory stays for as long as the texture does."""
     resource.require(copy.where)
@@ -59,7 +60,9 @@ def _chunks(copy: TextureCopy, limit: int) -> Iterator[tuple[TextureCopy, Any]]:
             yield part, np.s_[image : image + deep, row : row + down]
 
 
-def download(commands: CommandList, resource: Resource, copy: TextureCopy) -> NDArray:
+def download(
+    commands: CommandList, resource: TrackedResource, copy: TextureCopy
+) -> NDArray:
     """Wait for the work so far, and give the texels in the shape of the grid."""
     if detour := _whole_images(copy):
         region: NDArray = download(commands, resource, detour[0])[detour[1]]
@@ -70,7 +73,7 @@ def download(commands: CommandList, resource: Resource, copy: TextureCopy) -> ND
             staging = _prepare(commands, resource, copy, "COPY_SRC")
             readback = Readback(staging, part.buffer_size)
             arguments = part.texture_info, part.buffer_info(readback.raw), part.size
-            commands.submit(("encoder", "copy_texture_to_buffer", arguments, {}))
+            commands.submit(EncoderMethod("copy_texture_to_buffer", arguments))
         consume = functools.partial(_copy_out, part, texels[place])
         waiting.append(functools.partial(readback.wait, consume))
         if len(waiting) > 1:  # the device copies one chunk while we copy another
@@ -85,7 +88,7 @@ def _copy_out(copy: TextureCopy, target: NDArray, data: memoryview) -> None:
 
 
 def upload(
-    commands: CommandList, resource: Resource, copy: TextureCopy, texels: NDArray
+    commands: CommandList, resource: TrackedResource, copy: TextureCopy, texels: NDArray
 ) -> None:
     """`texels` are checked and contiguous."""
     if copy.format == "depth32float":
@@ -98,9 +101,11 @@ def upload(
         copy, texels = detour[0], images
     with commands.lock:
         staging = _prepare(commands, resource, copy, "COPY_DST")
-        commands.submit_if_named(resource)
+        commands.submit_if_used(resource)
         if resource.mark.is_recorded:
-            commands.guard.change(Use(resource, 0, EVERYTHING, Mode.WRITE, copy.where))
+            commands.guard.note_write(
+                Use(resource, 0, EVERYTHING, Mode.WRITE, copy.where)
+            )
         if texels.nbytes >= RING_THRESHOLD:
             parts, places = zip(*_chunks(copy, _UPLOAD_CHUNK), strict=True)
             chunks = map(texels.reshape(copy.grid).__getitem__, places)
@@ -109,10 +114,13 @@ def upload(
             )
             for source, part in zip(sources, parts, strict=True):
                 arguments = part.buffer_info(source), part.texture_info, part.size
-                commands.submit(("encoder", "copy_buffer_to_texture", arguments, {}))
+                commands.submit(EncoderMethod("copy_buffer_to_texture", arguments))
             return
         rows = {"bytes_per_row": copy.row_size, "rows_per_image": copy.rows_per_image}
-        if commands.timer:
-            commands.timer.before_queue_write(texels.nbytes)
-        commands.queue.write_texture(copy.texture_info, texels, rows, copy.size)
-        commands.staged(texels.nbytes)
+        timer = commands.submitter.timer
+        if timer:
+            timer.before_queue_write(texels.nbytes)
+        commands.queue.write_texture(copy.texture_info, texels.data, rows, copy.size)
+        if timer:
+            timer.after_queue_write(texels.nbytes)
+        commands.submitter.note_queue_write(texels.nbytes)
