@@ -7,15 +7,22 @@ Its *column* is an ndarray of the type's `leaf` (a scalar or a struct) in the lo
 
 from __future__ import annotations
 
+import ctypes
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .convert import require_complete
-from .ndarrays import NDArray, Shape, as_bytes, declared_dtype, describe
+from .ndarrays import Bytes, DType, NDArray, Shape, as_bytes, declared_dtype, describe
+
+CType: TypeAlias = (
+    "type[ctypes._SimpleCData[Any] | ctypes.Array[Any] | ctypes.Structure]"
+)
+Packer: TypeAlias = Callable[[object], bytes]
+"""Checks a value of one WGSL type, and gives its bytes."""
 
 
 class Codec:
@@ -37,11 +44,11 @@ class Codec:
         return self.name
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> DType:
         raise NotImplementedError
 
     @property
-    def ctype(self) -> Any:
+    def ctype(self) -> CType:
         raise NotImplementedError
 
     @property
@@ -50,7 +57,7 @@ class Codec:
         return math.prod(self.shape) * self.leaf.used
 
     @cached_property
-    def packers(self) -> dict[str, Callable[[Any], bytes]]:
+    def packers(self) -> dict[str, Packer]:
         """What `packer` has compiled for this type, by its name in errors."""
         return {}
 
@@ -64,14 +71,14 @@ class Codec:
     def clear_padding(self, memory: NDArray) -> None:
         """Zero the bytes of `memory` that belong to no value."""
 
-    def zero(self) -> Any:
+    def zero(self) -> object:
         return self.leaf.wrap(np.zeros(self.shape, self.leaf.dtype))
 
     def view(self, memory: NDArray) -> Any:
         """What a user sees of `memory`. Writes to it go through."""
         return self.leaf.wrap(self.logical(memory))
 
-    def gather(self, value: Any, where: str) -> NDArray:
+    def gather(self, value: object, where: str) -> NDArray:
         """`value` as an ndarray of integers, floats or records; any shape and range."""
         return self.leaf.gather_leaves(value, where)
 
@@ -80,7 +87,7 @@ class Codec:
         return self.leaf.narrow_leaves(column, where)
 
     @cached_property
-    def direct_dtypes(self) -> frozenset[np.dtype[Any]]:
+    def direct_dtypes(self) -> frozenset[DType]:
         """Those that numpy casts as `narrow` would, or else raises for overflow."""
         return frozenset() if self.leaf is self else self.leaf.direct_dtypes
 
@@ -93,7 +100,7 @@ class Codec:
             got = f"shape {shape}" if shape else "a single value"
             raise ValueError(f"{where}: expected {wanted} ({self.name}), got {got}")
 
-    def check(self, value: Any, where: str, lead: Shape = ()) -> NDArray:
+    def check(self, value: object, where: str, lead: Shape = ()) -> NDArray:
         """`value` as a column that `store` cannot fail on."""
         column = self.gather(value, where)
         self.require_shape(column.shape, where, lead)
@@ -102,17 +109,17 @@ class Codec:
     def store(self, memory: NDArray, column: NDArray) -> None:
         self.leaf.copy(self.logical(memory), column)
 
-    def pack(self, value: Any, where: str) -> bytes:
+    def pack(self, value: object, where: str) -> bytes:
         memory = np.zeros((), self.dtype)
         self.store(memory, self.check(value, where))
         return memory.tobytes()
 
-    def unpack(self, data: Any, offset: int = 0, where: str = "") -> Any:
+    def unpack(self, data: object, offset: int = 0, where: str = "") -> Any:
         """A value that shares nothing with `data`."""
         size = self.dtype.itemsize
         return self.read(self.bytes_of(data, offset, size, where or self.name), 0)
 
-    def bytes_of(self, data: Any, offset: int, size: int, where: str) -> NDArray:
+    def bytes_of(self, data: object, offset: int, size: int, where: str) -> NDArray:
         """`as_bytes`, refusing data that declares itself to be of another type."""
         if type(data) is bytes or type(data) is bytearray:
             return as_bytes(data, offset, size, where)
@@ -128,7 +135,7 @@ class Codec:
             )
         return as_bytes(data, offset, size, where)
 
-    def read(self, data: Any, offset: int) -> Any:
+    def read(self, data: Bytes, offset: int) -> Any:
         """`unpack`, for bytes that are known to suffice."""
         leaf = self.leaf
         return leaf.detach(
@@ -140,11 +147,11 @@ class LeafCodec(Codec):
     """A scalar or a struct: what the elements of a column are."""
 
     @property
-    def scalar_dtypes(self) -> frozenset[np.dtype[Any]]:
+    def scalar_dtypes(self) -> frozenset[DType]:
         """The types of the numbers that it holds, at any depth."""
         return frozenset([self.dtype])
 
-    def gather_leaves(self, value: Any, where: str) -> NDArray:
+    def gather_leaves(self, value: object, where: str) -> NDArray:
         raise NotImplementedError
 
     def narrow_leaves(self, column: NDArray, where: str) -> NDArray:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import ctypes
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from .base import Codec
-from .ndarrays import NDArray
+from .base import Codec, CType
+from .ndarrays import DType, NDArray
 from .scalars import ScalarCodec, f16, f32, i32, u32
 
 
@@ -31,14 +30,14 @@ class VectorCodec(Codec):
         self.size = count * scalar.size
 
     @cached_property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> DType:
         return np.dtype((self.leaf.dtype, self.shape))
 
     @cached_property
-    def ctype(self) -> Any:
+    def ctype(self) -> CType:
         return self.leaf.ctype * self.count
 
-    def zero(self) -> Any:
+    def zero(self) -> tuple[float, ...]:
         return (self.leaf.zero(),) * self.count
 
     def logical(self, memory: NDArray) -> NDArray:
@@ -74,12 +73,12 @@ class FixedArrayCodec(Codec):
         return element
 
     @cached_property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> DType:
         slot = self._slot.dtype
         return np.dtype((slot.base, (self.count, *slot.shape)))
 
     @cached_property
-    def ctype(self) -> Any:
+    def ctype(self) -> CType:
         return self._slot.ctype * self.count
 
     def logical(self, memory: NDArray) -> NDArray:
@@ -110,11 +109,11 @@ class MatrixCodec(Codec):
         self.size, self.padded = self.cols.size, self.cols.padded
 
     @cached_property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> DType:
         return np.dtype([("cols", self.cols.dtype)])
 
     @cached_property
-    def ctype(self) -> Any:
+    def ctype(self) -> CType:
         body = {"__slots__": (), "_fields_": [("cols", self.cols.ctype)]}
         return type(self.name, (ctypes.Structure,), body)
 

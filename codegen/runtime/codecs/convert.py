@@ -10,7 +10,7 @@ import functools
 import mmap
 import operator
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,13 @@ import numpy as np
 from ..foreign import refuse_foreign
 from .ndarrays import NDArray, describe
 
-_NUMBERS = {bool, int, float, *(np.dtype(code).type for code in "?bBhHiIlLqQefd")}
-_FAITHFUL = {*_NUMBERS, np.ndarray}
+_NUMBERS: set[type] = {
+    bool,
+    int,
+    float,
+    *(np.dtype(code).type for code in "?bBhHiIlLqQefd"),
+}
+_FAITHFUL: set[type] = {*_NUMBERS, np.ndarray}
 """The classes that numpy reads rightly. Plain buffers, such as PyGLM's, are added."""
 _LISTS = {list, tuple}
 _BYTES = (bytes, bytearray, mmap.mmap)
@@ -27,7 +32,9 @@ _MANY = 64  # numbers; numpy reads fewer as fast as we can
 _MAX_DIMENSIONS = 64  # numpy's limit
 
 
-def faithful(value: Any, where: str, *, bytes_fit: bool = False, depth: int = 0) -> Any:
+def faithful(
+    value: Any, where: str, *, bytes_fit: bool = False, depth: int = 0
+) -> object:
     """`value` as a number, an ndarray, or nested lists of them.
 
     `bytes_fit` says that the numbers wanted are single bytes. An object that holds no
@@ -72,7 +79,7 @@ def faithful(value: Any, where: str, *, bytes_fit: bool = False, depth: int = 0)
     ]
 
 
-def as_array(value: Any, where: str) -> NDArray:
+def as_array(value: object, where: str) -> NDArray:
     """What `faithful` gave, as one ndarray in this machine's byte order."""
     try:
         array = np.asarray(value)
@@ -89,7 +96,7 @@ def ragged(where: str) -> ValueError:
     return ValueError(f"{where}: expected a regular shape, got ragged values")
 
 
-def require_complete(value: Any, where: str) -> None:
+def require_complete(value: object, where: str) -> None:
     """Refuse an array with entries that are marked as having no value."""
     if type(value) is not np.ndarray and _has_gaps(value):
         raise ValueError(
@@ -117,13 +124,16 @@ def _has_gaps(value: Any) -> bool:
     return False
 
 
-def plain_lists(items: Any, leaves: set[Any] = _FAITHFUL) -> Any:
+def plain_lists(
+    items: Sequence[Any], leaves: set[type] = _FAITHFUL
+) -> Sequence[object] | NDArray | None:
     """`faithful` for lists of `leaves`, which need no conversion; None for others.
 
     It looks at a whole level of nesting at a time, which is fast for long lists. Floats
     become an array here, in a fraction of the time that numpy takes over nested lists.
     """
-    level, shape = items, [len(items)]
+    level = items
+    shape = [len(items)]
     for _ in range(_MAX_DIMENSIONS - 1):
         classes = set(map(type, level))
         if len(level) > _MANY and classes == {float}:
@@ -137,7 +147,7 @@ def plain_lists(items: Any, leaves: set[Any] = _FAITHFUL) -> Any:
     return None
 
 
-def _is_quaternion(cls: Any) -> bool:
+def _is_quaternion(cls: object) -> bool:
     """Libraries disagree on the order of the components, but not on their names."""
     name = getattr(cls, "__name__", "")
     return "quat" in name.lower() and all(hasattr(cls, axis) for axis in "xyzw")

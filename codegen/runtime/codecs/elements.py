@@ -13,12 +13,12 @@ import threading
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from .base import Codec, LeafCodec
-from .ndarrays import NDArray, addresses, opaque
+from .ndarrays import Key, NDArray, addresses, opaque
 from .views import Stamps, stale
 
 _BLOCKS: weakref.WeakValueDictionary[int, Elements] = weakref.WeakValueDictionary()
@@ -84,7 +84,7 @@ class Elements:
             if stamps.is_replaced(view._raw, since):
                 raise stale(where)
 
-    def release(self, codec: Codec, memory: NDArray, key: Any = ...) -> None:
+    def release(self, codec: Codec, memory: NDArray, key: Key = ...) -> None:
         """Call this before storing to `memory[key]`, which holds values of `codec`."""
         if not memory.size:
             return

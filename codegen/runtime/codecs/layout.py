@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from . import records, table
 from .differences import layout_differs
 from .members import StructCodec, StructData
@@ -13,7 +11,7 @@ from .ndarrays import NDArray
 class StructLayout(StructCodec):
     """Where a struct's members lie. `print(layout)` shows it as a table."""
 
-    def gather_leaves(self, value: Any, where: str) -> NDArray:
+    def gather_leaves(self, value: object, where: str) -> NDArray:
         return records.gather(self, value, where)
 
     def wrong_layout(self, value: object, where: str) -> TypeError:

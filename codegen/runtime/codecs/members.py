@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from .base import Codec, LeafCodec
+from .base import Codec, CType, LeafCodec, Packer
 from .elements import Elements, View, elements_of
-from .ndarrays import NDArray, inside, opaque
+from .ndarrays import DType, NDArray, inside, opaque
 from .tails import RuntimeArrayCodec
 
 _NOTHING: Mapping[str, bytes] = MappingProxyType({})
@@ -38,15 +38,22 @@ class StructData:
     layout: ClassVar[StructCodec]
 
 
+class Value(Protocol):
+    """A `StructValue`. That class imports the codecs, so they cannot name it."""
+
+    @property
+    def layout(self) -> StructCodec: ...
+    def __setstate__(self, state: object) -> None: ...
+    def pack(self) -> bytes: ...
+    @classmethod
+    def unpack(cls, data: object, offset: int = 0) -> Self: ...
+
+
 class StructCodec(LeafCodec):
     """Where a struct's members lie."""
 
-    value_class: Any
-    element_class: Any
-    frozen_class: Any
-    array_class: Any
-    fast_header: Callable[[Any], bytes]
-    """`pack_header`, compiled."""
+    value_class: type[Value]
+    array_class: type[View]
     stored: Any
     """What a pickle says of this struct."""
 
@@ -54,7 +61,7 @@ class StructCodec(LeafCodec):
         self,
         name: str,
         members: Sequence[MemberLayout],
-        dtype: np.dtype[Any],
+        dtype: np.dtype[np.void],
         align: int,
         min_size: int,
     ) -> None:
@@ -74,15 +81,28 @@ class StructCodec(LeafCodec):
         self.padded = self._used < self.header_size
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> np.dtype[np.void]:
         return self._dtype
 
     @property
     def used(self) -> int:
         return self._used
 
+    @property
+    def element_class(self) -> type[View]:
+        raise NotImplementedError
+
+    @property
+    def frozen_class(self) -> type[Value]:
+        raise NotImplementedError
+
+    @property
+    def fast_header(self) -> Packer:
+        """`pack_header`, compiled."""
+        raise NotImplementedError
+
     @cached_property
-    def scalar_dtypes(self) -> frozenset[np.dtype[Any]]:
+    def scalar_dtypes(self) -> frozenset[DType]:
         return frozenset().union(*(m.type.leaf.scalar_dtypes for m in self.members))
 
     @cached_property
@@ -98,7 +118,7 @@ class StructCodec(LeafCodec):
         return hashlib.sha1(repr((members, self.size)).encode()).hexdigest()
 
     @cached_property
-    def member_packers(self) -> dict[str, tuple[int, Callable[[Any], bytes]]]:
+    def member_packers(self) -> dict[str, tuple[int, Packer]]:
         """The offset and packer of each member that has been uploaded alone."""
         return {}
 
@@ -131,7 +151,7 @@ class StructCodec(LeafCodec):
         return {name: np.zeros((), self.dtype[name]) for name in names}
 
     @cached_property
-    def ctype(self) -> Any:
+    def ctype(self) -> CType:
         by_name = {m.name: (m.attribute, m.type.ctype) for m in self.header}
         for name, zeros in self._padding.items():
             by_name[name] = name, ctypes.c_uint8 * zeros.itemsize
@@ -167,7 +187,7 @@ class StructCodec(LeafCodec):
 
     # Values
 
-    def zero(self) -> Any:
+    def zero(self) -> Value:
         return self.value_class()
 
     def accepts(self, value: object) -> bool:
@@ -194,7 +214,9 @@ class StructCodec(LeafCodec):
             raise inside(where, error) from None
         return packed
 
-    def pack_header(self, value: Any, packed: Mapping[str, bytes] = _NOTHING) -> bytes:
+    def pack_header(
+        self, value: object, packed: Mapping[str, bytes] = _NOTHING
+    ) -> bytes:
         """Pack member by member, apart from those attributes that `packed` has."""
         parts = []
         for (_, attribute, codec, *_), gap in self.gaps():
@@ -203,18 +225,18 @@ class StructCodec(LeafCodec):
             parts += [part, bytes(gap)]
         return b"".join(parts)
 
-    def tail_of(self, value: Any) -> tuple[Any, str]:
+    def tail_of(self, value: object) -> tuple[object, str]:
         """The runtime-sized member of `value`, and its name for errors."""
         return getattr(value, self.members[-1].attribute), self.tail_name
 
-    def content(self, value: Any) -> bytes:
+    def content(self, value: object) -> bytes:
         """The packed bytes, even for a tail whose length no binding could have."""
         if self.tail is None:
             return self.pack(value, self.name)
         return self.fast_header(value) + self.tail.pack_elements(*self.tail_of(value))
 
-    def read(self, data: Any, offset: int) -> Any:
+    def read(self, data: object, offset: int) -> Any:
         return self.value_class.unpack(data, offset)
 
-    def unpack(self, data: Any, offset: int = 0, where: str = "") -> Any:
+    def unpack(self, data: object, offset: int = 0, where: str = "") -> Any:
         return self.read(data, offset)

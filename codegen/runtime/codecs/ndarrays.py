@@ -5,14 +5,23 @@ from __future__ import annotations
 import contextvars
 import functools
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from types import EllipsisType
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
 from ..foreign import describe_foreign
 
 NDArray: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
+DType: TypeAlias = "np.dtype[np.generic]"
 Shape: TypeAlias = tuple[int, ...]
+Bytes: TypeAlias = "bytes | bytearray | memoryview | NDArray"
+"""Contiguous memory, whatever the type of its items."""
+_AxisKey: TypeAlias = (
+    "SupportsIndex | slice | EllipsisType | NDArray | list[int] | None"
+)
+Key: TypeAlias = "_AxisKey | tuple[_AxisKey, ...]"
+"""What may stand between the brackets of `array[key]`."""
 
 # numpy 2 keeps its error state in a context variable. Entering a prepared context
 # costs a tenth of `with np.errstate`, which matters for small values.
@@ -24,7 +33,7 @@ overflow_raises = _OVERFLOW_RAISES.copy
 
 
 @functools.cache  # numpy takes longer to parse the name than to make the view
-def _void(size: int) -> np.dtype[Any]:
+def _void(size: int) -> DType:
     return np.dtype(f"V{size}")
 
 
@@ -41,7 +50,7 @@ def same_place(one: NDArray, other: NDArray) -> bool:
     )
 
 
-def addresses(memory: NDArray, key: Any, value_ndim: int = 0) -> Sequence[int]:
+def addresses(memory: NDArray, key: Key, value_ndim: int = 0) -> Sequence[int]:
     """Where each value in `memory[key]` starts, in rising order."""
     first, lead = memory.ctypes.data, memory.shape[: memory.ndim - value_ndim]
     if not lead:
@@ -70,7 +79,7 @@ def as_bytes(data: Any, offset: int, size: int, where: str) -> NDArray:
     return block[offset:]
 
 
-def declared_dtype(data: Any) -> np.dtype[Any] | None:
+def declared_dtype(data: Any) -> DType | None:
     """The type of the numbers or records in a buffer; None if it is mere bytes."""
     if not isinstance(data, np.ndarray | np.generic):
         try:
@@ -85,7 +94,7 @@ def declared_dtype(data: Any) -> np.dtype[Any] | None:
             return None  # or a C struct, which Python 3.11 calls "B" if it is packed
         else:
             data = np.asarray(view)
-    dtype: np.dtype[Any] = data.dtype
+    dtype: DType = data.dtype
     is_bytes = dtype == np.uint8 or (dtype.kind in "SV" and not dtype.names)
     return None if is_bytes else dtype
 

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .base import Codec
+from .base import Codec, CType
 from .composites import VectorCodec
 from .convert import as_array, faithful, plain_lists
-from .ndarrays import NDArray
+from .ndarrays import Bytes, DType, NDArray
 from .scalars import ScalarCodec, f32, u8
 
-_PYTHON_NUMBERS = {bool, int, float}
+_PYTHON_NUMBERS: set[type] = {bool, int, float}
 
 
 class NormalizedCodec(Codec):
@@ -26,7 +27,7 @@ class NormalizedCodec(Codec):
 
     size: int
     leaf: ScalarCodec
-    direct_dtypes = frozenset[np.dtype[Any]]()
+    direct_dtypes: frozenset[DType] = frozenset()
 
     def __init__(
         self, format: str, scalar: ScalarCodec, stored: int, count: int
@@ -44,14 +45,14 @@ class NormalizedCodec(Codec):
         return f"{self.name}/{self.count}"
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> DType:
         return self._stored.dtype
 
     @property
-    def ctype(self) -> Any:
+    def ctype(self) -> CType:
         return self._stored.ctype
 
-    def zero(self) -> Any:
+    def zero(self) -> float | tuple[float, ...]:
         return (0.0,) * self.count if self.shape else 0.0
 
     def logical(self, memory: NDArray) -> NDArray:
@@ -62,9 +63,10 @@ class NormalizedCodec(Codec):
     def clear_padding(self, memory: NDArray) -> None:
         memory[..., self.count :] = 0
 
-    def gather(self, value: Any, where: str) -> NDArray:
-        is_list = type(value) is tuple or type(value) is list
-        numbers = plain_lists(value, _PYTHON_NUMBERS) if is_list else None
+    def gather(self, value: object, where: str) -> NDArray:
+        numbers: object = None
+        if type(value) is tuple or type(value) is list:
+            numbers = plain_lists(value, _PYTHON_NUMBERS)
         if numbers is None:
             numbers = faithful(value, where, bytes_fit=self.leaf is u8)
             # numpy would give all parts one dtype, and with it one meaning.
@@ -72,7 +74,7 @@ class NormalizedCodec(Codec):
                 numbers = self._unscaled(numbers, where)
         return f32.gather(numbers, where)
 
-    def _unscaled(self, part: Any, where: str) -> Any:
+    def _unscaled(self, part: object, where: str) -> object:
         """`part`, with the shader's values in place of any scaled integers."""
         if isinstance(part, list | tuple):
             return [self._unscaled(each, where) for each in part]
@@ -101,12 +103,12 @@ class NormalizedCodec(Codec):
         floats.flags.writeable = False
         return f32.wrap(floats)
 
-    def read(self, data: Any, offset: int) -> Any:
+    def read(self, data: Bytes, offset: int) -> float | tuple[float, ...]:
         value = self.view(np.ndarray((), self.dtype, data, offset))
         return tuple(value.tolist()) if self.shape else value
 
 
-def _is_one_dtype(parts: Any) -> bool:
+def _is_one_dtype(parts: Sequence[Any]) -> bool:
     """Whether all the numbers in these nested lists are of one type."""
     while (classes := set(map(type, parts))) and classes <= {list, tuple}:
         parts = list(itertools.chain.from_iterable(parts))

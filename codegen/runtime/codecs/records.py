@@ -23,7 +23,7 @@ def is_table(value: object) -> bool:
     return hasattr(type(value), "columns") and not isinstance(value, StructData)
 
 
-def gather(layout: StructCodec, value: Any, where: str) -> NDArray:
+def gather(layout: StructCodec, value: object, where: str) -> NDArray:
     """The result may share memory with `value`."""
     if layout.accepts(value):
         if isinstance(value, View):
@@ -44,15 +44,17 @@ def gather(layout: StructCodec, value: Any, where: str) -> NDArray:
 
 
 def from_columns(
-    layout: StructCodec, columns: Mapping[str, Any], where: str
+    layout: StructCodec, columns: Mapping[str, object], where: str
 ) -> NDArray:
     """`columns` has a column, or one value for all items, by attribute."""
     given, count, members = [], None, layout.by_attribute
-    for attribute, column in columns.items():
+    for attribute, value in columns.items():
         member = members.get(attribute) or layout.member(attribute)
         codec, at = member.type, f"{where}.{attribute}"
-        if type(column) is not np.ndarray or column.dtype not in codec.direct_dtypes:
-            column = codec.gather(column, at)
+        if type(value) is np.ndarray and value.dtype in codec.direct_dtypes:
+            column = value
+        else:
+            column = codec.gather(value, at)
         shape = column.shape
         if shape == (0,):
             column = column.reshape(shape := (0, *codec.shape))
@@ -75,7 +77,7 @@ def from_columns(
     return records
 
 
-def _from_items(layout: StructCodec, items: Sequence[Any], where: str) -> NDArray:
+def _from_items(layout: StructCodec, items: Sequence[object], where: str) -> NDArray:
     if set(map(type, items)) <= {layout.value_class}:
         return _from_values(layout, items, where)
     parts = [gather(layout, item, f"{where}[{i}]") for i, item in enumerate(items)]

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .base import LeafCodec
+from .base import CType, LeafCodec
 from .convert import as_array, faithful, require_complete
-from .ndarrays import NDArray, overflow_raises
+from .ndarrays import DType, NDArray, overflow_raises
 
 
 class ScalarCodec(LeafCodec):
@@ -32,7 +32,7 @@ class ScalarCodec(LeafCodec):
         return self._dtype.str
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> DType:
         return self._dtype
 
     @property
@@ -40,10 +40,11 @@ class ScalarCodec(LeafCodec):
         return self.size
 
     @property
-    def ctype(self) -> Any:
+    def ctype(self) -> CType:
         if self.code == "e":  # ctypes has no half float, so the field holds its bits
             return ctypes.c_uint16
-        return np.ctypeslib.as_ctypes_type(self._dtype)
+        ctype: CType = np.ctypeslib.as_ctypes_type(self._dtype)
+        return ctype
 
     @cached_property
     def integer_range(self) -> tuple[int, int]:
@@ -51,13 +52,13 @@ class ScalarCodec(LeafCodec):
         return (0, span - 1) if self.code.isupper() else (-span // 2, span // 2 - 1)
 
     @cached_property
-    def _taken_as_is(self) -> set[np.dtype[Any]]:
+    def _taken_as_is(self) -> set[DType]:
         return {dtype for dtype in BY_DTYPE if self.is_float or dtype.kind != "f"}
 
-    def zero(self) -> Any:
+    def zero(self) -> float:
         return 0.0 if self.is_float else 0
 
-    def gather_leaves(self, value: Any, where: str) -> NDArray:
+    def gather_leaves(self, value: object, where: str) -> NDArray:
         if type(value) is np.ndarray and value.dtype in self._taken_as_is:
             return value
         if type(value) is float and self.is_float:
@@ -99,7 +100,7 @@ class ScalarCodec(LeafCodec):
         return number
 
     @cached_property
-    def direct_dtypes(self) -> frozenset[np.dtype[Any]]:
+    def direct_dtypes(self) -> frozenset[DType]:
         if self.is_float:  # a long integer must round as Python's does, by way of f64
             return frozenset(d for d in BY_DTYPE if d.kind == "f" or d.itemsize < 8)
         return frozenset(d for d in BY_DTYPE if np.can_cast(d, self._dtype))

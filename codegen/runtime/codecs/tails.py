@@ -10,7 +10,7 @@ import numpy as np
 
 from .base import Codec
 from .bulk import fill
-from .ndarrays import NDArray, opaque, round_up
+from .ndarrays import Bytes, NDArray, opaque, round_up
 
 
 class RuntimeArrayCodec(Codec):
@@ -24,10 +24,10 @@ class RuntimeArrayCodec(Codec):
     def signature(self) -> str:
         return f"array<{self.element.signature}>"
 
-    def zero(self) -> Any:
+    def zero(self) -> object:
         return self.leaf.wrap(np.zeros((0, *self.element.shape), self.leaf.dtype))
 
-    def gather(self, value: Any, where: str) -> NDArray:
+    def gather(self, value: object, where: str) -> NDArray:
         """Any number of elements."""
         column, shape = self.element.gather(value, where), self.element.shape
         if column.shape == (0,):
@@ -39,7 +39,7 @@ class RuntimeArrayCodec(Codec):
             )
         return column
 
-    def over(self, data: Any, count: int) -> NDArray:
+    def over(self, data: Bytes, count: int) -> NDArray:
         """The memory of the first `count` elements in `data`."""
         return np.ndarray((count,), self.element.dtype, data, 0, (self.stride,))
 
@@ -63,7 +63,7 @@ class RuntimeArrayCodec(Codec):
             fill(count, [(self.element, self.over(data, count), column, where)])
         return data
 
-    def pack_elements(self, value: Any, where: str) -> bytes:
+    def pack_elements(self, value: object, where: str) -> bytes:
         """Whole strides with zero padding, whatever their number."""
         column = self.gather(value, where)
         data = self.encode(column, where)
@@ -72,16 +72,16 @@ class RuntimeArrayCodec(Codec):
             self.element.clear_padding(self.over(data, len(column)))
         return data.tobytes()
 
-    def pack(self, value: Any, where: str) -> bytes:
+    def pack(self, value: object, where: str) -> bytes:
         data = self.pack_elements(value, where)
         count = len(data) // self.stride
         return data.ljust(self.binding_size(count, where), b"\0")
 
-    def unpack(self, data: Any, offset: int = 0, where: str = "") -> Any:
+    def unpack(self, data: object, offset: int = 0, where: str = "") -> Any:
         block = self.bytes_of(data, offset, self.stride, where or self.name)
         return self.read(block, 0)
 
-    def read(self, data: Any, offset: int) -> Any:
+    def read(self, data: Bytes, offset: int) -> Any:
         block = np.frombuffer(data, np.uint8)[offset:]
         elements = self.over(block, len(block) // self.stride)
         return self.leaf.detach(self.element.logical(elements))

@@ -7,12 +7,11 @@ read. Only the user knows whether the old or the new items are meant, so that ra
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from .ndarrays import NDArray
+from .ndarrays import Key, NDArray
 
 _NONE = np.zeros(0, np.int64)
 
@@ -62,7 +61,7 @@ class Stamps:
             self._stamps[before : before + count] = old
             self._start -= before * self._unit
 
-    def replace(self, memory: NDArray, key: Any) -> None:
+    def replace(self, memory: NDArray, key: Key) -> None:
         self.clock += 1
         parts = key if isinstance(key, tuple) else (key,)
         self._cells(memory)[(*parts, slice(None))] = self.clock

@@ -6,17 +6,22 @@ import sys
 import warnings
 from collections.abc import Callable, Sequence
 from types import MemberDescriptorType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
 from ..codecs.layout import StructLayout
+from ..codecs.members import Value
 from ..codecs.normalized import NormalizedCodec
 from ..packages import package_of
 from . import lookup
 
+_T = TypeVar("_T")
+_State: TypeAlias = tuple[dict[str, object] | None, dict[str, object]]
+"""A value's attributes: those in its `__dict__`, and those in its slots."""
 
-def find_class(module: str, name: str) -> Any:
+
+def find_class(module: str, name: str) -> type:
     package = package_of(module)
     found = lookup.anywhere(package, module, name)
     is_array = not found and name.rstrip("_").endswith("Array")
@@ -38,7 +43,7 @@ def _old_module(layout: StructLayout) -> str:
     return f"{package}.{getattr(sys.modules[module], '__format1__', last)}"
 
 
-def _undecided(module: str, name: str, found: Sequence[StructLayout]) -> Any:
+def _undecided(module: str, name: str, found: Sequence[StructLayout]) -> type:
     """A class that stands for several structs of a name, until the data tells which."""
 
     def doubt(candidates: Sequence[StructLayout]) -> str:
@@ -57,18 +62,18 @@ def _undecided(module: str, name: str, found: Sequence[StructLayout]) -> Any:
             refuse(candidates)
         return candidates[0].value_class
 
-    def from_items(records: Any) -> Any:
+    def from_items(records: object) -> object:
         if not isinstance(records, np.ndarray):
             refuse()
         candidates = lookup.best(
             found,
             lambda each: each.dtype == records.dtype,
-            lambda each: _succeeds(each.value_class.from_items, records),
+            lambda each: _takes_items(each, records),
         )
         return only(candidates).from_items(records)
 
-    def set_state(value: Any, state: Any) -> None:
-        def filled(layout: StructLayout) -> Any:
+    def set_state(value: object, state: _State) -> None:
+        def filled(layout: StructLayout) -> Value:
             trial = layout.value_class()
             trial.__setstate__(state)
             layout.content(trial)
@@ -103,7 +108,7 @@ def _undecided(module: str, name: str, found: Sequence[StructLayout]) -> Any:
             refuse()
 
     twins: dict[type, type] = {}
-    first = found[0].value_class
+    first: type = found[0].value_class
     body = {
         "__module__": module,
         "__slots__": tuple({a: None for each in found for a in each.by_attribute}),
@@ -112,10 +117,16 @@ def _undecided(module: str, name: str, found: Sequence[StructLayout]) -> Any:
         "from_items": staticmethod(from_items),
         **dict.fromkeys(("layout", "dtype", "pack", "unpack"), Unknown()),
     }
-    return type(first)(name, first.__bases__[:1], body)
+    metaclass: type[type] = type(first)
+    return metaclass(name, first.__bases__[:1], body)
 
 
-def _likeness(value: Any) -> int:
+def _takes_items(layout: StructLayout, records: object) -> bool:
+    cls: Any = layout.value_class  # only a struct of fixed size has `from_items`
+    return _succeeds(cls.from_items, records)
+
+
+def _likeness(value: Value) -> int:
     """How many members have numbers of their own sort, and of their own dtype."""
     score = 0
     for member in value.layout.members:
@@ -128,7 +139,7 @@ def _likeness(value: Any) -> int:
     return score
 
 
-def _twin(plain: Any, base: Any) -> Any:
+def _twin(plain: type, base: type) -> type:
     """`plain` on the slots of `base`. Its copies and pickles are of `plain` itself."""
     body = {
         name: part
@@ -147,7 +158,7 @@ def _twin(plain: Any, base: Any) -> Any:
     return type(plain)(plain.__name__, (base,), body)
 
 
-def _succeeds(function: Callable[[Any], object], argument: Any) -> bool:
+def _succeeds(function: Callable[[_T], object], argument: _T) -> bool:
     try:
         function(argument)
     except (TypeError, ValueError, AttributeError):

@@ -10,11 +10,11 @@ from typing import Any, NoReturn, TypeVar, dataclass_transform
 
 import numpy as np
 
-from ..codecs.base import Codec
+from ..codecs.base import Codec, Packer
 from ..codecs.composites import FixedArrayCodec, MatrixCodec, VectorCodec
 from ..codecs.elements import View
 from ..codecs.layout import StructLayout
-from ..codecs.members import MemberLayout
+from ..codecs.members import MemberLayout, Value
 from ..codecs.normalized import NormalizedCodec
 from ..codecs.scalars import ScalarCodec
 from ..codecs.tails import RuntimeArrayCodec
@@ -57,7 +57,7 @@ def member(
     metadata = {"wgsl": MemberLayout(name, "", codec, 0, align, location, format)}
     if isinstance(codec, ScalarCodec | VectorCodec | NormalizedCodec):
         return dataclasses.field(default=codec.zero(), metadata=metadata)
-    zero: Callable[[], Any] = codec.zero
+    zero: Callable[[], object] = codec.zero
     if isinstance(codec, StructLayout):
         zero = codec.value_class
     elif isinstance(codec, MatrixCodec | FixedArrayCodec) and isinstance(
@@ -108,7 +108,7 @@ def require_stamp(module: ModuleType, stamp: str) -> None:
         )
 
 
-def _placed(field: dataclasses.Field[Any], dtype: Any) -> MemberLayout:
+def _placed(field: dataclasses.Field[object], dtype: Any) -> MemberLayout:
     name, _, codec, _, *rest = field.metadata["wgsl"]
     name = name or field.name
     # A runtime-sized array starts where the dtype ends.
@@ -116,7 +116,7 @@ def _placed(field: dataclasses.Field[Any], dtype: Any) -> MemberLayout:
     return MemberLayout(name, field.name, codec, offset, *rest)
 
 
-def _pack(layout: StructLayout) -> Any:
+def _pack(layout: StructLayout) -> Callable[[StructValue], bytes]:
     tail = layout.tail
     if tail is None:
         return layout.fast_header
@@ -135,19 +135,19 @@ def _pack(layout: StructLayout) -> Any:
 class DeclaredLayout(StructLayout):
     """Builds on first use what most programs never need of most structs."""
 
-    describe: Callable[[], Any]
+    describe: Callable[[], object]
     """Gives `stored`. Pickles build structs, so the package sets this from above."""
 
     @functools.cached_property
-    def fast_header(self) -> Any:  # type: ignore[override]
+    def fast_header(self) -> Packer:
         return packing.pack_header(self)
 
     @functools.cached_property
-    def stored(self) -> Any:
+    def stored(self) -> object:
         return self.describe()
 
     @functools.cached_property
-    def element_class(self) -> Any:
+    def element_class(self) -> type[View]:
         """The class of `array[i]`: the dataclass, with members that write through."""
         return self._variant(
             (View,),
@@ -158,7 +158,7 @@ class DeclaredLayout(StructLayout):
         )
 
     @functools.cached_property
-    def frozen_class(self) -> Any:
+    def frozen_class(self) -> type[Value]:
         """The class of a constant."""
 
         def refuse(_: object, name: str, *value: object) -> NoReturn:
@@ -172,10 +172,11 @@ class DeclaredLayout(StructLayout):
         )
 
     def _variant(
-        self, bases: tuple[type, ...], members: dict[str, Any], **body: Any
-    ) -> Any:
+        self, bases: tuple[type, ...], members: dict[str, object], **body: object
+    ) -> type:
         """A subclass whose copies are plain values."""
-        plain = self.value_class
+        plain: type = self.value_class
         body["__module__"], body["_plain_class"] = plain.__module__, plain
         body["__new__"] = lambda _, /, **given: plain(**given)
-        return type(plain)(plain.__name__, (plain, *bases), members | body)
+        metaclass: type[type] = type(plain)
+        return metaclass(plain.__name__, (plain, *bases), members | body)
