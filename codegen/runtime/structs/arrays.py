@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copyreg
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -24,12 +24,12 @@ from ..codecs.composites import FixedArrayCodec, VectorCodec
 from ..codecs.elements import View, elements_of, require_current
 from ..codecs.layout import StructLayout
 from ..codecs.members import MemberLayout, StructData
-from ..codecs.ndarrays import NDArray, opaque, require_writable, same_place
+from ..codecs.ndarrays import Key, NDArray, opaque, require_writable, same_place
 from ..codecs.scalars import ScalarCodec
 from ..foreign import refuse_foreign
 from .annotations import ItemsLike, NumbersLike, Real, Uncached
 from .lasting import Lasting, LastingClass, fix_attributes
-from .values import reduce_class
+from .values import StructValue, reduce_class
 
 _Item = TypeVar("_Item")
 _View = TypeVar("_View")
@@ -62,7 +62,7 @@ def _assign(
     owner: View,
     codec: Codec,
     memory: NDArray,
-    key: Any,
+    key: Key,
     value: object,
     column: NDArray,
     where: str,
@@ -136,9 +136,9 @@ class Column(Field, Generic[_Number]):
     if TYPE_CHECKING:
 
         def __get__(
-            self, owner: Any, _: object = None
+            self, owner: object, _: object = None
         ) -> np.ndarray[Any, np.dtype[_Number]]: ...
-        def __set__(self, owner: Any, value: Real | NumbersLike) -> None: ...
+        def __set__(self, owner: object, value: Real | NumbersLike) -> None: ...
 
 
 class Nested(Field, Uncached, Generic[_View, _Item]):
@@ -147,15 +147,19 @@ class Nested(Field, Uncached, Generic[_View, _Item]):
     __slots__ = ()
     if TYPE_CHECKING:
 
-        def __get__(self, owner: Any, _: object = None) -> _View: ...
-        def __set__(self, owner: Any, value: _Item | ItemsLike[_Item]) -> None: ...
+        def __get__(self, owner: object, _: object = None) -> _View: ...
+        def __set__(self, owner: object, value: _Item | ItemsLike[_Item]) -> None: ...
 
 
 class _Slotted(LastingClass):
     """Gives subclasses no `__dict__`, so that setting a misspelt member raises."""
 
     def __new__(
-        cls, name: str, bases: tuple[type, ...], body: dict[str, Any], **keywords: Any
+        cls,
+        name: str,
+        bases: tuple[type, ...],
+        body: dict[str, object],
+        **keywords: object,
     ) -> _Slotted:
         return super().__new__(cls, name, bases, {"__slots__": (), **body}, **keywords)
 
@@ -173,7 +177,7 @@ class TypedArray(
     __slots__ = ("__weakref__", "_elements", "_peers", "_raw", "_taken")
     layout: ClassVar[StructLayout]
 
-    def __init_subclass__(cls, item: Any = None) -> None:
+    def __init_subclass__(cls, item: type[StructValue] | None = None) -> None:
         super().__init_subclass__()
         if item is None:
             return
@@ -246,7 +250,7 @@ class TypedArray(
         picked.flags.writeable = False
         return layout.wrap(picked)
 
-    def _pick(self, key: Any) -> NDArray:
+    def _pick(self, key: Key | str) -> NDArray:
         if isinstance(key, str):
             raise TypeError(f"{self.layout.name}: members are attributes: .{key}")
         parts = key if isinstance(key, tuple) else (key,)
@@ -319,10 +323,15 @@ class TypedArray(
         _store_through(target, write)
         return target if name == "out" else None
 
-    def _call(self, function: Any, args: Any, keywords: Mapping[str, Any]) -> Any:
+    def _call(
+        self,
+        function: Callable[..., Any],
+        args: Sequence[Any],
+        keywords: Mapping[str, Any],
+    ) -> Any:
         keywords = {name: self._unwrap(value) for name, value in keywords.items()}
         if function is not np.concatenate:
-            return function(*self._unwrap(args), **keywords)
+            return function(*map(self._unwrap, args), **keywords)
         layout = self.layout
         keywords |= zip(("axis", "out"), args[1:], strict=False)
         if keywords.get("out") is not None:
@@ -332,7 +341,7 @@ class TypedArray(
         layout.clear_padding(joined)
         return joined
 
-    def _unwrap(self, value: Any) -> Any:
+    def _unwrap(self, value: object) -> object:
         """Structs as records of this layout: numpy would match others by position."""
         if isinstance(value, list | tuple):
             return type(value)(map(self._unwrap, value))

@@ -11,10 +11,12 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
+from collections.abc import Mapping
+from types import FunctionType
 from typing import Any
 
 from .compiled import Function, OnFirstUse
-from .values import own_copy
+from .values import StructValue, own_copy
 
 _UNSET = object()
 _REPLACING = object()
@@ -29,10 +31,11 @@ class _Fields:
     """Shows the `InitVar` to `replace`, unless a user's subclass would meet it."""
 
     def __init__(self, cls: Any) -> None:
-        self._cls, self._plain = cls, cls.__dataclass_fields__
-        self._marked = self._plain | _Marked.__dataclass_fields__
+        self._cls = cls
+        self._plain: dict[str, object] = cls.__dataclass_fields__
+        self._marked = {**self._plain, **_Marked.__dataclass_fields__}
 
-    def __get__(self, instance: object, owner: Any) -> Any:
+    def __get__(self, instance: object, owner: type[object]) -> Mapping[str, object]:
         if instance is not None and owner.__init__ is self._cls.__init__:
             return self._marked
         return self._plain
@@ -43,14 +46,14 @@ def install(cls: Any, base: type) -> None:
     OnFirstUse(base, "__init__", lambda: _compile(cls))
 
 
-def _finish(value: Any, first_argument: object) -> None:
+def _finish(value: StructValue, first_argument: object) -> None:
     if first_argument is not _REPLACING:
         raise TypeError(f"{value.layout.name} takes its members by keyword only")
     for name in value.layout.by_attribute:
         setattr(value, name, own_copy(getattr(value, name), {}))
 
 
-def _compile(cls: Any) -> Any:
+def _compile(cls: type) -> FunctionType:
     code = Function(__unset=_UNSET, __finish=_finish)
     # Python fills in positional defaults faster than those of keyword-only parameters.
     # A positional argument lands in `__replacing__`, and is refused.
@@ -76,5 +79,5 @@ def _compile(cls: Any) -> Any:
         "    __finish(__self, __replacing__)",
     ]
     function = code.compile(cls.__name__, "__init__", ", ".join(parameters))
-    function.__signature__ = inspect.Signature(shown)
+    vars(function)["__signature__"] = inspect.Signature(shown)
     return function

@@ -33,7 +33,7 @@ def freeze(value: _T) -> _T:
     return result
 
 
-def constant(values: Any, dtype: str) -> np.ndarray[Any, Any]:
+def constant(values: object, dtype: str) -> np.ndarray[Any, Any]:
     """A matrix or array constant of the shader."""
     return _read_only(np.array(values, dtype))
 

@@ -14,16 +14,15 @@ import math
 import operator
 import struct
 from collections import defaultdict
-from collections.abc import Callable
-from typing import Any
+from types import FunctionType
 
 import numpy as np
 
-from ..codecs.base import Codec
+from ..codecs.base import Codec, Packer
 from ..codecs.composites import FixedArrayCodec, MatrixCodec, VectorCodec
 from ..codecs.convert import faithful
 from ..codecs.layout import StructLayout
-from ..codecs.ndarrays import overflow_raises
+from ..codecs.ndarrays import DType, overflow_raises
 from ..codecs.scalars import ScalarCodec
 from .compiled import Function
 
@@ -31,15 +30,15 @@ _MAX_SCRATCH = 1 << 16  # bytes that a member may keep between calls
 _MAX_TERMS = 64  # of one expression; Python's compiler recurses over them
 
 
-def _components(value: Any, where: str) -> Any:
+def _components(value: object, where: str) -> object:
     """A vector's numbers, or else None, which sends the caller to the codec."""
     array = np.asarray(faithful(value, where))
     return array.tolist() if array.dtype.kind in "iuf" else None
 
 
-def _new_scratch(codecs: list[Codec]) -> list[Any]:
+def _new_scratch(codecs: list[Codec]) -> list[object]:
     """A way to run casts; and for each codec, zeroed bytes and their logical view."""
-    parts: list[Any] = [overflow_raises().run]
+    parts: list[object] = [overflow_raises().run]
     for codec in codecs:
         data = bytearray(codec.size or 0)
         parts += data, np.ndarray(codec.shape, codec.leaf.dtype, data, 0, codec.strides)
@@ -66,7 +65,7 @@ class _Packer(Function):
         self._format = "<"
         self._arguments: list[str] = []
         self._reading: list[str] = []
-        self._numbers: dict[np.dtype[Any], list[str]] = defaultdict(list)
+        self._numbers: dict[DType, list[str]] = defaultdict(list)
         self._scratch: dict[str, Codec] = {}
 
     def add(self, name: str, value: str, codec: Codec, where: str, gap: int) -> None:
@@ -198,7 +197,7 @@ class _Packer(Function):
         ]
 
 
-def pack_header(layout: StructLayout) -> Callable[[Any], bytes]:
+def pack_header(layout: StructLayout) -> Packer:
     """A struct's members of fixed size."""
     code = _Packer()
     for (_, name, codec, *_), gap in layout.gaps():
@@ -206,11 +205,10 @@ def pack_header(layout: StructLayout) -> Callable[[Any], bytes]:
     # Nothing is packed twice, or a refusal would take twice as long at each depth.
     packed = ", ".join(f"{name!r}: packed_{name}" for name in code.packed)
     code.finish(f"{code.refer('pack_header', layout.pack_header)}(self, {{{packed}}})")
-    function: Callable[[Any], bytes] = code.compile(layout.name, "pack", "self")
-    return function
+    return code.compile(layout.name, "pack", "self")
 
 
-def packer(codec: Codec, where: str) -> Callable[[Any], bytes]:
+def packer(codec: Codec, where: str) -> Packer:
     """`codec.pack(value, where)`, compiled for a type of fixed size."""
     if where not in codec.packers:
         code = _Packer()
@@ -226,7 +224,7 @@ def packer(codec: Codec, where: str) -> Callable[[Any], bytes]:
     return codec.packers[where]
 
 
-def unpack(layout: StructLayout) -> Any:
+def unpack(layout: StructLayout) -> FunctionType:
     code = Function(new=object.__new__, layout=layout, TooShort=struct.error)
     formats, numbers, assignments = "<", [], []
     gaps = {member.attribute: gap for member, gap in layout.gaps()}

@@ -5,12 +5,13 @@ from __future__ import annotations
 import copy
 import copyreg
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
 from ..codecs import records
+from ..codecs.base import CType
 from ..codecs.elements import View, elements_of
 from ..codecs.layout import StructLayout
 from ..codecs.members import StructData
@@ -26,7 +27,7 @@ _NUMBERS = frozenset([int, float])
 class _CType:
     """A class attribute that the layout builds on first use."""
 
-    def __get__(self, _: object, owner: Any) -> Any:
+    def __get__(self, _: object, owner: type[StructData]) -> CType:
         return owner.layout.ctype
 
 
@@ -36,7 +37,9 @@ class _StructClass(LastingClass):
         return str(cls.layout._repr_html_())
 
 
-def reduce_class(cls: type) -> Any:
+def reduce_class(
+    cls: type,
+) -> str | tuple[Callable[..., Any], tuple[object, str]]:
     """Pickle finds a generated class as it finds that of a value; others by name."""
     layout = vars(cls).get("layout")
     if isinstance(layout, StructLayout):
@@ -58,7 +61,7 @@ class StructValue(StructData, Lasting, metaclass=_StructClass):
     """Size, alignment and offsets. Print it for a table."""
     dtype: ClassVar[np.dtype[Any]]
     """The numpy dtype: WGSL names, and each gap a named void field."""
-    _plain_class: ClassVar[Any] = None
+    _plain_class: ClassVar[type[Self] | None] = None
     """For an element or a constant, the class of its copies."""
 
     if TYPE_CHECKING:
@@ -132,7 +135,7 @@ class StructValue(StructData, Lasting, metaclass=_StructClass):
             setattr(self, name, value)
 
 
-def own_copy(part: Any, memo: dict[int, Any]) -> Any:
+def own_copy(part: Any, memo: dict[int, object]) -> object:
     """`copy.deepcopy`, but quick for the numbers and vectors that most members are."""
     cls = type(part)
     if cls in _NUMBERS or (cls is tuple and _NUMBERS.issuperset(map(type, part))):
