@@ -5,13 +5,15 @@ These tuples are stored in users' files. Any change to them is a new pickle form
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
 from ..codecs.base import Codec
 from ..codecs.composites import FixedArrayCodec, MatrixCodec, VectorCodec
 from ..codecs.layout import StructLayout
+from ..codecs.ndarrays import DType
 from ..codecs.normalized import NormalizedCodec
 from ..codecs.scalars import BY_DTYPE
 from ..codecs.tails import RuntimeArrayCodec
@@ -19,15 +21,29 @@ from ..structs import declare
 from ..structs.arrays import Field, TypedArray
 from ..structs.values import SizedStruct, StructValue
 
-Description: TypeAlias = tuple[Any, ...]
+_T = TypeVar("_T")
+
+_Type: TypeAlias = (
+    tuple[Literal["struct"], int]
+    | tuple[Literal["array"], "_Type", int, int]
+    | tuple[Literal["matrix"], str, int, int, int]
+    | tuple[Literal["normalized"], str, str, int, int]
+    | tuple[Literal["vector"], str, int]
+    | tuple[Literal["scalar"], str]
+)
+_Member: TypeAlias = tuple[str, str, _Type, int, int, int | None, str | None]
+"""The fields of a `MemberLayout`, in its order."""
+_Struct: TypeAlias = tuple[str, int, int, int, tuple[_Member, ...]]
+"""Its name, alignment, header size, minimum size and members."""
+Description: TypeAlias = tuple[_Struct, ...]
 """One entry for each struct, after those that it holds."""
 
 
 def describe_struct(outermost: StructLayout) -> Description:
-    entries: list[Any] = []
+    entries: list[_Struct] = []
     indices: dict[StructLayout, int] = {}
 
-    def describe(codec: Codec) -> tuple[Any, ...]:
+    def describe(codec: Codec) -> _Type:
         if isinstance(codec, StructLayout):
             if codec not in indices:
                 members = tuple(
@@ -67,12 +83,13 @@ def rebuild(description: Description, module: str) -> StructLayout:
     """The struct as it was, with classes that claim to be of `module`."""
     layouts: list[StructLayout] = []
     for name, align, header_size, min_size, members in description:
-        body: dict[str, Any] = {"__module__": module, "__annotations__": {}}
-        fields: list[tuple[str, Any]] = []
+        annotations: dict[str, object] = {}
+        body: dict[str, object] = {"__module__": module, "__annotations__": annotations}
+        fields: list[tuple[str, DType | str]] = []
         end = 0
         for wgsl, attribute, type_, offset, its_align, location, format in members:
             codec = _codec(type_, layouts)
-            body["__annotations__"][attribute] = Any
+            annotations[attribute] = Any
             body[attribute] = declare.member(
                 codec, format, align=its_align, location=location, name=wgsl
             )
@@ -81,7 +98,7 @@ def rebuild(description: Description, module: str) -> StructLayout:
                 end = offset + codec.size
         body["dtype"] = np.dtype([*fields, *_gap(end, header_size)])
         is_sized = codec.size is not None
-        cls: Any = _subclass(SizedStruct if is_sized else StructValue, name, body)
+        cls = _subclass(SizedStruct if is_sized else StructValue, name, body)
         cls = declare.struct(align=align, min_size=min_size, name=name)(cls)
         if is_sized:
             columns = {attribute: Field() for attribute in cls.layout.by_attribute}
@@ -92,8 +109,11 @@ def rebuild(description: Description, module: str) -> StructLayout:
     return layouts[-1]
 
 
-def _subclass(base: Any, name: str, body: dict[str, Any], **keywords: Any) -> Any:
-    return type(base)(name, (base,), body, **keywords)
+def _subclass(
+    base: type[_T], name: str, body: dict[str, object], **keywords: object
+) -> type[_T]:
+    metaclass: Callable[..., type[_T]] = type(base)
+    return metaclass(name, (base,), body, **keywords)
 
 
 def _gap(start: int, end: int) -> list[tuple[str, str]]:
@@ -101,7 +121,7 @@ def _gap(start: int, end: int) -> list[tuple[str, str]]:
     return [(f"__pad{start}", f"V{end - start}")] if end > start else []
 
 
-def _codec(described: tuple[Any, ...], layouts: list[StructLayout]) -> Codec:
+def _codec(described: _Type, layouts: list[StructLayout]) -> Codec:
     match described:
         case ("struct", int(index)):
             return layouts[index]

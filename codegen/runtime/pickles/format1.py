@@ -10,7 +10,6 @@ import re
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
 
 
 def stand_in_for_old_modules(shared: str = "") -> None:
@@ -39,7 +38,7 @@ class _StandIns:
         vars(module)["__getattr__"] = lambda name: _find_class(module.__name__, name)
 
 
-def _find_class(module: str, name: str) -> Any:
+def _find_class(module: str, name: str) -> type:
     if name.startswith("__"):
         raise AttributeError(name)
     from .old_classes import find_class  # only an old pickle should pay for this

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from ..codecs.base import Codec
 from ..codecs.composites import FixedArrayCodec, MatrixCodec
 from ..codecs.layout import StructLayout
 from ..codecs.members import MemberLayout
-from ..codecs.ndarrays import NDArray
+from ..codecs.ndarrays import Key, NDArray
 from ..codecs.normalized import NormalizedCodec
 from ..codecs.tails import RuntimeArrayCodec
 
@@ -105,7 +105,7 @@ def _move(old: _Part, new: _Part, where: str) -> bool:
         )
     if _indexing(was) != _indexing(now) or any(np.greater(was.shape, now.shape)):
         return False
-    region: Any = (..., *map(slice, was.shape))
+    region: Key = (..., *map(slice, was.shape))
     if isinstance(was.leaf, StructLayout) and isinstance(now.leaf, StructLayout):
         source = Data(was.leaf, old.memory, old.memory)
         _move_members(source, Data(now.leaf, new.memory[region], new.memory), where)

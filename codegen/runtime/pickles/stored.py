@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from ..codecs.elements import View
 from ..codecs.layout import StructLayout
+from ..codecs.members import Value
 from ..codecs.ndarrays import Shape
 from ..packages import package_of
 from ..structs.values import StructValue
@@ -49,13 +51,13 @@ class StoredType:
             )
         return cls(package, *fields)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """It names the package's own `_runtime`, which both forms of output have."""
         home = f"{self._package}._runtime" if self._package else "codegen.runtime"
         loader = importlib.import_module(home).unpickle_type
         return loader, (FORMAT, self._module, self._description)
 
-    def reduce_value(self, value: StructValue) -> tuple[Any, ...]:
+    def reduce_value(self, value: StructValue) -> tuple[object, ...]:
         """A user's subclass goes by name, with what it adds as Python objects."""
         layout = value.layout
         data = layout.content(value)
@@ -71,7 +73,12 @@ class StoredType:
         subclass = type(value) if _is_subclass(value) else None
         return self, (data, None, subclass), (in_dict, added)
 
-    def __call__(self, data: bytes, shape: Shape | None = None, cls: Any = None) -> Any:
+    def __call__(
+        self,
+        data: bytes,
+        shape: Shape | None = None,
+        cls: type[StructValue] | None = None,
+    ) -> object:
         """A typed array of `shape`, or else one value, which may be of a subclass."""
         layout: StructLayout = cls.layout if cls else self._layout
         is_unchanged = layout.stored._description == self._description
@@ -92,21 +99,23 @@ class StoredType:
             tail = np.frombuffer(data, np.uint8)[old.header_size :]
             new = migrate(Data(old, np.ndarray(1, old.dtype, data), tail), layout)
             data = new.records.tobytes() + new.tail.tobytes()
-        cls = cls or layout.value_class
+        value_class = cls or layout.value_class
         if layout.tail is None:
-            return cls.unpack(data)
+            return value_class.unpack(data)
         # The tail may be shorter than `unpack` allows.
-        value = cls.unpack(data[: layout.header_size].ljust(layout.min_size, b"\0"))
+        value = value_class.unpack(
+            data[: layout.header_size].ljust(layout.min_size, b"\0")
+        )
         items = layout.tail.read(data, layout.header_size)
         setattr(value, layout.members[-1].attribute, items)
         return value
 
     @property
-    def value_class(self) -> Any:
+    def value_class(self) -> type[Value]:
         return self._layout.value_class
 
     @property
-    def array_class(self) -> Any:
+    def array_class(self) -> type[View]:
         return self._layout.array_class
 
     @cached_property
