@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from ..commands.calls import TextureEntry
 from ..commands.ordering import CommandList
@@ -11,7 +11,7 @@ from ..device.native import Device, wgpu
 from ..device.resources import EVERYTHING, Mode, Use
 from ..textures.creation import blueprint
 from ..textures.formats import sample_types
-from ..textures.texture import Texture
+from ..textures.texture import Aspect, Texture
 from .variables import BindingLayout, Bound, GroupVariable
 
 if TYPE_CHECKING:
@@ -36,7 +36,10 @@ class _Handle(GroupVariable):
 
 
 class SamplerVariable(_Handle):
-    """`also_filters`: it must not filter in one entry point, but may in another."""
+    """A sampler variable.
+
+    With `also_filters`, it must not filter in one entry point, but may in another.
+    """
 
     def __init__(
         self,
@@ -52,7 +55,7 @@ class SamplerVariable(_Handle):
     def lenient_layout(self) -> BindingLayout:
         return {"sampler": {"type": "filtering"}} if self._also_filters else self.layout
 
-    def bind(self, commands: CommandList, value: Any) -> Bound:
+    def bind(self, commands: CommandList, value: object) -> Bound:
         if not isinstance(value, wgpu.GPUSampler):
             raise self._refuse(value, "a GPUSampler")
         self._require_accepted(commands, value, self.lenient_layout())
@@ -75,29 +78,38 @@ class _Image(_Handle):
     _dimension: str
     _levels = 0
     """How many mip levels it binds; 0 for all."""
-    _format = _sample_type = ""
+    _format = ""
+    _sample_type = ""
     _multisampled = False
 
-    def bind(self, commands: CommandList, value: Any) -> Bound:
+    def bind(self, commands: CommandList, value: object) -> Bound:
         mode = Mode.WRITE if self.writable else Mode.READ
         if isinstance(value, wgpu.GPUTexture | wgpu.GPUTextureView):
-            view, use = self._of_wgpu(commands, value, mode)
+            entry = self._of_wgpu(commands, value, mode)
         else:
             if not isinstance(value, Texture):
                 value = self._new(commands, value)
-            value._require_usable(commands, self.where)
-            self._require_fit(value)
-            view = value._view(
-                self._dimension, self._levels, **self._aspect(value.format)
-            )
-            use = value._use(mode, self.where, self._levels)
-        self._require_accepted(commands, view, self._least(commands.device, use))
-        return Bound(value, TextureEntry(use, view))
+            entry = self._of_ours(commands, value, mode)
+        layout = self._least(commands.device, entry.use)
+        self._require_accepted(commands, entry.view, layout)
+        return Bound(value, entry)
+
+    def _of_ours(
+        self, commands: CommandList, texture: Texture, mode: Mode
+    ) -> TextureEntry:
+        texture._require_usable(commands, self.where)
+        self._require_fit(texture)
+        aspect = self._aspect(texture.format)
+        view = texture._view(self._dimension, self._levels, **aspect)
+        return TextureEntry(texture._use(mode, self.where, self._levels), view)
 
     def _of_wgpu(
-        self, commands: CommandList, value: Any, mode: Mode
-    ) -> tuple[Any, Use]:
-        view = value
+        self,
+        commands: CommandList,
+        value: wgpu.GPUTexture | wgpu.GPUTextureView,
+        mode: Mode,
+    ) -> TextureEntry:
+        part = None
         if isinstance(value, wgpu.GPUTexture):
             with native.blaming(self.where):
                 view = value.create_view(
@@ -105,15 +117,19 @@ class _Image(_Handle):
                     mip_level_count=self._levels,
                     **self._aspect(value.format),
                 )
-        texture = view.texture
-        layers = 1 if texture.dimension == "3d" else texture.size[2]
-        # The user's view does not tell which part it has, so only wgpu can judge that.
-        part = value if value is view and layers * texture.mip_level_count > 1 else None
-        resource = commands.adopt(texture, self.where)
-        return view, Use(resource, 0, EVERYTHING, mode, self.where, part)
+        else:
+            view = value
+            texture = view.texture
+            layers = 1 if texture.dimension == "3d" else texture.size[2]
+            if layers * texture.mip_level_count > 1:
+                # The user's view hides which part it has, so only wgpu can judge that.
+                part = view
+        resource = commands.adopt(view.texture, self.where)
+        return TextureEntry(Use(resource, 0, EVERYTHING, mode, self.where, part), view)
 
     def _new(self, commands: CommandList, value: object) -> Texture:
-        dimension, where = self._dimension, self.where
+        dimension = self._dimension
+        where = self.where
         wanted = blueprint(value, self._format, dimension, self._sample_type, where)
         usage = native.TEXTURE_USAGE["STORAGE_BINDING"] if self._format else 0
         samples = 4 if self._multisampled else 1
@@ -133,24 +149,27 @@ class _Image(_Handle):
             wanted = f"the format {self._format}"
         elif self._sample_type not in ("", *sample_types(texture.format)):
             wanted = f"a format of {self._sample_type} texels"
-        elif self._multisampled != (texture.samples > 1):
-            wanted = (
-                "several samples" if self._multisampled else "one sample; resolve it"
-            )
+        elif self._multisampled and texture.samples == 1:
+            wanted = "several samples"
+        elif not self._multisampled and texture.samples > 1:
+            wanted = "one sample; resolve it"
         else:
             return
         raise TypeError(f"{self.where}: expected {wanted}, got {texture}")
 
-    def _aspect(self, format: str) -> dict[str, Any]:
+    def _aspect(self, format: str) -> Aspect:
         return {}
 
     def _least(self, device: Device, use: Use) -> BindingLayout:
-        """The layout entry that asks least of a texture, of those in use."""
+        """Of the layouts that entry points use, the one that asks least."""
         return self.layout
 
 
 class TextureVariable(_Image):
-    """`also_loaded`: one entry point samples it, but another only loads it."""
+    """A texture variable that is not a storage texture.
+
+    With `also_loaded`, one entry point samples it, but another only loads it.
+    """
 
     def __init__(
         self,
@@ -162,9 +181,11 @@ class TextureVariable(_Image):
         multisampled: bool = False,
         also_loaded: bool = False,
     ) -> None:
-        self._dimension, self._multisampled = dimension, multisampled
+        self._dimension = dimension
+        self._multisampled = multisampled
         self._sample_type = sample_type.removeprefix("unfilterable-")
-        self._is_filtered, self._also_loaded = sample_type == "float", also_loaded
+        self._is_filtered = sample_type == "float"
+        self._also_loaded = also_loaded
         entry = {
             "sample_type": sample_type,
             "view_dimension": dimension,
@@ -178,7 +199,7 @@ class TextureVariable(_Image):
             return self.layout
         return {"texture": {**self.layout["texture"], "sample_type": UNFILTERABLE}}
 
-    def _aspect(self, format: str) -> dict[str, Any]:
+    def _aspect(self, format: str) -> Aspect:
         if not format.endswith("-stencil8"):
             return {}
         if self._sample_type == "uint":
@@ -213,7 +234,9 @@ class StorageTextureVariable(_Image):
     def __init__(
         self, binding: int, dimension: str, format: str, access: str, stages: str
     ) -> None:
-        self._dimension, self._levels, self._format = dimension, 1, format
+        self._dimension = dimension
+        self._levels = 1
+        self._format = format
         self.writable = access != "read-only"
         entry = {"access": access, "format": format, "view_dimension": dimension}
         super().__init__(binding, stages, {"storage_texture": entry})

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import operator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...codecs.convert import as_array, faithful
 from ...codecs.ndarrays import NDArray, Shape, describe
+from ...structs.annotations import Integer
 from ..buffers.contents import Zeros
 from ..buffers.stored import BufferBase
 from ..device import native
-from ..device.native import Device
+from ..device.native import Device, wgpu
 from . import formats
 from .texels import block_of
 
@@ -19,12 +20,14 @@ RANKS = {"1d": 1, "2d": 2, "2d-array": 3, "cube": 3, "cube-array": 3, "3d": 3}
 
 
 class Blueprint(NamedTuple):
+    """What a new texture is made from."""
+
     format: str
     size: Shape
     """In one to three dimensions."""
     texels: NDArray | None = None
     shape: Shape | None = None
-    """That which `read` gives, if not the usual one."""
+    """The shape that `read` gives, if it is not the usual shape."""
 
 
 def _channels(format: str) -> int:
@@ -32,7 +35,10 @@ def _channels(format: str) -> int:
 
 
 def _split(shape: Shape, channels: int, rank: int, where: str) -> tuple[Shape, int]:
-    """The extents and the channels in an array's shape. What is unknown is 0."""
+    """The extents and the number of channels in an array's shape.
+
+    `channels` and `rank` are what the format and the dimension ask for, or else 0.
+    """
     if channels > 1 or not shape:
         has_channels = bool(shape)
     elif rank:
@@ -47,52 +53,75 @@ def _split(shape: Shape, channels: int, rank: int, where: str) -> tuple[Shape, i
         )
     if channels not in (0, found):
         raise ValueError(f"{where}: expected {channels} channels, got shape {shape}")
-    return shape[:-1] if has_channels else shape, found
+    extents = shape[:-1] if has_channels else shape
+    return extents, found
 
 
 def blueprint(
     value: object, format: str, dimension: str, sample_type: str, where: str
 ) -> Blueprint:
-    """For an array or `gpu.zeros`. Of the strings, any may be empty."""
-    rank, texels = RANKS.get(dimension, 0), None
+    """The blueprint for an array or `gpu.zeros`.
+
+    `format`, `dimension` and `sample_type` are empty if they are not known.
+    """
     if isinstance(value, Zeros):
-        format = format or ("depth32float" if sample_type == "depth" else "")
-        if not (format and value.shape):
-            raise TypeError(
-                f"{where}: zeros need a shape and a format here. Pass "
-                "gpu.Texture(device, size=(width, height), format=...)"
-            )
-        channels, shape = _channels(format), value.shape
-        given = shape
-        extents = shape[:-1] if rank and shape[rank:] == (channels,) else shape
-        shape = (*extents, channels) if channels > 1 else shape
-    else:
-        if not isinstance(value, BufferBase):
-            texels = as_array(faithful(value, where), where)
-        if texels is None or texels.dtype.kind not in "iuf":
-            raise TypeError(
-                f"{where}: expected a texture, an array of numbers or gpu.zeros, got "
-                f"{describe(value)}"
-            )
-        given = shape = texels.shape
-        extents, channels = _split(
-            shape, _channels(format) if format else 0, rank, where
+        if not format and sample_type == "depth":
+            format = "depth32float"
+        return _for_zeros(value.shape, format, dimension, where)
+    texels = None
+    if not isinstance(value, BufferBase):
+        texels = as_array(faithful(value, where), where)
+    if texels is None or texels.dtype.kind not in "iuf":
+        raise TypeError(
+            f"{where}: expected a texture, an array of numbers or gpu.zeros, got "
+            f"{describe(value)}"
         )
-        format = format or formats.format_for(texels, channels, sample_type, where)
+    rank = RANKS.get(dimension, 0)
+    format_channels = _channels(format) if format else 0
+    extents, channels = _split(texels.shape, format_channels, rank, where)
+    format = format or formats.format_for(texels, channels, sample_type, where)
+    blocks = _size(extents, dimension, texels.shape, where)
+    block = block_of(format)
+    size = tuple(map(operator.mul, blocks, (block.width, block.height, 1)))
+    return Blueprint(format, size, texels, texels.shape)
+
+
+def _for_zeros(
+    shape: Shape | None, format: str, dimension: str, where: str
+) -> Blueprint:
+    if not (format and shape):
+        raise TypeError(
+            f"{where}: zeros need a shape and a format here. Pass "
+            "gpu.Texture(device, size=(width, height), format=...)"
+        )
+    rank = RANKS.get(dimension, 0)
+    channels = _channels(format)
+    extents = shape
+    if rank and shape[rank:] == (channels,):
+        extents = shape[:-1]
+    size = _size(extents, dimension, shape, where)
+    if not _is_plain(format):
+        return Blueprint(format, size)
+    if channels > 1:
+        shape = (*extents, channels)
+    return Blueprint(format, size, shape=shape)
+
+
+def _size(extents: Shape, dimension: str, given: Shape, where: str) -> Shape:
+    """An array's extents with the width first. `given` is the shape to complain of."""
     if dimension == "1d" and extents[:-1] == (1,):  # as `read_texture` gives it
         extents = extents[1:]
-    if len(extents) not in ((rank,) if rank else (1, 2, 3)):
-        wanted = ", ".join(("layers", "height", "width")[-rank:])
+    rank = RANKS.get(dimension)
+    allowed_ranks = (rank,) if rank else (1, 2, 3)
+    if len(extents) not in allowed_ranks:
+        names = ("layers", "height", "width")
+        wanted = ", ".join(names[-rank:] if rank else names)
         raise ValueError(f"{where}: expected ({wanted}[, channels]), got shape {given}")
-    size = extents[::-1]
-    if texels is None:
-        return Blueprint(format, size, None, shape if _is_plain(format) else None)
-    block = block_of(format)
-    size = tuple(map(operator.mul, size, (block.width, block.height, 1)))
-    return Blueprint(format, size, texels, shape)
+    return extents[::-1]
 
 
 def _is_plain(format: str) -> bool:
+    """Whether the format is not compressed."""
     return formats.is_depth_stencil(format) or block_of(format).width == 1
 
 
@@ -100,20 +129,23 @@ def create(
     device: Device,
     wanted: Blueprint,
     dimension: str,
-    mipmaps: int,
+    mipmaps: Integer,
     samples: int,
     usage: int,
     where: str,
-) -> Any:
-    """`dimension` is a view's. `mipmaps` is True, or the number of levels."""
+) -> wgpu.GPUTexture:
+    """`dimension` is a view dimension. `mipmaps` is True, or the number of levels."""
     if not 1 <= len(wanted.size) <= 3 or min(wanted.size) < 1:
         raise ValueError(f"{where}: expected 1 to 3 extents above 0, got {wanted.size}")
     width, height, depth = (*wanted.size, 1, 1)[:3]
-    size = width, height, depth
-    if dimension not in ("1d", "3d"):
-        dimension = "1d" if len(wanted.size) == 1 and not dimension else "2d"
+    size = (width, height, depth)
+    if not dimension and len(wanted.size) == 1:
+        dimension = "1d"
+    elif dimension not in ("1d", "3d"):
+        dimension = "2d"
     if mipmaps is True:
-        mipmaps = max(size if dimension == "3d" else size[:2]).bit_length()
+        longest = max(size) if dimension == "3d" else max(width, height)
+        mipmaps = longest.bit_length()
     with native.blaming(where):
         return device.create_texture(
             label=where,

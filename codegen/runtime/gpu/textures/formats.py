@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 import re
-from typing import Any
 
 from ...codecs.ndarrays import NDArray
 from ..device.native import TEXTURE_USAGE, Device
@@ -14,13 +13,20 @@ _RENDERABLE = r"(r|rg|rgba|bgra)(8unorm.*|\d+([us]int|float))|rgb10.*|depth.*|st
 _STORABLE = r"rgba8([us]norm|[us]int)|(rgba16|r32|rg32|rgba32)([us]int|float)"
 _CHANNELS = {1: "r", 2: "rg", 4: "rgba"}
 _ENDINGS = {
-    "float": {"u1": "8unorm", "i1": "8snorm", "u2": "16unorm", "i2": "16snorm"}
-    | {"f2": "16float", "f4": "32float", "f8": "32float"},
-    "uint": {"u1": "8uint", "u2": "16uint"} | dict.fromkeys(("u4", "i8"), "32uint"),
-    "sint": {"i1": "8sint", "i2": "16sint"} | dict.fromkeys(("i4", "i8"), "32sint"),
+    "float": {
+        "u1": "8unorm",
+        "i1": "8snorm",
+        "u2": "16unorm",
+        "i2": "16snorm",
+        "f2": "16float",
+        "f4": "32float",
+        "f8": "32float",
+    },
+    "uint": {"u1": "8uint", "u2": "16uint", "u4": "32uint", "i8": "32uint"},
+    "sint": {"i1": "8sint", "i2": "16sint", "i4": "32sint", "i8": "32sint"},
     "depth": {"u2": "16unorm", "f4": "32float", "f8": "32float"},
 }
-"""By sample type and dtype."""
+"""The end of a format's name, by sample type and dtype."""
 _SAMPLE_TYPES = {"u2": "uint", "u4": "uint", "i2": "sint", "i4": "sint"}
 
 
@@ -36,11 +42,15 @@ def is_depth_stencil(format: str) -> bool:
 
 
 def sample_types(format: str) -> tuple[str, ...]:
-    """Those of the variables that can read it."""
+    """The sample types of the variables that can read this format."""
     if is_depth_stencil(format):
         depth = ("depth", "float") if "depth" in format else ()
         return (*depth, "uint") if "stencil" in format else depth
-    return (format[-4:],) if format.endswith("int") else ("float",)
+    if format.endswith("uint"):
+        return ("uint",)
+    if format.endswith("sint"):
+        return ("sint",)
+    return ("float",)
 
 
 def all_usages(device: Device, format: str, dimension: str, samples: int) -> int:
@@ -52,7 +62,8 @@ def all_usages(device: Device, format: str, dimension: str, samples: int) -> int
         names += ["RENDER_ATTACHMENT"]
     if samples == 1:
         names += ["COPY_SRC", "COPY_DST"]
-        names += ["STORAGE_BINDING"] if re.fullmatch(_STORABLE, format) else []
+        if re.fullmatch(_STORABLE, format):
+            names += ["STORAGE_BINDING"]
     return sum(TEXTURE_USAGE[name] for name in names)
 
 
@@ -61,18 +72,19 @@ def format_for(array: NDArray, channels: int, sample_type: str, where: str) -> s
     code = array.dtype.str[1:]
     sample_type = sample_type or _SAMPLE_TYPES.get(code, "float")
     ending = _ENDINGS[sample_type].get(code)
-    if not ending or channels not in ((1,) if sample_type == "depth" else _CHANNELS):
+    beginnings = {1: "depth"} if sample_type == "depth" else _CHANNELS
+    if not ending or channels not in beginnings:
         raise TypeError(
             f"{where}: no format of {sample_type} texels holds {array.dtype} "
             f"{array.shape}. Convert the array, or pass gpu.Texture(..., format=)"
         )
-    return ("depth" if sample_type == "depth" else _CHANNELS[channels]) + ending
+    return beginnings[channels] + ending
 
 
 def attachment(
     view: object, format: str, color: object, depth: float
-) -> dict[str, Any]:
-    """wgpu's description. It is cleared, or keeps its contents if `color` is None."""
+) -> dict[str, object]:
+    """An attachment for wgpu. The pass clears the view, unless `color` is None."""
     load = "load" if color is None else "clear"
     if not is_depth_stencil(format):
         cleared = {} if color is None else {"clear_value": color}

@@ -21,15 +21,15 @@ def require_averageable(format: str, where: str) -> None:
 def _halved(values: NDArray, axis: int) -> NDArray:
     """Each new texel is the mean of the area that it covers, also at odd sizes."""
     rows = np.moveaxis(values, axis, 0)
-    count, half = len(rows), len(rows) // 2
+    count = len(rows)
+    half = count // 2
     if count == 1:
         return values
     if count % 2 == 0:
         mean = rows[0::2] * 0.5 + rows[1::2] * 0.5
     else:
-        weights = (np.arange(1, half + 1, dtype=rows.dtype) / count).reshape(
-            -1, 1, 1, 1
-        )
+        weights = np.arange(1, half + 1, dtype=rows.dtype) / count
+        weights = weights.reshape(-1, 1, 1, 1)
         mean = rows[:-1:2] * weights[::-1] + rows[1::2] * (half / count)
         mean += rows[2::2] * weights
     halved: NDArray = np.moveaxis(mean, 0, axis)
@@ -52,13 +52,16 @@ def _srgb(values: NDArray) -> NDArray:
 
 
 def smaller_levels(texels: NDArray, format: str, is_3d: bool) -> Iterator[NDArray]:
-    """Without end. Each has the shape (images, rows, columns, channels)."""
-    is_srgb, wide = format.endswith("-srgb"), np.result_type(texels, np.float32)
+    """Ever smaller levels, without end. Each is (images, rows, columns, channels)."""
+    is_srgb = format.endswith("-srgb")
+    wide = np.result_type(texels, np.float32)
+    halved_axes = (0, 1, 2) if is_3d else (1, 2)
     values = _linear(texels) if is_srgb else texels.astype(wide, copy=False)
     while True:
         with np.errstate(all="ignore"):  # an infinity is a texel like any other
-            for axis in range(0 if is_3d else 1, 3):
+            for axis in halved_axes:
                 values = _halved(values, axis)
             level = _srgb(values) if is_srgb else values
-            level = level if texels.dtype.kind == "f" else np.rint(level)
+            if texels.dtype.kind != "f":
+                level = np.rint(level)
         yield level.astype(texels.dtype)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,43 +60,49 @@ def block_of(format: str) -> Block:
     )
 
 
+class _Region(NamedTuple):
+    """A box of texels. Both fields have three dimensions."""
+
+    origin: Shape
+    size: Shape
+
+
 def _region(
     where: str,
     block: Block,
     level: Shape,
     origin: Sequence[Integer],
     size: Sequence[Integer] | None,
-) -> tuple[Shape, Shape]:
-    """The origin and size in three dimensions. What is not given reaches to the end."""
-    start, given = [*map(operator.index, origin)], [
-        *map(operator.index, () if size is None else size)
-    ]
-    if max(len(start), len(given)) > len(level) or not start:
+) -> _Region:
+    """Check a region of a level. Along an axis with no size, it reaches to the end."""
+    start = [operator.index(each) for each in origin]
+    extent = [] if size is None else [operator.index(each) for each in size]
+    if max(len(start), len(extent)) > len(level) or not start:
         axes = "(x, y)" if len(level) == 2 else "(x, y) or (x, y, z)"
         raise ValueError(f"{where}: expected origin and size as {axes}")
     start += [0] * (len(level) - len(start))
-    extent = (
-        given + [end - at for at, end in zip(start, level, strict=True)][len(given) :]
-    )
-    for at, length, end, step in zip(
-        start, extent, level, (block.width, block.height, 1), strict=False
-    ):
+    for axis in range(len(extent), len(level)):
+        extent.append(level[axis] - start[axis])
+    steps = (block.width, block.height, 1)
+    for at, length, end, step in zip(start, extent, level, steps, strict=False):
         if not 0 <= at <= at + length <= round_up(step, end):
             raise ValueError(
                 f"{where}: a region of {tuple(extent)} at {tuple(start)} does not "
-                "fit in "
-                f"its {level} texels"
+                f"fit in its {level} texels"
             )
         if at % step or (length % step and at + length != end):
             raise ValueError(
                 f"{where}: a region is made of whole blocks of {block.width} x "
                 f"{block.height} texels, got {tuple(extent)} at {tuple(start)}"
             )
-    return (*start, 0)[:3], (*extent, 1)[:3]
+    if len(level) == 2:
+        start.append(0)
+        extent.append(1)
+    return _Region(tuple(start), tuple(extent))
 
 
 class TextureBase:
-    """Lets the code below `Texture` tell one from wgpu's own."""
+    """Lets the modules that `Texture` imports tell a `Texture` from a GPUTexture."""
 
 
 class TextureCopy:
@@ -121,8 +127,10 @@ class TextureCopy:
         if isinstance(texture, TextureBase):
             raise TypeError("TextureCopy is for your own encoder: pass texture.raw")
         refuse_foreign(texture, "TextureCopy")
-        self.format, self._is_1d = texture.format, texture.dimension == "1d"
-        self.where = where = f"texture {texture.label or texture.format}"
+        where = f"texture {texture.label or texture.format}"
+        self.where = where
+        self.format = texture.format
+        self._is_1d = texture.dimension == "1d"
         mip_level = operator.index(mip_level)
         layer = None if layer is None else operator.index(layer)
         if texture.sample_count > 1:
@@ -132,23 +140,29 @@ class TextureCopy:
                 f"{where}: it has {texture.mip_level_count} mip levels, "
                 f"got level {mip_level}"
             )
-        self.block = block = block_of(texture.format)
+        block = block_of(texture.format)
+        self.block = block
         width, height, depth = (max(1, extent >> mip_level) for extent in texture.size)
         is_3d = texture.dimension == "3d"
-        depth = depth if is_3d else texture.size[2]
+        if not is_3d:
+            depth = texture.size[2]  # every mip level has all the layers
         if layer is not None and not 0 <= layer < depth:
             raise IndexError(f"{where}: it has {depth} layers, got layer {layer}")
         level = (width, height, depth) if layer is None else (width, height)
-        start, (width, height, images) = _region(where, block, level, origin, size)
-        self.is_partial = (width, height) != level[:2]
-        """Whether it leaves out a part of each image."""
-        columns, rows = -(-width // block.width), -(-height // block.height)
+        region = _region(where, block, level, origin, size)
+        region_width, region_height, images = region.size
+        self.is_partial = region_width != width or region_height != height
+        """Whether the copy leaves out a part of each image."""
+        columns = round_up(block.width, region_width) // block.width
+        rows = round_up(block.height, region_height) // block.height
         self.grid = (images, rows, columns, block.channels)
-        stacked = layer is None and (is_3d or depth > 1)
-        self.shape: Shape = self.grid[
-            0 if stacked else 1 : 4 if block.channels > 1 else 3
-        ]
+        self._has_layers = layer is None and (is_3d or depth > 1)
+        self.shape: Shape = (rows, columns)
         """([layers,] height, width[, channels]); compressed formats count blocks."""
+        if self._has_layers:
+            self.shape = (images, *self.shape)
+        if block.channels > 1:
+            self.shape = (*self.shape, block.channels)
         self.dtype = block.scalar.dtype
         self.size = (columns * block.width, rows * block.height, images)
         self.rows_per_image = rows
@@ -158,15 +172,16 @@ class TextureCopy:
         self.texture_info = {
             "texture": texture,
             "mip_level": mip_level,
-            "origin": start if layer is None else (*start[:2], layer),
+            "origin": region.origin if layer is None else (*region.origin[:2], layer),
         }
 
     def other(self, origin: Shape, size: Shape | None) -> TextureCopy:
         """Another region of the same level."""
-        texture, level = self.texture_info["texture"], self.texture_info["mip_level"]
+        texture = self.texture_info["texture"]
+        level = self.texture_info["mip_level"]
         return TextureCopy(texture, mip_level=level, origin=origin, size=size)
 
-    def buffer_info(self, buffer: Any, offset: Integer = 0) -> dict[str, Any]:
+    def buffer_info(self, buffer: object, offset: Integer = 0) -> dict[str, Any]:
         return {
             "buffer": buffer,
             "offset": offset,
@@ -176,43 +191,59 @@ class TextureCopy:
 
     def size_of(self, shape: Shape, has_z: bool) -> Shape:
         """The size in texels of the region that an array of this shape fills."""
-        block, stacked = self.block, len(self.shape) > 2 + (self.block.channels > 1)
-        extents = shape[:-1] if block.channels > 1 else shape
-        if len(extents) == 3 and extents[-1] == 1 == block.channels and not stacked:
-            extents = extents[:-1]
+        block = self.block
+        extents = shape
+        ends_in_one_channel = len(shape) == 3 and shape[-1] == 1
+        if block.channels > 1 or (ends_in_one_channel and not self._has_layers):
+            extents = shape[:-1]
         if self._is_1d and len(extents) == 1:
             extents = 1, *extents
         if len(extents) not in (2, 3):
             raise ValueError(
                 f"{self.where}: expected a shape like {self.shape}, got {shape}"
             )
-        size = extents[-1] * block.width, extents[-2] * block.height
-        return (*size, (1, *extents)[-3]) if stacked or has_z else size
+        width = extents[-1] * block.width
+        height = extents[-2] * block.height
+        if not (self._has_layers or has_z):
+            return width, height
+        images = extents[0] if len(extents) == 3 else 1
+        return width, height, images
 
-    def check(self, texels: Any) -> NDArray:
+    def check(self, texels: object) -> NDArray:
         """`texels` in the format's dtype and this copy's shape."""
-        is_plain = type(texels) is np.ndarray and texels.dtype == self.dtype
-        if is_plain and texels.shape == self.shape:
-            return cast(NDArray, texels)
+        if (
+            type(texels) is np.ndarray
+            and texels.dtype == self.dtype
+            and texels.shape == self.shape
+        ):
+            return texels
         scalar = self.block.scalar
         array = scalar.gather(texels, self.where)
-        # A single layer or channel may also be spelt out as a dimension of 1.
-        images, _, _, channels = self.grid
-        spellings = {
-            self.grid[first:last]
-            for first in {0, int(images == 1), 2 * self._is_1d}
-            for last in {4, 4 - (channels == 1)}
-        }
-        if array.shape not in spellings:
+        if array.shape not in self._accepted_shapes():
             raise ValueError(
                 f"{self.where}: expected shape {self.shape}, got {array.shape}"
             )
         return scalar.narrow(array, self.where).reshape(self.shape)
 
-    def rows_in(self, data: Any) -> NDArray:
-        item = self.dtype.itemsize
-        row = self.bytes_per_row
-        strides = (self.rows_per_image * row, row, self.block.channels * item, item)
+    def _accepted_shapes(self) -> list[Shape]:
+        """A single layer or channel may be left out, or given as a dimension of 1."""
+        images, rows, columns, channels = self.grid
+        extents: list[Shape] = [(images, rows, columns)]
+        if images == 1:
+            extents.append((rows, columns))
+        if self._is_1d:
+            extents.append((columns,))
+        shapes = [(*each, channels) for each in extents]
+        if channels == 1:
+            shapes += extents
+        return shapes
+
+    def rows_in(self, data: NDArray | memoryview) -> NDArray:
+        """A view of the texels in a copy buffer's bytes, in the shape of `grid`."""
+        channel_size = self.dtype.itemsize
+        texel_size = self.block.channels * channel_size
+        image_size = self.rows_per_image * self.bytes_per_row
+        strides = (image_size, self.bytes_per_row, texel_size, channel_size)
         return np.ndarray(self.grid, self.dtype, data, 0, strides)
 
     def padded(self, texels: NDArray) -> NDArray:
@@ -223,11 +254,11 @@ class TextureCopy:
         self.rows_in(data)[...] = texels.reshape(self.grid)
         return data
 
-    def pack(self, texels: Any) -> bytes:
+    def pack(self, texels: object) -> bytes:
         """The bytes for `copy_buffer_to_texture`, with rows padded."""
         return self.padded(self.check(texels)).tobytes()
 
-    def unpack(self, data: Any, offset: Integer = 0) -> NDArray:
+    def unpack(self, data: object, offset: Integer = 0) -> NDArray:
         """The texels from a `copy_texture_to_buffer`, with the padding stripped."""
         needed = self.buffer_size - self.bytes_per_row + self.row_size
         memory = self.block.scalar.bytes_of(

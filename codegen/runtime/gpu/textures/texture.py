@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 import numpy as np
 
@@ -28,6 +28,13 @@ if TYPE_CHECKING:
     from ..buffers.contents import Zeros
 
 
+class Aspect(TypedDict, total=False):
+    """The keywords of `create_view` that choose a texture's depth or its stencil."""
+
+    aspect: str
+    format: str
+
+
 class Texture(TextureBase):
     """Holds an array of texels, or zeros of a `size`, for whatever its format allows.
 
@@ -35,9 +42,10 @@ class Texture(TextureBase):
     reverse, without channels. `dimension="3d"` makes a volume of the layers.
     """
 
-    wgsl_texture = VERSION  # or a package of 0.3.0 would download it, and bind a copy
+    # Without this mark, a package of 0.3.0 would download the texture and bind a copy.
+    wgsl_texture = VERSION
     _shape: Shape | None
-    """That of the array which it was made from."""
+    """The shape of the array that the texture was made from."""
 
     def __init__(
         self,
@@ -67,9 +75,8 @@ class Texture(TextureBase):
             wanted = creation.blueprint(texels, format, known, "", where)
         else:
             extents = u32.narrow(u32.gather(size, f"{where}, size="), f"{where}, size=")
-            wanted = creation.Blueprint(
-                format, (*extents.tolist(),) if extents.ndim == 1 else ()
-            )
+            sizes = tuple(extents.tolist()) if extents.ndim == 1 else ()
+            wanted = creation.Blueprint(format, sizes)
         if samples < 1 or (samples > 1 and wanted.texels is not None):
             raise ValueError(f"{where}: samples= is 1, or 4 for one with no texels")
         flags = native.usage_flags(usage, TEXTURE_USAGE)
@@ -82,7 +89,7 @@ class Texture(TextureBase):
         device: Device,
         wanted: creation.Blueprint,
         dimension: str,
-        mipmaps: Any,
+        mipmaps: Integer,
         samples: int,
         usage: int,
         where: str,
@@ -99,15 +106,19 @@ class Texture(TextureBase):
     def _cover(
         self, commands: CommandList, resource: TrackedResource, where: str
     ) -> Self:
+        """Make this object stand for the whole of an existing texture."""
         raw = resource.texture
-        self._commands, self._resource, self._where = commands, resource, where
-        self._raw: Any = raw
+        self._commands = commands
+        self._resource = resource
+        self._where = where
+        self._raw = raw
         self._part = Subresources(range(raw.mip_level_count), range(raw.size[2]))
         self._layer: int | None = None
         self._is_view = False
         self._shape = None
-        self._kept: dict[object, Any] = {}
-        """Its views and its copy, which take longer to make than to use."""
+        # These two are kept because they take longer to make than to use.
+        self._views: dict[object, wgpu.GPUTextureView] = {}
+        self._whole_copy: TextureCopy | None = None
         return self
 
     @property
@@ -117,10 +128,11 @@ class Texture(TextureBase):
     @property
     def size(self) -> tuple[int, int, int]:
         """Width, height, and depth or layers."""
-        level, is_3d = self._part.levels[0], self._raw.dimension == "3d"
+        level = self._part.levels[0]
         width, height, depth = (max(1, extent >> level) for extent in self._raw.size)
-        is_volume = is_3d and self._layer is None
-        return width, height, depth if is_volume else len(self._part.layers)
+        if self._raw.dimension == "3d" and self._layer is None:
+            return width, height, depth
+        return width, height, len(self._part.layers)
 
     @property
     def samples(self) -> int:
@@ -139,9 +151,12 @@ class Texture(TextureBase):
         """The GPUTexture; or for a part from `view`, its GPUTextureView."""
         self._resource.require(self._where)
         self._commands.share(self._resource)
-        if self._is_view and not self._dimensions():
+        if not self._is_view:
+            return self._raw
+        dimensions = self._dimensions()
+        if not dimensions:
             raise ValueError(f"{self._where}: wgpu has no view of a volume's slice")
-        return self._view(self._dimensions()[0]) if self._is_view else self._raw
+        return self._view(dimensions[0])
 
     def __repr__(self) -> str:
         samples = f", {self.samples} samples" if self.samples > 1 else ""
@@ -158,15 +173,22 @@ class Texture(TextureBase):
         """A texture over one mip level, one layer, or both, with no copy."""
         self._resource.require(self._where)
         part = type(self).__new__(type(self))
-        vars(part).update(vars(self), _is_view=True, _shape=None, _kept={})
+        vars(part).update(vars(self))
+        part._is_view = True
+        part._shape = None
+        part._views = {}
+        part._whole_copy = None
         if mip_level is not None:
             levels = self._pick(self._part.levels, mip_level, "mip level")
             part._part = Subresources(levels, self._part.layers)
         if layer is not None:
             layers = self._pick(self._part.layers[: part.size[2]], layer, "layer")
-            # A volume's slice has no counterpart in the smaller levels.
-            levels = part._part.levels[: 1 if self._raw.dimension == "3d" else None]
-            part._part, part._layer = Subresources(levels, layers), layers[0]
+            levels = part._part.levels
+            if self._raw.dimension == "3d":
+                # A volume's slice has no counterpart in the smaller levels.
+                levels = levels[:1]
+            part._part = Subresources(levels, layers)
+            part._layer = layers[0]
         return part
 
     def _pick(self, present: range, given: Integer, what: str) -> range:
@@ -180,20 +202,23 @@ class Texture(TextureBase):
     # Transfers
 
     def _copy(
-        self, origin: Any = None, size: Any = None, level: int = 0
+        self,
+        origin: Sequence[Integer] | None = None,
+        size: Sequence[Integer] | None = None,
+        level: int = 0,
     ) -> TextureCopy:
-        is_whole = origin is size is None and not level
-        copy: TextureCopy | None = self._kept.get("copy") if is_whole else None
-        if copy is None:
-            copy = TextureCopy(
-                self._raw,
-                mip_level=self._part.levels[level],
-                layer=self._layer,
-                origin=(0, 0) if origin is None else origin,
-                size=size,
-            )
-            if is_whole:
-                self._kept["copy"] = copy
+        is_whole = origin is None and size is None and level == 0
+        if is_whole and self._whole_copy is not None:
+            return self._whole_copy
+        copy = TextureCopy(
+            self._raw,
+            mip_level=self._part.levels[level],
+            layer=self._layer,
+            origin=(0, 0) if origin is None else origin,
+            size=size,
+        )
+        if is_whole:
+            self._whole_copy = copy
         return copy
 
     def read(
@@ -204,16 +229,17 @@ class Texture(TextureBase):
     ) -> NDArray:
         """Wait for the work so far, and give the texels of the largest level."""
         copy = self._copy(origin, size)
-        shape = self._shape if origin is size is None else None
-        return download(self._commands, self._resource, copy).reshape(
-            shape or copy.shape
-        )
+        texels = download(self._commands, self._resource, copy)
+        if self._shape and origin is None and size is None:
+            return texels.reshape(self._shape)
+        return texels.reshape(copy.shape)
 
     def write(
         self, texels: NumbersLike, *, origin: Sequence[Integer] | None = None
     ) -> None:
         """Upload all texels, or a region from `origin`. Its mipmaps follow."""
-        copy, has_mipmaps = self._copy(), len(self._part.levels) > 1
+        copy = self._copy()
+        has_mipmaps = len(self._part.levels) > 1
         if origin is not None:
             texels = copy.block.scalar.gather(texels, copy.where)
             copy = self._copy(origin, copy.size_of(texels.shape, has_z=len(origin) > 2))
@@ -225,7 +251,7 @@ class Texture(TextureBase):
             self._fill_mipmaps(data if origin is None else self.read())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
-        """It downloads, as `read` does."""
+        """Download the texels, as `read` does."""
         if copy is False:
             raise ValueError(f"{self._where}: a download is always a copy")
         return np.asarray(self.read(), dtype)
@@ -251,12 +277,12 @@ class Texture(TextureBase):
 
     def _clear_in_pass(self) -> None:
         attachment = formats.attachment(self._view("2d"), self.format, (0, 0, 0, 0), 0)
-        descriptor: dict[str, Any] = {"color_attachments": [attachment]}
+        descriptor: dict[str, object] = {}
         if formats.is_depth_stencil(self.format):
-            descriptor = {
-                "color_attachments": [],
-                "depth_stencil_attachment": attachment,
-            }
+            descriptor["color_attachments"] = []
+            descriptor["depth_stencil_attachment"] = attachment
+        else:
+            descriptor["color_attachments"] = [attachment]
         use = self._use(Mode.WRITE, self._where)
         target = Target([use])
         target.writes = [use]
@@ -274,20 +300,26 @@ class Texture(TextureBase):
         self._resource.require(where)
 
     def _dimensions(self) -> list[str]:
-        """Those of the views that it can have, the plainest first."""
+        """The dimensions that a view of this texture can have, the plainest first."""
         width, height, layers = self.size
         if self._raw.dimension != "2d":
             return [self._raw.dimension] if self._layer is None else []
-        has_faces = width == height and layers % 6 == 0
-        fits = {"2d": layers == 1, "2d-array": True, "cube": has_faces and layers == 6}
-        return [name for name, fit in (fits | {"cube-array": has_faces}).items() if fit]
+        dimensions = ["2d", "2d-array"] if layers == 1 else ["2d-array"]
+        if width == height and layers % 6 == 0:
+            if layers == 6:
+                dimensions.append("cube")
+            dimensions.append("cube-array")
+        return dimensions
 
-    def _view(self, dimension: str, levels: int = 0, **aspect: str) -> Any:
-        """Over its first `levels`, or all of them."""
-        key, part = (dimension, levels, *aspect.values()), self._part
-        if key not in self._kept:
+    def _view(
+        self, dimension: str, levels: int = 0, **aspect: Unpack[Aspect]
+    ) -> wgpu.GPUTextureView:
+        """A view of the first `levels` mip levels, or of all levels for 0."""
+        key = (dimension, levels, *aspect.values())
+        if key not in self._views:
+            part = self._part
             with native.blaming(self._where):
-                self._kept[key] = self._raw.create_view(
+                self._views[key] = self._raw.create_view(
                     dimension=dimension,
                     base_mip_level=part.levels[0],
                     mip_level_count=levels or len(part.levels),
@@ -295,16 +327,17 @@ class Texture(TextureBase):
                     array_layer_count=1 if dimension == "3d" else len(part.layers),
                     **aspect,
                 )
-        return self._kept[key]
+        return self._views[key]
 
     def _use(self, mode: Mode, where: str, levels: int = 0) -> Use:
         part = self._part
-        part = Subresources(part.levels[:levels], part.layers) if levels else part
+        if levels:
+            part = Subresources(part.levels[:levels], part.layers)
         return Use(self._resource, 0, EVERYTHING, mode, where, part)
 
 
-def as_texture(commands: CommandList, value: Any, where: str) -> Texture:
-    """One of ours, or a GPUTexture with the methods of ours."""
+def as_texture(commands: CommandList, value: object, where: str) -> Texture:
+    """`value` if it is a `Texture`, or else a `Texture` over the user's GPUTexture."""
     if isinstance(value, Texture):
         value._require_usable(commands, where)
         return value
@@ -313,14 +346,13 @@ def as_texture(commands: CommandList, value: Any, where: str) -> Texture:
             f"{where}: expected a gpu.Texture or a GPUTexture, got {describe(value)}"
         )
     where = f"texture {value.label or value.format}"
-    return Texture.__new__(Texture)._cover(
-        commands, commands.adopt(value, where), where
-    )
+    resource = commands.adopt(value, where)
+    return Texture.__new__(Texture)._cover(commands, resource, where)
 
 
 def read_texture(
     device: Device,
-    texture: Any,
+    texture: object,
     *,
     mip_level: Integer = 0,
     layer: Integer | None = None,
@@ -334,7 +366,7 @@ def read_texture(
 
 def write_texture(
     device: Device,
-    texture: Any,
+    texture: object,
     texels: Any,
     *,
     mip_level: Integer = 0,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,10 +21,26 @@ from .texels import TextureCopy
 _UPLOAD_CHUNK = 8 * native.MIB
 
 
+class _Chunk(NamedTuple):
+    """A part of a large copy."""
+
+    copy: TextureCopy
+    place: tuple[slice, ...]
+    """Where the part lies in the grid of the large copy."""
+
+
+class _Detour(NamedTuple):
+    """A copy of whole images that stands in for a copy of a region."""
+
+    whole: TextureCopy
+    region: tuple[slice, ...]
+    """Where the region lies in the grid of `whole`."""
+
+
 def _prepare(
     commands: CommandList, resource: TrackedResource, copy: TextureCopy, usage: str
 ) -> Staging:
-    """The staging memory stays for as long as the texture does."""
+    """Check the texture, and give staging memory that lives as long as the texture."""
     resource.require(copy.where)
     if resource.is_shared:
         commands.take_turn()
@@ -35,29 +51,34 @@ def _prepare(
     return staging
 
 
-def _whole_images(copy: TextureCopy) -> tuple[TextureCopy, Any] | None:
-    """WebGPU copies depth and stencil only whole. Gives that, and the region in it."""
+def _whole_images(copy: TextureCopy) -> _Detour | None:
+    """WebGPU copies only whole images of depth and stencil formats."""
     if not (copy.is_partial and is_depth_stencil(copy.format)):
         return None
-    (x, y, z), (width, height, images) = copy.texture_info["origin"], copy.size
-    extent = copy.other((0, 0), None).size[:2]
-    whole = copy.other((0, 0, z), (*extent, images))
-    return whole, np.s_[:, y : y + height, x : x + width]
+    x, y, z = copy.texture_info["origin"]
+    width, height, images = copy.size
+    level_width, level_height, _ = copy.other((0, 0), None).size
+    whole = copy.other((0, 0, z), (level_width, level_height, images))
+    return _Detour(whole, np.s_[:, y : y + height, x : x + width])
 
 
-def _chunks(copy: TextureCopy, limit: int) -> Iterator[tuple[TextureCopy, Any]]:
-    """Parts of about `limit` bytes, each with its place in the grid."""
+def _chunks(copy: TextureCopy, limit: int) -> Iterator[_Chunk]:
+    """Split a copy into parts of about `limit` bytes."""
     if copy.buffer_size <= limit:
-        yield copy, ...
+        yield _Chunk(copy, place=())
         return
-    (x, y, z), (images, rows, _, _) = copy.texture_info["origin"], copy.grid
-    down = rows if is_depth_stencil(copy.format) else limit // copy.bytes_per_row
-    deep, step = max(1, down // rows), copy.block.height
-    for image in range(0, images, deep):
-        for row in range(0, rows, down):
-            size = copy.size[0], min(down, rows - row) * step, min(deep, images - image)
-            part = copy.other((x, y + row * step, z + image), size)
-            yield part, np.s_[image : image + deep, row : row + down]
+    x, y, z = copy.texture_info["origin"]
+    width, _, images = copy.size
+    rows = copy.rows_per_image
+    chunk_rows = rows if is_depth_stencil(copy.format) else limit // copy.bytes_per_row
+    chunk_images = max(1, chunk_rows // rows)
+    for image in range(0, images, chunk_images):
+        for row in range(0, rows, chunk_rows):
+            origin = (x, y + row * copy.block.height, z + image)
+            height = min(chunk_rows, rows - row) * copy.block.height
+            depth = min(chunk_images, images - image)
+            place = np.s_[image : image + chunk_images, row : row + chunk_rows]
+            yield _Chunk(copy.other(origin, (width, height, depth)), place)
 
 
 def download(
@@ -65,10 +86,13 @@ def download(
 ) -> NDArray:
     """Wait for the work so far, and give the texels in the shape of the grid."""
     if detour := _whole_images(copy):
-        region: NDArray = download(commands, resource, detour[0])[detour[1]]
-        return region.copy()
-    texels, waiting = np.empty(copy.grid, copy.dtype), []
-    for part, place in _chunks(copy, READ_CHUNK) if texels.size else ():
+        images = download(commands, resource, detour.whole)
+        return images[detour.region].copy()
+    texels = np.empty(copy.grid, copy.dtype)
+    if not texels.size:
+        return texels
+    waiting = []
+    for part, place in _chunks(copy, READ_CHUNK):
         with commands.lock:
             staging = _prepare(commands, resource, copy, "COPY_SRC")
             readback = Readback(staging, part.buffer_size)
@@ -77,7 +101,8 @@ def download(
         consume = functools.partial(_copy_out, part, texels[place])
         waiting.append(functools.partial(readback.wait, consume))
         if len(waiting) > 1:  # the device copies one chunk while we copy another
-            waiting.pop(0)()
+            finish = waiting.pop(0)
+            finish()
     for finish in waiting:
         finish()
     return texels
@@ -96,9 +121,10 @@ def upload(
     if not texels.size:
         return
     if detour := _whole_images(copy):
-        images = download(commands, resource, detour[0])
-        images[detour[1]] = texels.reshape(copy.grid)
-        copy, texels = detour[0], images
+        images = download(commands, resource, detour.whole)
+        images[detour.region] = texels.reshape(copy.grid)
+        copy = detour.whole
+        texels = images
     with commands.lock:
         staging = _prepare(commands, resource, copy, "COPY_DST")
         commands.submit_if_used(resource)
@@ -107,14 +133,7 @@ def upload(
                 Use(resource, 0, EVERYTHING, Mode.WRITE, copy.where)
             )
         if texels.nbytes >= RING_THRESHOLD:
-            parts, places = zip(*_chunks(copy, _UPLOAD_CHUNK), strict=True)
-            chunks = map(texels.reshape(copy.grid).__getitem__, places)
-            sources = staging.ring(
-                parts[0].buffer_size, map(TextureCopy.padded, parts, chunks)
-            )
-            for source, part in zip(sources, parts, strict=True):
-                arguments = part.buffer_info(source), part.texture_info, part.size
-                commands.submit(EncoderMethod("copy_buffer_to_texture", arguments))
+            _upload_in_chunks(commands, staging, copy, texels.reshape(copy.grid))
             return
         rows = {"bytes_per_row": copy.row_size, "rows_per_image": copy.rows_per_image}
         timer = commands.submitter.timer
@@ -124,3 +143,17 @@ def upload(
         if timer:
             timer.after_queue_write(texels.nbytes)
         commands.submitter.note_queue_write(texels.nbytes)
+
+
+def _upload_in_chunks(
+    commands: CommandList, staging: Staging, copy: TextureCopy, grid: NDArray
+) -> None:
+    """Send the texels through the staging ring. The caller holds the list's lock."""
+    chunks = list(_chunks(copy, _UPLOAD_CHUNK))
+    largest = chunks[0].copy
+    padded = (chunk.copy.padded(grid[chunk.place]) for chunk in chunks)
+    sources = staging.ring(largest.buffer_size, padded)
+    for source, chunk in zip(sources, chunks, strict=True):
+        part = chunk.copy
+        arguments = part.buffer_info(source), part.texture_info, part.size
+        commands.submit(EncoderMethod("copy_buffer_to_texture", arguments))
