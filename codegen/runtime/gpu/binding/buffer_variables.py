@@ -19,13 +19,13 @@ from ...structs.values import StructValue
 from ..buffers.allocation import Allocation
 from ..buffers.buffer import Buffer
 from ..buffers.contents import Contents, Zeros, gather_items
-from ..buffers.stored import Stored, raw_range
+from ..buffers.stored import BufferRange, Stored, raw_range
 from ..buffers.values import Value
 from ..commands.calls import BufferEntry, DynamicItems
 from ..commands.ordering import CommandList
 from ..device import native, quirks
 from ..device.native import USAGE, Device
-from ..device.resources import Mode, TrackedResource, Use
+from ..device.resources import Mode, Use
 from .variables import Bound, GroupVariable
 
 if TYPE_CHECKING:
@@ -48,6 +48,40 @@ def _min_binding_size(codec: Codec) -> int:
     if isinstance(codec, RuntimeArrayCodec):
         return codec.stride
     return codec.size or 0
+
+
+def _bare_items(contents: Contents) -> RuntimeArrayCodec | None:
+    """The items of an array that is not inside a struct."""
+    return None if contents.struct else contents.items
+
+
+def _has_same_type(held: Contents, wanted: Contents) -> bool:
+    held_items = _bare_items(held)
+    wanted_items = _bare_items(wanted)
+    if wanted_items:  # array<T> and array<T, N> fit each other, given the length
+        return (
+            held_items is not None
+            and held_items.signature == wanted_items.signature
+            and wanted.count in (0, held.count)
+        )
+    if held_items and held.count == 1:
+        return held_items.element.signature == wanted.codec.signature
+    return held.codec.signature == wanted.codec.signature
+
+
+def _flattened_row(held: Contents, wanted: Contents) -> Codec | None:
+    """The type of the rows of `held`, if `wanted` has their numbers in a flat array."""
+    held_items = _bare_items(held)
+    if not held_items or not _bare_items(wanted):
+        return None
+    row = held_items.element
+    if not row.shape or isinstance(row.leaf, StructLayout):
+        return None
+    scalar = row.leaf.signature
+    count = held.count * math.prod(row.shape)
+    if wanted.codec.signature in (f"array<{scalar}>", f"array<{scalar},{count}>"):
+        return row
+    return None
 
 
 class BufferVariable(Uncached, GroupVariable, Generic[_T]):
@@ -82,7 +116,7 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
     def __init__(
         self,
         binding: int,
-        declared: Any,
+        declared: Codec | type[StructValue],
         buffer_type: str,
         stages: str,
         *,
@@ -90,14 +124,14 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         measured: bool = False,
         opengl_fault: str = "",
     ) -> None:
-        self.type = codec = codec_of(declared)
+        self.type = codec_of(declared)
         self.is_uniform = buffer_type == "uniform"
         self.writable = buffer_type == "storage"
         self.space = "uniform" if self.is_uniform else "storage"
         self.dynamic = dynamic
         self.measured = measured
         self._opengl_fault = opengl_fault
-        self.min_size = _min_binding_size(codec)
+        self.min_size = _min_binding_size(self.type)
         layout = {
             "type": buffer_type,
             "has_dynamic_offset": dynamic,
@@ -115,31 +149,36 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         def __get__(self, group: None, _: object = None) -> Self: ...
         @overload
         def __get__(self, group: object, _: object = None) -> Buffer[_T]: ...
-        def __get__(self, group: Any, _: object = None) -> Any: ...
+        def __get__(self, group: object, _: object = None) -> Self | Buffer[_T]: ...
 
-    def pack(self, value: Any) -> bytes:
+    def pack(self, value: object) -> bytes:
         """The bytes of one value of the variable's type."""
         if isinstance(self.type, RuntimeArrayCodec):
             value, _ = gather_items(self.type, value, self.where)
         return self.type.pack(value, self.where)
 
-    def unpack(self, data: Any, offset: Integer = 0) -> _T:
+    def unpack(self, data: object, offset: Integer = 0) -> _T:
         value: _T = self.type.unpack(data, operator.index(offset), self.where)
         return value
 
-    def buffer(self, device: Device, value: Any, *, usage: int | str = 0) -> Buffer[_T]:
+    def buffer(
+        self, device: Device, value: object, *, usage: int | str = 0
+    ) -> Buffer[_T]:
         """A buffer for this variable, with any further `usage`."""
         flags = USAGE[self.space.upper()] | native.usage_flags(usage)
         is_zeros = isinstance(value, Zeros)
         if self.dynamic and not is_zeros:
-            value = self.type.gather(value, self.where)
-            value = value[None] if value.shape == self.type.shape else value  # one slot
+            slots = self.type.gather(value, self.where)
+            if slots.shape == self.type.shape:  # a single value makes one slot
+                slots = slots[None]
+            value = slots
         stored = Value.new(device, self._stored(device), value, flags, self.where)
         if self.dynamic and is_zeros:
             stored.clear()  # wgpu would zero only the first slot
         return Buffer._over(stored)
 
     def _stored(self, device: Device) -> Codec:
+        """The type of the whole buffer. A dynamic variable has an array of slots."""
         if not self.dynamic:
             return self.type
         stride = round_up(self._alignment(device), self.min_size)
@@ -161,7 +200,7 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         if isinstance(value, Buffer):
             buffer = value
         elif found := raw_range(commands, value, self.where):
-            buffer = Buffer._over(self._adopt(commands, *found))
+            buffer = Buffer._over(self._adopt(commands, found))
         else:
             buffer = self.buffer(device, value)
         stored = buffer._stored
@@ -192,40 +231,20 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
 
     def _require_type(self, device: Device, held: Contents) -> None:
         wanted = Contents(self._stored(device), self.where)
-        if wanted.items is None or wanted.struct:
-            holds_one = held.items and not held.struct and held.count == 1
-            codec = held.items.element if held.items and holds_one else held.codec
-            same = codec.signature == wanted.codec.signature
-        else:  # array<T> and array<T, N> fit each other, given the length
-            same = bool(
-                held.items
-                and not held.struct
-                and held.items.signature == wanted.items.signature
-                and wanted.count in (0, held.count)
+        row = _flattened_row(held, wanted)
+        if row and not self.dynamic:
+            if len(row.shape) == 1 and row.shape != (3,):
+                return  # rows of 2 or 4 numbers lie as a flat array does
+            raise TypeError(
+                f"{self.where}: expected a buffer of {wanted.codec.name}, got one "
+                f"of {held}, as gpu.Buffer takes an array of that shape. Give the "
+                "array to the group itself, or pass array.ravel()"
             )
-        element = held.items and not held.struct and held.items.element
-        is_flat = wanted.items and not (wanted.struct or self.dynamic)
-        if (
-            element
-            and element.shape
-            and is_flat
-            and not isinstance(element.leaf, StructLayout)
-        ):
-            scalar, count = element.leaf, held.count * math.prod(element.shape)
-            names = f"array<{scalar.signature}>", f"array<{scalar.signature},{count}>"
-            if wanted.codec.signature in names:
-                if len(element.shape) == 1 and element.shape != (3,):
-                    return  # rows of 2 or 4 numbers lie as a flat array does
-                raise TypeError(
-                    f"{self.where}: expected a buffer of {wanted.codec.name}, got one "
-                    f"of {held}, as gpu.Buffer takes an array of that shape. Give the "
-                    "array to the group itself, or pass array.ravel()"
-                )
-        if not same:
+        if not _has_same_type(held, wanted):
+            why = layout_differs(wanted.codec, held.codec) or ", whose layout differs"
             raise TypeError(
                 f"{self.where}: expected a buffer of {wanted.codec.name}, got one of "
-                f"{held}"
-                + (layout_differs(wanted.codec, held.codec) or ", whose layout differs")
+                f"{held}{why}"
             )
         if held.items and wanted.items and held.items.stride != wanted.items.stride:
             raise ValueError(
@@ -239,7 +258,8 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         """A binding takes whole words, and at least the size of its struct."""
         if self.type.size:
             return round_up(4, self.type.size)
-        size, items = held.padded_size, held.items
+        size = held.padded_size
+        items = held.items
         assert items
         # Only padding may pass for further items, and only if no shader counts them.
         seems_longer = (size - held.offset) // items.stride > held.count
@@ -249,7 +269,9 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         return size
 
     def _misaligned(self, device: Device, stored: Stored) -> ValueError:
-        alignment, base, held = self._alignment(device), stored.base, stored.contents
+        alignment = self._alignment(device)
+        base = stored.base
+        held = stored.contents
         needs = (
             f"{self.where}: this device binds only at multiples of {alignment} bytes"
         )
@@ -270,10 +292,11 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
             advice = "No item of this buffer lies at one; copy them to one of their own"
         return ValueError(f"{needs}, and item {start} is at {base}. {advice}")
 
-    def _adopt(
-        self, commands: CommandList, resource: TrackedResource, offset: int, end: int
-    ) -> Value:
-        usable, needed = (end - offset) // 4 * 4, round_up(4, self.min_size)
+    def _adopt(self, commands: CommandList, given: BufferRange) -> Value:
+        """Take a range of the user's GPUBuffer to hold this variable's type."""
+        resource, offset, end = given
+        usable = (end - offset) // 4 * 4
+        needed = round_up(4, self.min_size)
         if usable < needed:
             raise ValueError(
                 f"{self.where}: {self.type.name} needs {needed} bytes, "

@@ -29,10 +29,13 @@ class Group(GroupBase, Lasting):
             return
         cls._index = index
         cls._whole_layouts = {}
-        cls._variables = [v for v in vars(cls).values() if isinstance(v, GroupVariable)]
+        cls._variables = [
+            each for each in vars(cls).values() if isinstance(each, GroupVariable)
+        ]
         used = [variable for variable in cls._variables if variable.stages]
-        rivals = Counter(variable.binding for variable in used)
-        cls._required = {v.name for v in used if rivals[v.binding] == 1}
+        # Variables that share a binding are alternatives, so none of them is required.
+        sharers = Counter(variable.binding for variable in used)
+        cls._required = {each.name for each in used if sharers[each.binding] == 1}
         for variable in cls._variables:
             variable.group = index
         fix_attributes(cls)
@@ -80,7 +83,7 @@ class Group(GroupBase, Lasting):
             if not bind_group.is_recorded:
                 commands.share_recorded(bind_group)
         assert bind_group.raw
-        # For the guard, in case the user sets it on a pass of ours.
+        # The guard needs to know the writes, if the user sets it on a pass of ours.
         setattr(bind_group.raw, MARK, bind_group.possible_writes)
         return bind_group.raw
 

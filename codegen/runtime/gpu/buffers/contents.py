@@ -42,7 +42,9 @@ def zeros(count: Integer | Sequence[Integer] | None = None, /) -> Zeros:
 
 
 def as_shape(count: Any, where: str) -> Shape:
-    shape = tuple(map(operator.index, count if np.ndim(count) else [count]))
+    """A count, or a sequence of counts, as a shape."""
+    counts = count if np.ndim(count) else [count]
+    shape = tuple(map(operator.index, counts))
     if not shape or min(shape) < 0:
         raise ValueError(f"{where}: expected 0 or more items, got {count}")
     return shape
@@ -58,7 +60,7 @@ def infer_codec(value: object, where: str) -> Codec:
         if value.shape[1:] == (3,) and value.dtype.str[1:] in ("u2", "u4"):
             triangle = VectorCodec(u16 if value.itemsize == 2 else u32, 3)
             return RuntimeArrayCodec(triangle, triangle.size)  # a draw takes no padding
-        # As few leading dimensions count items as leave a vector or a matrix.
+        # An item is as many of the last dimensions as make a vector or a matrix.
         for leading in range(value.ndim):
             sample = np.empty((0, *value.shape[leading + 1 :]), value.dtype)
             if codec := plain_array_codec(sample, where):
@@ -85,16 +87,21 @@ def integer_words(codec: Codec, offset: int = 0, limit: int = 20) -> Iterator[in
 
 
 class Contents:
-    """`shape` is that of the items: their count, or more dimensions for numbers."""
+    """The type that a buffer holds, and how many items its array part has.
+
+    `shape` is the count of the items. Items that are numbers may have more dimensions.
+    """
 
     def __init__(self, codec: Codec, where: str, shape: Shape = (0,)) -> None:
-        self.codec, self.where = codec, where
+        self.codec = codec
+        self.where = where
         self.struct = codec if isinstance(codec, StructLayout) else None
         self.items: RuntimeArrayCodec | None = None
         self.offset = 0
         """Where the items start."""
         if self.struct and self.struct.tail:
-            self.items, self.offset = self.struct.tail, self.struct.header_size
+            self.items = self.struct.tail
+            self.offset = self.struct.header_size
         elif isinstance(codec, ARRAYS):
             self.items = RuntimeArrayCodec(codec.element, codec.stride)
             if codec.size and math.prod(shape) != codec.shape[0]:
@@ -110,14 +117,14 @@ class Contents:
 
     @classmethod
     def of(cls, codec: Codec, where: str, shape: Shape | None) -> Contents:
-        """With a `shape` that the user gave, or that a value has."""
+        """Contents with a `shape` that the user gave or a value has. It is checked."""
         contents = cls(codec, where, shape or (0,))
         items = contents.items
+        wanted = contents.count if items else 1
         if shape is None:
             if not codec.size:
                 raise TypeError(f"{where}: {codec.name} needs a count: gpu.zeros(n)")
-        elif math.prod(shape) != (contents.count if items else 1):
-            wanted = contents.count if items else 1
+        elif math.prod(shape) != wanted:
             raise ValueError(
                 f"{where}: expected {wanted} items, got {math.prod(shape)}"
             )
@@ -137,13 +144,13 @@ class Contents:
 
     @functools.cached_property
     def size(self) -> int:
-        """With the last item's padding."""
+        """The size in bytes, with the last item's padding."""
         stride = self.items.stride if self.items else 0
         return self.codec.size or self.offset + self.count * stride
 
     @functools.cached_property
     def padded_size(self) -> int:
-        """The least that a binding of it can have."""
+        """The smallest size that a binding of these contents can have."""
         least = self.struct.min_size if self.struct else 0
         return round_up(4, max(self.size, least))
 
@@ -152,7 +159,7 @@ class Contents:
         return self.struct.tail_name if self.struct else self.where
 
     def other_usage(self, usage: int) -> int:
-        """What a draw or a dispatch could also take a buffer of this `usage` as."""
+        """The further usages that a draw or a dispatch could want of this buffer."""
         members = self.struct.members if self.struct else ()
         is_vertices = self.items or any(m.location is not None for m in members)
         other = USAGE["VERTEX"] if is_vertices else 0
@@ -184,14 +191,15 @@ def gather_items(
     items: RuntimeArrayCodec, value: object, where: str
 ) -> tuple[NDArray, Shape]:
     """The items of `value` in one dimension, and the shape that they had."""
-    column, each = items.element.gather(value, where), items.element.shape
-    leading = column.ndim - len(each)
+    column = items.element.gather(value, where)
+    item_shape = items.element.shape
+    leading = column.ndim - len(item_shape)
     if (
         leading > 1
-        and column.shape[leading:] == each
+        and column.shape[leading:] == item_shape
         and not isinstance(items.leaf, StructLayout)
     ):
         shape = column.shape[:leading]
-        return column.reshape(math.prod(shape), *each), shape
+        return column.reshape(math.prod(shape), *item_shape), shape
     column = items.gather(column, where)
     return column, column.shape[:1]

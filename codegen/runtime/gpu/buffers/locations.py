@@ -21,23 +21,23 @@ from .stored import Stored, stored_in
 
 
 class PlaceBase:
-    """What the code below `Place` needs of one."""
+    """The part of `Place` that the modules which it imports need."""
 
     __location__: Location
 
-    def __value__(self) -> Any:
+    def __value__(self) -> object:
         """What an assignment from the place stores."""
         raise NotImplementedError
 
 
-def settled(value: Any) -> Any:
+def settled(value: object) -> Any:
     """A place as the value that it has now; anything else as it is."""
     if isinstance(value, PlaceBase):
         return value.__value__()
-    if type(value) in (list, tuple) and any(
-        issubclass(cls, PlaceBase) for cls in {*map(type, value)}
-    ):
-        return list(map(settled, value))
+    if type(value) is list or type(value) is tuple:
+        classes = set(map(type, value))
+        if any(issubclass(cls, PlaceBase) for cls in classes):
+            return list(map(settled, value))
     return value
 
 
@@ -52,14 +52,16 @@ class Location(NamedTuple):
     own_axes: int = 0
     """How many of the last axes belong to an array that must be assigned whole."""
     padding: int = 0
-    """After each value. Writing it too lets whole items go in one piece."""
+    """The bytes after each value. Writing them too lets whole items go in one piece."""
 
     @classmethod
     def of_items(cls, stored: Stored) -> Location:
-        contents, items = stored.contents, stored.contents.items
+        contents = stored.contents
+        items = contents.items
         assert items
         axes = ByteRegion.dense(0, items.stride, contents.shape).axes
-        start, where = stored.base + contents.offset, contents.items_name
+        start = stored.base + contents.offset
+        where = contents.items_name
         padding = items.stride - (items.element.size or 0)
         located = cls(
             stored.allocation, items.element, start, where, axes, len(axes), padding
@@ -68,15 +70,16 @@ class Location(NamedTuple):
 
     def _unfolded(self) -> Location:
         """An array of structs becomes axes, so that its members are columns."""
-        codec, axes, own = self.codec, self.axes, self.own_axes
+        codec = self.codec
+        axes = self.axes
+        own_axes = self.own_axes
         while isinstance(codec, ARRAYS) and isinstance(codec.leaf, StructLayout):
-            axes, own = (*axes, Axis(codec.shape[0], codec.stride)), own + 1
+            axes = (*axes, Axis(codec.shape[0], codec.stride))
+            own_axes += 1
             codec = codec.element
-        return (
-            self
-            if codec is self.codec
-            else Location(self.allocation, codec, self.offset, self.where, axes, own)
-        )
+        if codec is self.codec:
+            return self
+        return Location(self.allocation, codec, self.offset, self.where, axes, own_axes)
 
     @property
     def region(self) -> ByteRegion:
@@ -86,7 +89,8 @@ class Location(NamedTuple):
         if not isinstance(self.codec, StructLayout):
             raise TypeError(f"{self.where}: {self.codec.name} has no members")
         member = self.codec.member(attribute)
-        offset, where = self.offset + member.offset, f"{self.codec.name}.{attribute}"
+        offset = self.offset + member.offset
+        where = f"{self.codec.name}.{attribute}"
         if member.type.size and not isinstance(member.type.leaf, StructLayout):
             packers = self.codec.member_packers
             if attribute not in packers:
@@ -96,28 +100,32 @@ class Location(NamedTuple):
 
     def part(self, start: int, count: int, rank: int) -> Location:
         """Some of a buffer's items, counted as if their `rank` dimensions were one."""
-        stride = self.axes[rank - 1][1]
+        stride = self.axes[rank - 1].stride
         axes = (Axis(count, stride), *self.axes[rank:])
         offset = self.offset + start * stride
         return self._replace(offset=offset, axes=axes, own_axes=len(axes))
 
     def item(self, index: int) -> Location:
-        """One along the first axis, by an index that is known to be there."""
-        allocation, codec, offset, where, axes, _, _ = self
-        return Location(allocation, codec, offset + index * axes[0][1], where, axes[1:])
+        """The value at `index` of the first axis. The caller has checked the index."""
+        axes = self.axes
+        offset = self.offset + index * axes[0].stride
+        return Location(self.allocation, self.codec, offset, self.where, axes[1:])
 
     def select(self, key: object) -> Location:
-        """As numpy indexes, with integers and slices."""
-        if type(key) is int and self.axes and 0 <= key < self.axes[0][0]:
+        """Index with integers and slices, as numpy does."""
+        axes = self.axes
+        if type(key) is int and axes and 0 <= key < axes[0].length:
             return self.item(key)
         keys = key if isinstance(key, tuple) else (key,)
-        keys = keys[:-1] if keys and keys[-1] is ... else keys
-        codec, axes, padding = self.codec, self.axes, self.padding
-        if (len(keys) > len(axes) or any(k is ... for k in keys)) and not isinstance(
-            codec, StructLayout
-        ):
+        if keys and keys[-1] is ...:
+            keys = keys[:-1]
+        codec = self.codec
+        padding = self.padding
+        picks_components = len(keys) > len(axes) or any(each is ... for each in keys)
+        if picks_components and not isinstance(codec, StructLayout):
             axes += tuple(map(Axis, codec.shape, codec.strides))
-            codec, padding = codec.leaf, 0
+            codec = codec.leaf
+            padding = 0
         for at, each in enumerate(keys):
             if each is ...:
                 fill = (slice(None),) * (len(axes) - len(keys) + 1)
@@ -125,11 +133,13 @@ class Location(NamedTuple):
                 break
         if len(keys) > len(axes):
             raise IndexError(f"{self.where}: too many indices")
-        offset, kept = self.offset, []
+        offset = self.offset
+        kept = []
         for each, (count, stride) in zip(keys, axes, strict=False):
             if isinstance(each, slice):
                 chosen = range(count)[each]
-                offset += chosen.start * stride if chosen else 0
+                if chosen:
+                    offset += chosen.start * stride
                 kept.append(Axis(len(chosen), chosen.step * stride))
             else:
                 offset += self._index(each, count) * stride
@@ -147,7 +157,8 @@ class Location(NamedTuple):
 
     def prepare(self, value: object) -> Callable[[], None]:
         """Check `value`, and give the function that uploads it."""
-        allocation, region = self.allocation, self.region
+        allocation = self.allocation
+        region = self.region
         value = settled(value)
         if other := stored_in(value):
             read = self._rows_of(other)
@@ -156,14 +167,18 @@ class Location(NamedTuple):
             data = packer(self.codec, self.where)(value)
             return lambda: allocation.write(self.offset, data)
         padded = region._replace(size=region.size + self.padding)
-        if padded.is_dense and padded.span[1] <= allocation.end:
-            region = padded
+        if padded.is_dense:
+            _, end = padded.span
+            if end <= allocation.end:
+                region = padded
         rows = self._rows(value, region)
         return lambda: allocation.write_rows(region, rows)
 
     def _rows_of(self, other: Stored) -> ByteRegion:
-        """Those of another buffer, which must hold as many values of this type."""
-        held, shape, signature = other.contents, self.region.shape, self.codec.signature
+        """The rows of another buffer, which must hold as many values of this type."""
+        held = other.contents
+        shape = self.region.shape
+        signature = self.codec.signature
         if held.codec.signature == signature and held.codec.size and not shape:
             return ByteRegion(other.base, held.codec.size)
         if held.items and not held.struct:
@@ -171,8 +186,10 @@ class Location(NamedTuple):
             if theirs.codec.signature == signature:
                 if theirs.region.shape == shape:
                     return theirs.region
-                counts = held.count, math.prod(theirs.region.shape), math.prod(shape)
-                if len({*counts}) == 1 and 1 in (len(shape), len(theirs.axes)):
+                their_count = math.prod(theirs.region.shape)
+                has_same_count = held.count == their_count == math.prod(shape)
+                is_either_flat = len(shape) == 1 or len(theirs.axes) == 1
+                if has_same_count and is_either_flat:
                     axes = ByteRegion.dense(0, held.items.stride, shape).axes
                     return theirs.region._replace(axes=axes)
         count = " x ".join(map(str, shape)) or "one"
@@ -185,8 +202,10 @@ class Location(NamedTuple):
         )
 
     def _rows(self, value: object, region: ByteRegion) -> NDArray:
-        """One value for each index, or one for all."""
-        codec, shape, size = self.codec, region.shape, region.size
+        """The bytes for `region`. `value` has one value for each index, or for all."""
+        codec = self.codec
+        shape = region.shape
+        size = region.size
         column = codec.gather(value, self.where)
         own = shape[len(shape) - self.own_axes :]
         if column.shape == (0,) and 0 in shape:
@@ -208,8 +227,9 @@ class Location(NamedTuple):
         rows = data.reshape(*given, size)
         return rows if given == shape else np.broadcast_to(rows, (*shape, size))
 
-    def download(self) -> Any:
-        codec, rows = self.codec, self.allocation.read_rows(self.region)
+    def download(self) -> object:
+        codec = self.codec
+        rows = self.allocation.read_rows(self.region)
         if not self.axes and (isinstance(codec, StructLayout) or not codec.shape):
             return codec.read(rows, 0)
         return codec.view(np.ndarray(rows.shape[:-1], codec.dtype, rows))

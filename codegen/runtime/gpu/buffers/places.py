@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from collections import OrderedDict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def whole_place(stored: Value) -> Any:
     return cls(location, None if stored.contents.is_part else stored)
 
 
-def _reach(location: Location) -> Any:
+def _reach(location: Location) -> object:
     """Structs stay in place. Numbers are downloaded, and read-only."""
     if isinstance(location.codec, StructLayout):
         return StructPlace(location, None)
@@ -37,55 +37,69 @@ def _reach(location: Location) -> Any:
 
 
 class Place(PlaceBase):
-    """`whole` is the buffer's value, if this is all of it."""
+    """A location in a buffer, which the user can index and assign to."""
 
     __whole__: Value | None
+    """The buffer's value, if the place is the whole buffer."""
     __since__: int
+    """How many replacements the buffer had had when the place was made."""
     __log__: OrderedDict[ByteRegion, int]
     """When each region was last replaced. Only places in a part of a buffer hold it."""
     __array_ufunc__ = None
 
     def __init__(self, location: Location, whole: Value | None) -> None:
-        resource, own = location.allocation.resource, self.__dict__
-        own["__location__"], own["__whole__"] = location, whole
-        own["__since__"] = resource.replacements
+        resource = location.allocation.resource
+        attributes = self.__dict__  # a subclass's __setattr__ writes to the buffer
+        attributes["__location__"] = location
+        attributes["__whole__"] = whole
+        attributes["__since__"] = resource.replacements
         if whole is None:
             log = resource.replaced() if resource.replaced else None
-            own["__log__"] = log = OrderedDict() if log is None else log
+            if log is None:
+                log = OrderedDict()
+            attributes["__log__"] = log
             resource.replaced = weakref.ref(log)
 
-    def __fetch__(self) -> Any:
-        return (self.__whole__.read if self.__whole__ else self.__location__.download)()
+    def __fetch__(self) -> object:
+        if self.__whole__:
+            return self.__whole__.read()
+        return self.__location__.download()
 
-    def __value__(self) -> Any:
-        location, since = self.__location__, self.__since__
-        if self.__whole__ and since != location.allocation.resource.replacements:
-            raise stale(location.where)
-        for region, when in () if self.__whole__ else reversed([*self.__log__.items()]):
-            if when <= since:
+    def __value__(self) -> object:
+        if self.__was_replaced__():
+            raise stale(self.__location__.where)
+        return self.__fetch__()
+
+    def __was_replaced__(self) -> bool:
+        """Whether an assignment has replaced any of it since the place was made."""
+        location = self.__location__
+        if self.__whole__:
+            return self.__since__ != location.allocation.resource.replacements
+        for region, when in reversed(list(self.__log__.items())):
+            if when <= self.__since__:
                 break
             if region.overlaps(location.region):
-                raise stale(location.where)
-        return self.__fetch__()
+                return True
+        return False
 
     def __assign__(self, location: Location, value: object) -> None:
         require_current(value, location.where)
-        location.prepare(value)()
-        if isinstance(location.codec, StructLayout) or not isinstance(
-            self.__location__.codec, StructLayout
-        ):
+        upload = location.prepare(value)
+        upload()
+        assigns_structs = isinstance(location.codec, StructLayout)
+        if assigns_structs or not isinstance(self.__location__.codec, StructLayout):
             location.allocation.note_replaced(location.region)
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: object) -> Any:
         return _reach(self.__location__.select(key))
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: object, value: object) -> None:
         self.__assign__(self.__location__.select(key), value)
 
     def __len__(self) -> int:
         if not self.__location__.axes:
             raise TypeError(f"{self.__location__.where} is not an array")
-        return self.__location__.axes[0][0]
+        return self.__location__.axes[0].length
 
     def __refuse__(self, *_: object, **__: object) -> NoReturn:
         raise TypeError(
@@ -94,12 +108,13 @@ class Place(PlaceBase):
             "all of it, .write()"
         )
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
         """Copies and pickles are plain values."""
         return self.__fetch__().__reduce_ex__(protocol)
 
     if not TYPE_CHECKING:
-        __array__ = __array_function__ = __refuse__
+        __array__ = __refuse__
+        __array_function__ = __refuse__
 
 
 class NumbersPlace(Place):
@@ -109,12 +124,10 @@ class NumbersPlace(Place):
     def shape(self) -> tuple[int, ...]:
         return (*self.__location__.region.shape, *self.__location__.codec.shape)
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: object, value: object) -> None:
         location = self.__location__.select(key)
-        if isinstance(value, int | float | np.number):  # for all components, too
-            value = (
-                np.full(location.codec.shape, value) if location.codec.shape else value
-            )
+        if location.codec.shape and isinstance(value, int | float | np.number):
+            value = np.full(location.codec.shape, value)  # it fills every component
         self.__assign__(location, value)
 
     def copy(self) -> Any:
@@ -124,45 +137,60 @@ class NumbersPlace(Place):
         return f"<place of {self.__location__.where}, shape {self.shape}>"
 
     if not TYPE_CHECKING:
-        __eq__ = __bool__ = __iter__ = __neg__ = __abs__ = Place.__refuse__
-        __add__ = __sub__ = __mul__ = __truediv__ = __lt__ = __gt__ = Place.__refuse__
-        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = Place.__refuse__
+        __eq__ = Place.__refuse__
+        __lt__ = Place.__refuse__
+        __gt__ = Place.__refuse__
+        __bool__ = Place.__refuse__
+        __iter__ = Place.__refuse__
+        __neg__ = Place.__refuse__
+        __abs__ = Place.__refuse__
+        __add__ = Place.__refuse__
+        __sub__ = Place.__refuse__
+        __mul__ = Place.__refuse__
+        __truediv__ = Place.__refuse__
+        __radd__ = Place.__refuse__
+        __rsub__ = Place.__refuse__
+        __rmul__ = Place.__refuse__
+        __rtruediv__ = Place.__refuse__
 
 
 class StructPlace(Place):
     """A struct, or an array of structs."""
 
     def __member__(self, attribute: str) -> Location:
-        whole, location = self.__whole__, self.__location__
+        whole = self.__whole__
+        location = self.__location__
         try:
-            return (whole if whole and not location.axes else location).member(
-                attribute
-            )
+            if whole and not location.axes:
+                return whole.member(attribute)
+            return location.member(attribute)
         except TypeError as error:
             raise AttributeError(str(error)) from None
 
     def __getattr__(self, name: str) -> Any:
-        codec, axes = self.__location__.codec, self.__location__.axes
+        location = self.__location__
+        codec = location.codec
         if name.startswith("__") or not isinstance(codec, StructLayout):
             raise AttributeError(name)
         if name not in codec.by_attribute:
             if name == "copy":
                 return self.__fetch__
-            if hasattr(codec.array_class if axes else codec.value_class, name):
+            cls = codec.array_class if location.axes else codec.value_class
+            if hasattr(cls, name):
                 return getattr(freeze(self.__fetch__()), name)  # such as `pack`
         return _reach(self.__member__(name))
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        allocation, codec, offset, _, axes, _, _ = self.__location__
-        known = (
-            codec.member_packers.get(name)
-            if isinstance(codec, StructLayout) and not axes
-            else None
-        )
+    def __setattr__(self, name: str, value: object) -> None:
+        location = self.__location__
+        codec = location.codec
+        known = None
+        if isinstance(codec, StructLayout) and not location.axes:
+            known = codec.member_packers.get(name)
         if known is None or isinstance(value, BufferBase):
             self.__assign__(self.__member__(name), value)
         else:
-            allocation.write(offset + known[0], known[1](value))
+            member_offset, pack = known
+            location.allocation.write(location.offset + member_offset, pack(value))
 
     def __bool__(self) -> bool:
         return not self.__location__.axes or bool(len(self))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...foreign import refuse_foreign
 from ..commands.ordering import CommandList
@@ -15,12 +15,24 @@ from .contents import Contents
 
 
 class Stored:
+    """Contents that start at byte `base` of an allocation."""
+
     def __init__(self, allocation: Allocation, contents: Contents, base: int) -> None:
-        self.allocation, self.contents, self.base = allocation, contents, base
+        self.allocation = allocation
+        self.contents = contents
+        self.base = base
+
+
+class BufferRange(NamedTuple):
+    """The bytes from `start` to `end` of the user's own GPUBuffer."""
+
+    resource: TrackedResource
+    start: int
+    end: int
 
 
 class BufferBase:
-    """What the code below `Buffer` needs of one."""
+    """The part of `Buffer` that the modules which it imports need."""
 
     __slots__ = ("_stored",)
     _stored: Stored
@@ -30,10 +42,8 @@ def stored_in(value: object) -> Stored | None:
     return value._stored if isinstance(value, BufferBase) else None
 
 
-def raw_range(
-    commands: CommandList, value: object, where: str
-) -> tuple[TrackedResource, int, int] | None:
-    """The start and end of a plain GPUBuffer or a range of one; else None."""
+def raw_range(commands: CommandList, value: object, where: str) -> BufferRange | None:
+    """The range that a plain GPUBuffer or a mapping gives. None for any other value."""
     given: Mapping[str, Any]
     given = value if isinstance(value, Mapping) else {"buffer": value}
     raw = given.get("buffer")  # wgpu.BufferBinding is a mapping, too
@@ -44,11 +54,12 @@ def raw_range(
         raise TypeError(
             f"{where}: a range has buffer, offset and size, not {min(unknown)}"
         )
-    offset, size = operator.index(given.get("offset") or 0), given.get("size")
+    offset = operator.index(given.get("offset") or 0)
+    size = given.get("size")
     size = raw.size - offset if size is None else operator.index(size)
     if not 0 <= offset <= offset + size <= raw.size:
         raise ValueError(
             f"{where}: {size} bytes from offset {offset} do not fit in a buffer of "
             f"{raw.size}"
         )
-    return commands.adopt(raw, where), offset, offset + size
+    return BufferRange(commands.adopt(raw, where), offset, offset + size)
