@@ -11,6 +11,7 @@ from ...codecs.ndarrays import describe
 from ..buffers.buffer import Buffer
 from ..buffers.contents import integer_words
 from ..buffers.locations import PlaceBase
+from ..buffers.places import NumbersPlace
 from ..buffers.stored import raw_range, stored_in
 from ..commands.ordering import CommandList
 from ..commands.records import IndexBuffer
@@ -34,16 +35,17 @@ def is_ours(value: object) -> bool:
 
 
 def _use(commands: CommandList, value: object, usage: str, where: str) -> Use:
-    """Of the items or the value in a buffer."""
+    """The use that a command makes of the items or the value in a buffer."""
     if stored := stored_in(value):
-        allocation, held = stored.allocation, stored.contents
-        start = stored.base + (0 if usage == "INDIRECT" else held.offset)
-        resource, end = allocation.resource, min(
-            stored.base + held.size, allocation.end
-        )
+        resource = stored.allocation.resource
+        start = stored.base
+        if usage != "INDIRECT":
+            start += stored.contents.offset  # the items come after a struct's header
+        end = min(stored.base + stored.contents.size, stored.allocation.end)
     elif usage == "INDIRECT" and isinstance(value, PlaceBase):
         location = value.__location__
-        resource, (start, end) = location.allocation.resource, location.region.span
+        resource = location.allocation.resource
+        start, end = location.region.span
     elif found := raw_range(commands, value, where):
         resource, start, end = found
     else:
@@ -68,9 +70,12 @@ def indirect_use(
     commands: CommandList, value: object, words: int, where: str, many: bool = False
 ) -> Use:
     """`words` is how many integers the command reads, once or `many` times in a row."""
-    where, size = f"{where}: indirect=", 4 * words
-    codec = stored.contents.codec if (stored := stored_in(value)) else None
-    if isinstance(value, PlaceBase):
+    where = f"{where}: indirect="
+    size = 4 * words
+    codec = None
+    if stored := stored_in(value):
+        codec = stored.contents.codec
+    elif isinstance(value, PlaceBase):
         codec = value.__location__.codec
     if codec and list(integer_words(codec))[:words] != list(range(0, size, 4)):
         raise TypeError(
@@ -91,11 +96,13 @@ def indirect_use(
     return use
 
 
-def _is_tight(codec: Codec, value: Any, size: int) -> bool:
-    """Whether its items or rows are `size` bytes apart, if it has any."""
+def _is_tight(codec: Codec, value: object, size: int) -> bool:
+    """Whether the items or rows of a buffer or a place are `size` bytes apart."""
     if isinstance(codec.leaf, StructLayout):
-        is_dense = stored_in(value) or value.__location__.region.is_dense
-        return bool(is_dense) and codec.leaf.size == size
+        if isinstance(value, PlaceBase) and not value.__location__.region.is_dense:
+            return False
+        return codec.leaf.size == size
+    assert isinstance(value, Buffer | NumbersPlace)
     return len(value.shape) < 2 or 4 * math.prod(value.shape[1:]) == size
 
 

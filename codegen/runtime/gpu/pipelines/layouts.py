@@ -16,6 +16,7 @@ from ..binding.layouts import (
     whole_group,
 )
 from ..binding.variables import GroupVariable
+from ..commands.calls import BindingPoint
 from ..device.native import Device
 from .shader import ShaderStage
 
@@ -38,45 +39,40 @@ def _difference(first: GroupVariable, second: GroupVariable) -> str:
 
 def _merge(entries: Iterable[LayoutEntry]) -> dict[int, list[LayoutEntry]]:
     """One entry for each binding, even if the stages come from different modules."""
-    merged: dict[tuple[int, int], LayoutEntry] = {}
+    merged: dict[BindingPoint, LayoutEntry] = {}
     for entry in entries:
         variable = entry.variable
-        key = variable.group, variable.binding
-        other = merged.setdefault(key, entry)
-        if other.variable is not variable and _type_of(other.variable) != _type_of(
-            variable
-        ):
+        point = BindingPoint(variable.group, variable.binding)
+        earlier = merged.setdefault(point, entry)
+        other = earlier.variable
+        if other is not variable and _type_of(other) != _type_of(variable):
             raise TypeError(
-                f"{other.variable.name} and {variable.name} share @group({key[0]}) "
-                f"@binding({key[1]}) in one pipeline, but "
-                + _difference(other.variable, variable)
+                f"{other.name} and {variable.name} share @group({point.group}) "
+                f"@binding({point.binding}) in one pipeline, but "
+                f"{_difference(other, variable)}"
             )
-        # The one that asks more of a resource stands for both.
+        # The entry that asks more of a resource stands for both.
         is_measured = isinstance(variable, BufferVariable) and variable.measured
-        asks_more = entry.is_strict or is_measured
-        merged[key] = (entry if asks_more else other)._replace(
-            stages=other.stages | entry.stages
-        )
+        stricter = entry if entry.is_strict or is_measured else earlier
+        merged[point] = stricter._replace(stages=earlier.stages | entry.stages)
     by_group: dict[int, list[LayoutEntry]] = {}
-    for (index, _), entry in sorted(merged.items(), key=lambda item: item[0]):
-        by_group.setdefault(index, []).append(entry)
+    for point in sorted(merged):
+        by_group.setdefault(point.group, []).append(merged[point])
     return by_group
 
 
 def _used(entry_points: Sequence[ShaderStage]) -> list[LayoutEntry]:
-    return [
-        LayoutEntry(
-            variable,
-            frozenset([entry_point.stage]),
-            (
-                variable.lenient_layout()
-                if variable not in entry_point.samples
-                else variable.layout
-            ),
-        )
-        for entry_point in entry_points
-        for variable in entry_point.uses
-    ]
+    """An entry for each variable that each entry point reaches."""
+    entries = []
+    for entry_point in entry_points:
+        stages = frozenset([entry_point.stage])
+        for variable in entry_point.uses:
+            if variable in entry_point.samples:
+                layout = variable.layout
+            else:
+                layout = variable.lenient_layout()
+            entries.append(LayoutEntry(variable, stages, layout))
+    return entries
 
 
 def exact_layouts(entry_points: Sequence[ShaderStage]) -> dict[int, GroupLayout]:
@@ -88,16 +84,16 @@ def exact_layouts(entry_points: Sequence[ShaderStage]) -> dict[int, GroupLayout]
 def with_offsets(
     device: Device, layouts: Mapping[int, GroupLayout], ours: Collection[int]
 ) -> dict[int, GroupLayout]:
-    """Give the uniforms at `ours` a dynamic offset while the device allows it.
+    """Give the uniforms in the groups `ours` a dynamic offset, if the device allows.
 
     Each new value then needs no new bind group.
     """
     by_group = {index: list(layout.entries) for index, layout in layouts.items()}
-    spare = device.limits["max-dynamic-uniform-buffers-per-pipeline-layout"] - sum(
-        entry.has_dynamic_offset and entry.variable.is_uniform
-        for entries in by_group.values()
-        for entry in entries
-    )
+    spare = device.limits["max-dynamic-uniform-buffers-per-pipeline-layout"]
+    for entries in by_group.values():
+        for entry in entries:
+            if entry.variable.is_uniform and entry.has_dynamic_offset:
+                spare -= 1
     for index in sorted(ours, reverse=True):
         for at, entry in enumerate(by_group[index]):
             if spare > 0 and entry.variable.is_uniform and not entry.has_dynamic_offset:
@@ -110,8 +106,12 @@ def with_offsets(
 def covering(
     needed: GroupLayout, bound: GroupLayout | None, groups: Sequence[GroupBase]
 ) -> GroupLayout:
-    """`bound`, in which the user's pass has `groups`, if a pipeline can take that."""
-    wanted, bound = needed.resolve(groups), bound or GroupLayout(needed.index, [])
+    """Check that `bound` has all that a pipeline needs, and give it back.
+
+    `bound` is the layout with which `groups` are set on the user's own pass.
+    """
+    wanted = needed.resolve(groups)
+    bound = bound or GroupLayout(needed.index, [])
     present = bound.resolve(groups)
     entries = {entry.variable.binding: entry for entry in bound.entries}
     for entry in needed.entries:
@@ -130,29 +130,29 @@ def covering(
 
 
 def whole_layout(entry_points: Sequence[ShaderStage], index: int) -> GroupLayout:
-    """That of `group.raw`; but of variables that share a binding, only those in use."""
+    """The layout of `group.raw`, less the unused variables that share a binding."""
     chosen: list[LayoutEntry] = []
     for entry_point in entry_points:
         if any(variable.group == index for variable in entry_point.uses):
             variables = entry_point.shader.groups[index]._variables
             entries = whole_group(variables, entry_point.stage == "COMPUTE")
-            numbers = Counter(entry.variable.binding for entry in entries)
-            chosen += (
-                entry
-                for entry in entries
-                if entry.variable in entry_point.uses
-                or numbers[entry.variable.binding] == 1
-            )
+            sharers = Counter(entry.variable.binding for entry in entries)
+            for entry in entries:
+                variable = entry.variable
+                if variable in entry_point.uses or sharers[variable.binding] == 1:
+                    chosen.append(entry)
     return GroupLayout(index, _merge(chosen).get(index, ()))
 
 
 def pinned_layout(
     entry_points: Sequence[ShaderStage], cls: type[GroupBase]
 ) -> GroupLayout:
-    """That of another shader's group, which must have what the entry points use."""
-    entries = {e.variable.binding: e for e in whole_group(cls._variables, False)}
+    """The layout of another shader's group. It must have what the entry points use."""
+    entries = {
+        entry.variable.binding: entry for entry in whole_group(cls._variables, False)
+    }
     for used in _merge(_used(entry_points)).get(cls._index, ()):
-        wanted, stages, entry = used
+        wanted = used.variable
         offered = next(iter(offers(wanted, cls)), None)
         if offered is None:
             raise TypeError(
@@ -165,11 +165,10 @@ def pinned_layout(
                 f"groups=: {cls.__module__}.{offered.where} cannot stand for "
                 f"{wanted.name}, as {_difference(offered, wanted)}"
             )
+        stages = used.stages
         known = entries.get(wanted.binding)
-        is_known = known and known.variable is offered
-        entries[wanted.binding] = LayoutEntry(
-            offered,
-            stages | known.stages if known and is_known else stages,
-            entry if used.is_strict else offered.layout,
-        )
+        if known and known.variable is offered:
+            stages |= known.stages
+        layout = used.layout if used.is_strict else offered.layout
+        entries[wanted.binding] = LayoutEntry(offered, stages, layout)
     return GroupLayout(cls._index, entries.values())

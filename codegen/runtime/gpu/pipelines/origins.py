@@ -19,24 +19,36 @@ class LineOrigin(NamedTuple):
     """If not, a linker rewrote them, and all stand for that one line."""
 
 
-def origin_of(number: int, origins: Sequence[LineOrigin]) -> tuple[str, int, bool]:
-    """The file and line of a line of `SOURCE`, and whether they are exact."""
-    start, file, line, exact = next(o for o in reversed(origins) if o.start <= number)
-    return file, line + number - start if exact else line, exact
+class WrittenLine(NamedTuple):
+    """A line of a file that the author wrote."""
+
+    file: str
+    line: int
+    exact: bool
+    """If not, it is only the line of the declaration that a linker rewrote."""
+
+
+def origin_of(number: int, origins: Sequence[LineOrigin]) -> WrittenLine:
+    """Where line `number` of `SOURCE` was written."""
+    origin = next(each for each in reversed(origins) if each.start <= number)
+    line = origin.line
+    if origin.exact:
+        line += number - origin.start
+    return WrittenLine(origin.file, line, origin.exact)
 
 
 def locate(complaint: Complaint, source: str, origins: Sequence[LineOrigin]) -> str:
     cause, number, column, width = complaint
     file, line, exact = origin_of(number, origins)
-    text = [*source.split("\n")[number - 1 : number], ""][0].expandtabs(4)
+    lines = source.split("\n")
+    text = lines[number - 1].expandtabs(4) if 1 <= number <= len(lines) else ""
     first, *notes = cause.split("\n")
     if not exact:
         notes.append(
             "note: the line is shown as linked; it comes from this declaration"
         )
-    if unknown := re.fullmatch(
-        r"no definition in scope for identifier: .(\w+).", first
-    ):
+    unknown = re.fullmatch(r"no definition in scope for identifier: .(\w+).", first)
+    if unknown:
         notes = [f"fix: declare it, import it, or give it with -D {unknown[1]}=VALUE"]
     gutter = " " * len(str(line))
     return "\n".join(

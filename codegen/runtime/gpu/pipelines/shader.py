@@ -32,7 +32,7 @@ class Override(NamedTuple):
     default: float | None = None
     """The initializer's value, if it depends on no other override."""
 
-    def convert(self, value: Any) -> float:
+    def convert(self, value: object) -> float:
         """wgpu-py takes only Python numbers, and would truncate 3.7 to a u32."""
         where = f"override {self.name}"
         if self.type:
@@ -63,9 +63,12 @@ class Shader:
         overrides: Mapping[str, Override] | None = None,
         redefined_types: Sequence[str] = (),
     ) -> None:
-        self.module, self.redefined_types = module, redefined_types
+        self.module = module
+        self.redefined_types = redefined_types
         self.name = str(module["__name__"]).rpartition(".")[2]
-        self.source, self.features, self.origins = source, features, origins
+        self.source = source
+        self.features = features
+        self.origins = origins
         self.groups = {group._index: group for group in groups}
         self.overrides = overrides or {}
 
@@ -88,11 +91,14 @@ class Shader:
                 causes.insert(0, f"{where} {missing}")
             raise ShaderError("\n".join([*causes, f"{where}: {message}"])) from None
 
-    def compile(self, device: Device, where: str, extra: str = "") -> Any:
+    def compile(
+        self, device: Device, where: str, extra: str = ""
+    ) -> wgpu.GPUShaderModule:
         with self.blaming(device, where):
             return device.create_shader_module(code=self.source + extra)
 
-    def values(self, given: Mapping[str, Any]) -> dict[Override, float]:
+    def values(self, given: Mapping[str, object]) -> dict[Override, float]:
+        """The checked value of each override that `given` sets."""
         return {
             override: override.convert(given[keyword])
             for keyword, override in self.overrides.items()
@@ -104,7 +110,8 @@ class Immediate:
     """A `var<immediate>`. Its name is a keyword of the pipeline's methods."""
 
     def __init__(self, name: str, declared: Codec | type[StructValue]) -> None:
-        self.name, self.type = name, codec_of(declared)
+        self.name = name
+        self.type = codec_of(declared)
 
     @property
     def key(self) -> tuple[str, str]:
@@ -113,11 +120,12 @@ class Immediate:
 
 
 class ShaderStage:
-    """`uses` has the variables that it reaches, directly or through calls, and
-    `samples` the textures that it samples, and the samplers that must not filter in it.
+    """An entry point of a shader.
 
-    `needs` names the overrides that it reaches and that have no initializer.
-    `left_out` and `vulkan_fault` say why it cannot run, at all or on Vulkan.
+    - `uses` has the variables that it reaches, directly or through calls.
+    - `samples` has the textures that it samples, and the samplers that must not filter.
+    - `needs` names the overrides that it reaches and that have no initializer.
+    - `left_out` and `vulkan_fault` say why it cannot run, at all or on Vulkan.
     """
 
     stage: ClassVar[str]
@@ -134,24 +142,28 @@ class ShaderStage:
         left_out: str = "",
         vulkan_fault: str = "",
     ) -> None:
-        self.shader, self.name = shader, name
-        self.uses, self.samples, self.needs = uses, samples, needs
+        self.shader = shader
+        self.name = name
+        self.uses = uses
+        self.samples = samples
+        self.needs = needs
         self.immediate = immediate
-        self._left_out, self._vulkan_fault = left_out, vulkan_fault
-        self._overrides: Mapping[str, Any] = {}
+        self._left_out = left_out
+        self._vulkan_fault = vulkan_fault
+        self._overrides: Mapping[str, object] = {}
 
     def __repr__(self) -> str:
         return f"<{self.stage.lower()} entry point {self.name}>"
 
-    def _with_overrides(self, overrides: Mapping[str, Any]) -> Self:
+    def _with_overrides(self, overrides: Mapping[str, object]) -> Self:
         twin = copy.copy(self)
         given = {name: value for name, value in overrides.items() if value is not None}
-        self.shader.values(given)
+        self.shader.values(given)  # raises for a wrong value
         twin._overrides = {**self._overrides, **given}
         return twin
 
     def require_runnable(self, device: Device) -> None:
-        commands_of(device)  # refuses what is no device
+        commands_of(device)  # raises if it is not a device
         if self.shader.module.get("SOURCE") != self.shader.source:
             name = self.shader.module["__name__"]
             raise ValueError(
@@ -164,15 +176,17 @@ class ShaderStage:
             raise ShaderError(
                 f"{self.name} would crash wgpu on Vulkan: {self._vulkan_fault}"
             )
-        if self.immediate and (
-            missing := quirks.missing_features(device, ["immediates"])
-        ):
-            raise ShaderError(f"{self.name} {missing}")
+        if self.immediate:
+            missing = quirks.missing_features(device, ["immediates"])
+            if missing:
+                raise ShaderError(f"{self.name} {missing}")
         quirks.require_redefined_types(self.name, self.shader.redefined_types)
         for variable in self.uses:
             variable.require_backend(device)
 
-    def descriptor(self, module: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    def descriptor(
+        self, module: wgpu.GPUShaderModule, overrides: Mapping[str, object]
+    ) -> dict[str, Any]:
         """The stage's part of a pipeline descriptor."""
         overrides = {**overrides, **self._overrides}
         for keyword in self.needs:
@@ -180,9 +194,9 @@ class ShaderStage:
                 raise TypeError(
                     f"{self.name}: override {keyword} has no default; pass it"
                 )
-        # An override with an @id no longer answers to its name.
-        constants = {
-            override.name if override.id is None else str(override.id): value
-            for override, value in self.shader.values(overrides).items()
-        }
+        constants = {}
+        for override, value in self.shader.values(overrides).items():
+            # An override with an @id no longer answers to its name.
+            key = override.name if override.id is None else str(override.id)
+            constants[key] = value
         return {"module": module, "entry_point": self.name, "constants": constants}

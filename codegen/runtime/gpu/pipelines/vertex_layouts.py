@@ -32,16 +32,16 @@ class Format(NamedTuple):
         if (
             found is None
             or name.startswith(("float8", "unorm32", "snorm32"))
-            or (found[3] == "3" and found[2] != "32")
+            or name.endswith(("8x3", "16x3"))
         ):
             raise ValueError(
                 f"{where}: {name!r} is no vertex format that wgpu-py can use"
             )
-        letter = {"u": "u", "s": "i", "f": "f"}[name[0]]
-        feeds = found[1] if found[1].endswith("int") else "float"
-        return cls(
-            feeds, np.dtype(f"<{letter}{int(found[2]) // 8}"), int(found[3] or 1)
-        )
+        kind, bits, components = found.groups()
+        feeds = kind if kind.endswith("int") else "float"
+        letter = {"u": "u", "s": "i", "f": "f"}[kind[0]]
+        dtype = np.dtype(f"<{letter}{int(bits) // 8}")
+        return cls(feeds, dtype, int(components or 1))
 
     @property
     def size(self) -> int:
@@ -59,8 +59,12 @@ class VertexAttribute(NamedTuple):
 
 
 class VertexSlot:
-    """`struct` is the layout of the items, if the user named one. `stated` says that
-    the user gave the stride, so that a flat array or plain bytes may hold the items."""
+    """One of a render pipeline's vertex buffers.
+
+    `struct` is the layout of the items, if the user named one. `stated` says that the
+    user gave the stride, so that a flat array or plain bytes may hold the items.
+    `descriptor` is wgpu's description of the buffer, if the user wrote one.
+    """
 
     number = 0
 
@@ -73,15 +77,19 @@ class VertexSlot:
         stated: bool = False,
         descriptor: Any = None,
     ) -> None:
-        self.stride, self.attributes = stride, attributes
+        self.stride = stride
+        self.attributes = attributes
         self.is_instanced = step_mode == "instance"
-        self._struct, self._stated = struct, stated
+        self._struct = struct
+        self._stated = stated
         self._is_users = descriptor is not None
-        self._formats = [Format.parse(a.format, a.member) for a in attributes]
-        ends = (
-            a.offset + f.size for a, f in zip(attributes, self._formats, strict=True)
-        )
+        self._formats = [Format.parse(each.format, each.member) for each in attributes]
+        ends = [
+            attribute.offset + format.size
+            for attribute, format in zip(attributes, self._formats, strict=True)
+        ]
         self._end = max(ends, default=stride)
+        """The size of an item without the padding after it."""
         self._loose = stated or (struct is None and stride == self._end)
         """Whether a flat array of numbers may hold the items."""
         self.descriptor = descriptor or {
@@ -97,7 +105,9 @@ class VertexSlot:
         """How many items `size` bytes hold. The last needs no padding."""
         if size < self._end:
             return 0
-        return (size - self._end) // self.stride + 1 if self.stride else sys.maxsize
+        if not self.stride:  # every vertex reads the same item
+            return sys.maxsize
+        return (size - self._end) // self.stride + 1
 
     def is_ragged(self, size: int) -> bool:
         """Whether `size` bytes end in the midst of an item."""
@@ -106,11 +116,10 @@ class VertexSlot:
     def require_fit(self, held: Contents, where: str) -> None:
         item = held.items.element if held.items else held.codec
         stride = held.items.stride if held.items else item.size
-        problem = (
-            self._struct_problem(self._struct, item)
-            if self._struct
-            else self._number_problem(item)
-        )
+        if self._struct:
+            problem = self._struct_problem(self._struct, item)
+        else:
+            problem = self._number_problem(item)
         is_flat = self._loose and not item.shape and not isinstance(item, StructLayout)
         if not problem and self.stride not in (0, stride) and not is_flat:
             problem = f"their stride is {stride}, not {self.stride}"
@@ -121,7 +130,7 @@ class VertexSlot:
             )
 
     def require_known_stride(self, where: str) -> None:
-        """For a plain GPUBuffer, whose rows may be tight or padded."""
+        """A plain GPUBuffer's rows may be tight or padded, so the user must say."""
         if not (self._struct or self._loose):
             raise TypeError(
                 f"{where}: a plain GPUBuffer does not tell its stride. Pass stride= to "
@@ -149,7 +158,8 @@ class VertexSlot:
             return ""
         if isinstance(item, StructLayout):
             return "for structs, put their class in buffers= of the pipeline"
-        (attribute,), (format,) = self.attributes, self._formats
+        (attribute,) = self.attributes
+        (format,) = self._formats
         if self._stated and not item.shape and item.dtype == np.uint8:
             return ""  # plain bytes
         if item.leaf.dtype != format.dtype or len(item.shape) > 1:

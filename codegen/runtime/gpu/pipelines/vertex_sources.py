@@ -45,8 +45,14 @@ class AttributeSource(NamedTuple):
 _Source: TypeAlias = StructSource | AttributeSource | Mapping[str, Any]
 VertexSource: TypeAlias = type[StructValue] | _Source
 """An entry of `buffers=`."""
-Fed: TypeAlias = list[tuple[MemberLayout, Any]]
-"""The inputs that an entry feeds, each with its member if the entry is a struct."""
+
+
+class _Feed(NamedTuple):
+    """An input of the vertex function that an entry of `buffers=` feeds."""
+
+    input: MemberLayout
+    member: MemberLayout | None = None
+    """The member that holds the input, if the entry is a struct."""
 
 
 def _items_of(cls: object) -> StructLayout:
@@ -118,14 +124,16 @@ def _attribute(
     return VertexAttribute(wanted.location or 0, offset, format, name, count)
 
 
-def _struct_slot(source: StructSource, fed: Fed) -> VertexSlot:
-    struct, attributes = source.struct, []
+def _struct_slot(source: StructSource, feeds: Sequence[_Feed]) -> VertexSlot:
+    struct = source.struct
     if struct.header_size % 4:
         raise ValueError(
             f"{struct.name}: a vertex stride is a multiple of 4, not {struct.size}. "
             "Mark the struct `// codegen: packed`"
         )
-    for wanted, member in fed:
+    attributes = []
+    for wanted, member in feeds:
+        assert member is not None
         where = f"{struct.name}.{member.attribute}"
         found = _attribute(
             wanted, member.offset, _format_of(member, where), member.name, where
@@ -144,7 +152,8 @@ def _attribute_slot(source: AttributeSource, wanted: MemberLayout) -> VertexSlot
     found = _attribute(
         wanted, 0, source.format or _format_of(wanted, where), wanted.name, where
     )
-    format, stride = Format.parse(found.format, where), source.stride
+    format = Format.parse(found.format, where)
+    stride = source.stride
     if stride is None:
         shape = (0, format.components) if format.components > 1 else (0,)
         plain = plain_array_codec(np.empty(shape, format.dtype), where)
@@ -172,15 +181,18 @@ def _users_slot(descriptor: Mapping[str, Any]) -> VertexSlot:
 
 
 class _Matching:
-    """`inputs` are members of the shader's input structs, each with a location."""
+    """Finds the inputs that each source feeds, and checks that each has one source.
+
+    `inputs` are members of the shader's input structs, each with a location.
+    """
 
     def __init__(
         self, function: str, inputs: Sequence[MemberLayout], sources: Sequence[_Source]
     ) -> None:
-        self._function, self._inputs = function, inputs
+        self._function = function
+        self._inputs = inputs
         self._sources = sources
-        self.fed = [self._by_name(source) for source in sources]
-        """For each source, the inputs that it feeds, with the member for each."""
+        self.feeds_by_source = [self._feeds_of(source) for source in sources]
         self._require_one_each()
 
     def _input(self, name: str) -> MemberLayout:
@@ -194,40 +206,48 @@ class _Matching:
             )
         return found[0]
 
-    def _by_name(self, source: _Source) -> Fed:
+    def _feeds_of(self, source: _Source) -> list[_Feed]:
         if isinstance(source, Mapping):
             locations = {each["shader_location"] for each in source["attributes"]}
-            return [(each, None) for each in self._inputs if each.location in locations]
+            return [_Feed(each) for each in self._inputs if each.location in locations]
         if isinstance(source, AttributeSource):
-            return [(self._input(source.input), None)]
-        struct = source.struct
-        fed = [
-            p for pair in source.renames.items() for p in self._renamed(struct, *pair)
-        ]
-        renamed = {wanted.location for wanted, _ in fed}
+            return [_Feed(self._input(source.input))]
+        feeds = []
+        for keyword, given in source.renames.items():
+            feeds += self._renamed(source.struct, keyword, given)
+        renamed = {feed.input.location for feed in feeds}
         names = Counter(each.name for each in self._inputs)
-        return fed + [
-            (wanted, member)
-            for wanted in self._inputs
-            for member in struct.members
-            if member.name == wanted.name and wanted.location not in renamed
-            # Inputs of one name, from two parameters, are told apart by location.
-            and (names[wanted.name] == 1 or member.location == wanted.location)
-        ]
+        for wanted in self._inputs:
+            if wanted.location in renamed:
+                continue
+            for member in source.struct.members:
+                if member.name != wanted.name:
+                    continue
+                # Inputs of one name, from two parameters, are told apart by location.
+                if names[wanted.name] == 1 or member.location == wanted.location:
+                    feeds.append(_Feed(wanted, member))
+        return feeds
 
-    def _renamed(self, struct: StructLayout, keyword: str, given: Any) -> Fed:
+    def _renamed(
+        self, struct: StructLayout, keyword: str, given: str | Sequence[str]
+    ) -> list[_Feed]:
+        """The feeds for `input="member"`, or for `matrix=("input", ...)`."""
         if isinstance(given, str):
-            return [(self._input(keyword), struct.member(given))]
+            return [_Feed(self._input(keyword), struct.member(given))]
         member = struct.member(keyword)
-        if len(columns := columns_of(member)) != len(given) or not columns:
+        columns = columns_of(member)
+        if len(columns) != len(given) or not columns:
             raise TypeError(
                 f"buffers=: {struct.name}.{keyword} is {member.type.name}, and no "
                 f"matrix of {len(given)} columns for the inputs {given}"
             )
-        return [*zip(map(self._input, given), columns, strict=True)]
+        return [
+            _Feed(self._input(name), column)
+            for name, column in zip(given, columns, strict=True)
+        ]
 
     def _rename_for(self, wanted: MemberLayout) -> str:
-        """With the member at the input's location, if there is one."""
+        """A rename to suggest. It has the member at the input's location, if any."""
         for source in self._sources:
             if not isinstance(source, StructSource):
                 continue
@@ -242,9 +262,9 @@ class _Matching:
         for wanted in self._inputs:
             feeders = [
                 str(number)
-                for number, fed in enumerate(self.fed)
-                for each, _ in fed
-                if each.location == wanted.location
+                for number, feeds in enumerate(self.feeds_by_source)
+                for feed in feeds
+                if feed.input.location == wanted.location
             ]
             what = (
                 f"`{wanted.name}` at @location({wanted.location}) of {self._function}"
@@ -274,22 +294,26 @@ def vertex_slots(
         _format_of(member, f"{function}: the input `{member.name}`")
     if buffers is None:
         sources: Sequence[_Source] = own
-        all_fed = [[(member, member) for member in members] for members in located]
+        feeds_by_source = [
+            [_Feed(member, member) for member in members] for members in located
+        ]
     else:
         is_one_entry = isinstance(buffers, StructSource | AttributeSource)
         if is_one_entry or not isinstance(buffers, list | tuple):
             raise TypeError(f"buffers=: expected a list, got {describe(buffers)}")
         sources = [_as_source(each, own) for each in buffers]
-        all_fed = _Matching(function, inputs, sources).fed
-    slots = []
-    for number, (source, fed) in enumerate(zip(sources, all_fed, strict=True)):
+        feeds_by_source = _Matching(function, inputs, sources).feeds_by_source
+    slots: list[VertexSlot] = []
+    for source, feeds in zip(sources, feeds_by_source, strict=True):
         if isinstance(source, Mapping):
-            slots.append(_users_slot(source))
+            slot = _users_slot(source)
         elif isinstance(source, AttributeSource):
-            slots.append(_attribute_slot(source, fed[0][0]))
+            (feed,) = feeds
+            slot = _attribute_slot(source, feed.input)
         else:
-            slots.append(_struct_slot(source, fed))
-        slots[-1].number = number
+            slot = _struct_slot(source, feeds)
+        slot.number = len(slots)
+        slots.append(slot)
     return slots
 
 
