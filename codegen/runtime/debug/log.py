@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from ..codecs import scalars
+from ..codecs.ndarrays import NDArray
 from .shader import Shader
 
 _MAX_CALLS = 256
@@ -59,24 +60,39 @@ fn $print(site: u32, call: $Call) {
 _INDEX = [("count", "u4"), ("index", "i4"), ("length", "u4"), ("thread", "u4", 3)]
 
 
+class Message(NamedTuple):
+    """A text for the user about a line of `SOURCE`."""
+
+    line: int
+    text: str
+
+
 def _counted(count: int, noun: str) -> str:
     if count >= _MAX_COUNT:
         return f"over {_MAX_COUNT:,} {noun}s"
-    return f"{count:,} {noun}{'s' * (count > 1)}"
+    ending = "s" if count > 1 else ""
+    return f"{count:,} {noun}{ending}"
+
+
+def _thread_order(call: np.void) -> tuple[int, int, int]:
+    x, y, z = call["thread"].tolist()
+    return z, y, x
 
 
 class Log:
-    """It has only scalars and arrays of them, which WGSL and C lay out alike.
+    """The layout of the log buffer.
 
-    After the shader's part come four words for each of `scans`.
+    The log has only scalars and arrays of them, which WGSL and C lay out alike. After
+    the shader's part come four words for each of `scans`.
     """
 
     def __init__(self, shader: Shader, scans: int) -> None:
         self._shader = shader
         stored = [name.replace("bool", "u32") for name in shader.printed]
         self._members = "".join(f"v{n}: {name}, " for n, name in enumerate(stored))
-        call: list[Any] = [("site", "u4"), ("thread", "u4", 3)]
-        call += [(f"v{n}", getattr(scalars, s).dtype) for n, s in enumerate(stored)]
+        call: list[object] = [("site", "u4"), ("thread", "u4", 3)]
+        for n, name in enumerate(stored):
+            call.append((f"v{n}", getattr(scalars, name).dtype))
         parts = [
             ("lengths", "u4", (len(shader.arrays) or 1,)),
             ("indices", _INDEX, (len(shader.indices) or 1,)),
@@ -105,27 +121,34 @@ class Log:
     def scan_slot(self, number: int) -> int:
         """The first word of a scan's counts."""
         assert self.dtype.fields
-        return int(self.dtype.fields["scans"][1]) // 4 + 4 * number
+        _, offset, *_ = self.dtype.fields["scans"]
+        return int(offset) // 4 + 4 * number
 
-    def empty(self, lengths: Sequence[int]) -> Any:
+    def empty(self, lengths: Sequence[int]) -> NDArray:
+        """The words of a log with no findings, and with the arrays' `lengths`."""
         record = np.zeros(1, self.dtype)
         record["lengths"] = lengths or 0
         return record.view(np.uint32)
 
-    def prints(self, record: Any) -> Iterator[tuple[int, str]]:
-        """Each with its line, by thread and then in the order of the calls."""
-        shader, count = self._shader, int(record["count"])
-        calls = sorted(record["calls"][:count], key=lambda c: [*c["thread"]][::-1])
+    def prints(self, record: np.void) -> Iterator[Message]:
+        """What the shader printed, by thread and then in the order of the calls."""
+        shader = self._shader
+        count = int(record["count"])
+        calls = sorted(record["calls"][:count], key=_thread_order)
         for site, thread, *numbers in calls:
             line, format = shader.calls[site]
-            pairs = zip(numbers, shader.printed, strict=True)
-            texts = (str(bool(n) if name == "bool" else n) for n, name in pairs)
-            yield line, f"thread {tuple(thread.tolist())}: {format.format(*texts)}"
+            texts = [
+                str(bool(number) if name == "bool" else number)
+                for number, name in zip(numbers, shader.printed, strict=True)
+            ]
+            text = format.format(*texts)
+            yield Message(line, f"thread {tuple(thread.tolist())}: {text}")
         if count > len(calls):
             rest = _counted(count - len(calls), "more call")
-            yield line, f"left out {rest}; a dispatch prints {_MAX_CALLS}"
+            yield Message(line, f"left out {rest}; a dispatch prints {_MAX_CALLS}")
 
-    def findings(self, record: Any, entry: str) -> Iterator[tuple[int, str]]:
+    def findings(self, record: np.void, entry: str) -> Iterator[Message]:
+        """A message for each place where an index was out of bounds."""
         for site in np.flatnonzero(record["indices"]["count"]).tolist():
             count, index, length, thread = record["indices"][site].item()
             line, array = self._shader.indices[site]
@@ -135,4 +158,4 @@ class Log:
             )
             if index < 0:  # the check takes both types of index as the same bits
                 text += f". As a u32, {index} is {index + 2**32}"
-            yield line, text
+            yield Message(line, text)

@@ -6,12 +6,14 @@ import copy
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Never, TypeGuard
 
+from ..codecs.ndarrays import NDArray
 from ..codecs.scalars import u32
 from ..gpu.binding.buffer_variables import BufferVariable
 from ..gpu.binding.group import Group
 from ..gpu.binding.passes import Pass
 from ..gpu.binding.recordings import Groups
 from ..gpu.binding.variables import GroupVariable
+from ..gpu.buffers.buffer import Buffer
 from ..gpu.buffers.contents import Contents, zeros
 from ..gpu.commands.calls import BindingPoint, BufferEntry, Indices
 from ..gpu.commands.records import Action
@@ -28,12 +30,18 @@ from .shader import Shader
 
 
 class _Reached(NamedTuple):
+    """The part of a buffer that a dispatch binds."""
+
     use: Use
     length: int
+    """What `arrayLength` should give."""
 
 
 class ComputeEntry(compute.ComputeEntry):
-    """`line` is its own in `SOURCE`. `unfollowed` has each line that has no check."""
+    """An entry point at `line` of `SOURCE`.
+
+    `unfollowed` has the line and a description of each thing that has no check.
+    """
 
     shader: Shader
 
@@ -45,7 +53,8 @@ class ComputeEntry(compute.ComputeEntry):
         **keywords: Any,
     ) -> None:
         super().__init__(*arguments, **keywords)
-        self.line, self.unfollowed = line, unfollowed
+        self.line = line
+        self.unfollowed = unfollowed
 
 
 class Compute(ComputeEntry, compute.Compute):
@@ -57,23 +66,28 @@ class ComputePipeline(compute.ComputePipeline):
     """It is also the normal pipeline, which takes the calls that cannot be checked."""
 
     def __init__(
-        self, device: Device, entry: ComputeEntry, overrides: Mapping[str, Any]
+        self, device: Device, entry: ComputeEntry, overrides: Mapping[str, object]
     ) -> None:
         super().__init__(device, entry, overrides)
-        self._entry, self._shader = entry, entry.shader
+        self._entry = entry
+        self._shader = entry.shader
         self._said: set[tuple[int, str]] = set()
         watched = [each for each in entry.uses if _is_watched(each)]
-        self._log = log = Log(entry.shader, len(watched))
+        self._log = Log(entry.shader, len(watched))
         self._scans = [
-            Scan(self._commands, each, log.scan_slot(n))
-            for n, each in enumerate(watched)
+            Scan(self._commands, variable, self._log.scan_slot(number))
+            for number, variable in enumerate(watched)
         ]
-        self._group = _log_group(device, entry.shader, log)
+        self._group = _log_group(device, entry.shader, self._log)
+        bound = self._group._bound["wgsl_codegen_log"]
+        assert isinstance(bound.value, Buffer) and isinstance(bound.entry, BufferEntry)
+        self._log_buffer: Buffer[NDArray] = bound.value
+        self._log_use = bound.entry.use
         self._unchecked = entry.unfollowed
         self._checked: compute.ComputePipeline = self
         try:
             quirks.require_short_circuits(entry.shader.checked)
-            twin = _rewritten(entry, log, self._group._variables[0])
+            twin = _rewritten(entry, self._log, self._group._variables[0])
             _require_bindings(device, twin)
             self._checked = compute.ComputePipeline(device, twin, overrides)
         except ValueError as error:  # as when the device has no binding left
@@ -109,7 +123,6 @@ class ComputePipeline(compute.ComputePipeline):
         """Dispatch and wait. Print the `print` calls, and warn of each finding."""
         shader = self._shader
         name = self._where
-        log = self._group.wgsl_codegen_log
         with self._lock:  # no other thread may write between the scans
             reached = self._reached_buffers(groups, named)
             points = [BindingPoint(*each) for each in shader.arrays]
@@ -117,7 +130,7 @@ class ComputePipeline(compute.ComputePipeline):
                 reached[each].length if each in reached else 0 for each in points
             ]
             self._scan(reached)
-            log.write(self._log.empty(lengths))
+            self._log_buffer.write(self._log.empty(lengths))
             compute.ComputePipeline.run(
                 self._checked,
                 *groups,
@@ -128,7 +141,7 @@ class ComputePipeline(compute.ComputePipeline):
                 **named,
             )
             self._scan(reached)
-            (record,) = log.read().view(self._log.dtype)
+            (record,) = self._log_buffer.read().view(self._log.dtype)
         for line, text in self._log.prints(record):
             shader.print(line, text)
         for line, text in self._log.findings(record, name):
@@ -140,10 +153,9 @@ class ComputePipeline(compute.ComputePipeline):
             self._cannot_check(line, what)
 
     def _scan(self, reached: Mapping[BindingPoint, _Reached]) -> None:
-        log = self._group._bound["wgsl_codegen_log"].entry.use
         for scan in self._scans:
             point = BindingPoint(scan.variable.group, scan.variable.binding)
-            scan.add(reached[point].use, log)
+            scan.add(reached[point].use, self._log_use)
 
     def _reached_buffers(
         self, groups: Groups, named: Indices
@@ -157,53 +169,55 @@ class ComputePipeline(compute.ComputePipeline):
             resolved = layout.resolve([each for each in groups if each._index == index])
             for variable in (each.variable for each in layout.entries):
                 value, entry = resolved[variable.binding]
-                if isinstance(entry, BufferEntry) and isinstance(
-                    variable, BufferVariable
-                ):
-                    offset = entry.items.offset(worked_out.named) if entry.items else 0
-                    use = entry.use.moved_to(entry.use.start + offset)
-                    point = BindingPoint(index, variable.binding)
-                    found[point] = _Reached(use, _length(variable, value))
+                if not isinstance(variable, BufferVariable):
+                    continue
+                assert isinstance(value, Buffer) and isinstance(entry, BufferEntry)
+                offset = entry.items.offset(worked_out.named) if entry.items else 0
+                use = entry.use.moved_to(entry.use.start + offset)
+                point = BindingPoint(index, variable.binding)
+                found[point] = _Reached(use, _length(variable, value._stored.contents))
         return found
 
 
-def _length(variable: BufferVariable[Any], buffer: Any) -> int:
-    """In the variable's items. The buffer's may be rows of those."""
-    held, wanted = buffer._stored.contents, Contents(variable.type, "").items
-    return (held.size - held.offset) // wanted.stride if wanted else 0
+def _length(variable: BufferVariable[object], held: Contents) -> int:
+    """How many of the variable's items a buffer holds. Its own items may be rows."""
+    items = Contents(variable.type, "").items
+    return (held.size - held.offset) // items.stride if items else 0
 
 
-def _is_watched(variable: GroupVariable) -> TypeGuard[BufferVariable[Any]]:
-    """Not the results of `codegen.function`, which its caller sees."""
+def _is_watched(variable: GroupVariable) -> TypeGuard[BufferVariable[object]]:
+    """Whether to scan it for NaNs. The results of `codegen.function` need no scan."""
     if not isinstance(variable, BufferVariable) or not variable.writable:
         return False
     return has_floats(variable.type) and not variable.name.startswith("wgsl_codegen_")
 
 
 def _require_bindings(device: Device, entry: ComputeEntry) -> None:
-    """Older releases of wgpu do not add up those of several groups."""
-    count = sum(
-        isinstance(each, BufferVariable) and not each.is_uniform for each in entry.uses
-    )
+    """Older releases of wgpu do not add up the storage buffers of several groups."""
+    buffers = [each for each in entry.uses if isinstance(each, BufferVariable)]
+    count = len([each for each in buffers if not each.is_uniform])
     what = "with the log, its number of storage buffers"
     native.require_limit(device, "max-storage-buffers-per-shader-stage", count, what)
 
 
-def _log_group(device: Device, shader: Shader, log: Log) -> Any:
-    """It joins group 0 at a free binding, as the user's may take all group numbers."""
+def _log_group(device: Device, shader: Shader, log: Log) -> Group:
+    """The log joins group 0 at a free binding, as no group number may be free."""
     taken = {v.binding for group in shader.groups.values() for v in group._variables}
     binding = min({*range(len(taken) + 1)} - taken)
     words = array(u32, log.dtype.itemsize // 4, stride=4)
 
     class LogGroup(Group, index=0):
-        wgsl_codegen_log = BufferVariable[Any](binding, words, "storage", "COMPUTE")
+        wgsl_codegen_log = BufferVariable[object](binding, words, "storage", "COMPUTE")
 
     return LogGroup(device, wgsl_codegen_log=zeros())
 
 
 def _rewritten(entry: ComputeEntry, log: Log, variable: GroupVariable) -> ComputeEntry:
-    twin, shader = copy.copy(entry), copy.copy(entry.shader)
+    """A copy of the entry point with the checked text, which also uses the log."""
+    shader = copy.copy(entry.shader)
     shader.source = shader.checked + log.wgsl(variable.binding)
     shader.module = {"SOURCE": shader.source}
-    twin.shader, twin.uses = shader, [*entry.uses, variable]
+    twin = copy.copy(entry)
+    twin.shader = shader
+    twin.uses = [*entry.uses, variable]
     return twin

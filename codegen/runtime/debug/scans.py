@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 from ..codecs.base import Codec
 from ..codecs.composites import MatrixCodec
 from ..codecs.layout import StructLayout
+from ..codecs.ndarrays import NDArray
 from ..gpu.binding.buffer_variables import BufferVariable
 from ..gpu.buffers.allocation import Allocation
 from ..gpu.buffers.contents import ARRAYS
@@ -87,7 +87,7 @@ def has_floats(codec: Codec) -> bool:
 
 
 def _finder(codec: Codec) -> str:
-    """WGSL that returns if `at` is in one of its floats."""
+    """WGSL that returns if the byte `at` lies in one of the type's floats."""
     if isinstance(codec, MatrixCodec):
         codec = codec.cols
     if isinstance(codec, StructLayout):
@@ -104,6 +104,7 @@ def _finder(codec: Codec) -> str:
 
 
 def _path(codec: Codec, at: int) -> str:
+    """The members and indices that lead to the byte `at`, such as `[3].speed`."""
     if isinstance(codec, MatrixCodec):
         codec = codec.cols
     if isinstance(codec, StructLayout):
@@ -115,13 +116,17 @@ def _path(codec: Codec, at: int) -> str:
 
 
 class Scan:
-    """Each scan counts what the one before did not see, from word `slot` of the log."""
+    """Counts the NaNs and infinities in a variable that the scan before did not see.
+
+    The counts go to the log, from word `slot` on.
+    """
 
     def __init__(
-        self, commands: CommandList, variable: BufferVariable[Any], slot: int
+        self, commands: CommandList, variable: BufferVariable[object], slot: int
     ) -> None:
-        self._commands, self.variable = commands, variable
-        has_f16 = any(d.itemsize == 2 for d in variable.type.leaf.scalar_dtypes)
+        self._commands = commands
+        self.variable = variable
+        has_f16 = any(dtype.itemsize == 2 for dtype in variable.type.leaf.scalar_dtypes)
         code = f"const SLOT = {slot}u; const HAS_F16 = {str(has_f16).lower()};"
         code += _SCAN.replace("FINDER", _finder(variable.type))
         stage = {"module": commands.device.create_shader_module(code=code)}
@@ -150,7 +155,8 @@ class Scan:
             commands.runs, Call(self._raw, _WHERE, [bind_group]), (), action
         )
 
-    def findings(self, counts: Any, entry: str) -> Iterator[str]:
+    def findings(self, counts: NDArray, entry: str) -> Iterator[str]:
+        """Each row of `counts` has a count, and the first offset with bits inverted."""
         for what, (count, first) in zip(("NaN", "infinity"), counts, strict=True):
             if count:
                 path = self.variable.name + _path(self.variable.type, int(~first))

@@ -32,13 +32,19 @@ class Shader(shader.Shader):
         **keywords: Any,
     ) -> None:
         super().__init__(*arguments, **keywords)
-        self.checked, self.indices, self.arrays = checked, indices, arrays
-        self.calls, self.printed = calls, printed
-        self.origins = [o._replace(file=self._path(o.file)) for o in self.origins]
-        self._shown: dict[Any, Any] = {}
+        self.checked = checked
+        self.indices = indices
+        self.arrays = arrays
+        self.calls = calls
+        self.printed = printed
+        self.origins = [
+            origin._replace(file=self._path(origin.file)) for origin in self.origins
+        ]
+        self._shown: dict[str | tuple[str, type[Warning], int], int] = {}
+        """The registry in which `warnings` notes what it has shown."""
 
     def _path(self, file: str) -> str:
-        """A generated file has paths from its own folder, as on any machine."""
+        """The path to show for `file`, which is relative to the generated module."""
         if "__file__" not in self.module:
             return file
         path = (Path(str(self.module["__file__"])).resolve().parent / file).resolve()
@@ -46,12 +52,14 @@ class Shader(shader.Shader):
         return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
     def print(self, line: int, text: str) -> None:
-        file, line, _ = origin_of(line, self.origins)
-        print(f"{file}:{line}: {text}")
+        origin = origin_of(line, self.origins)
+        print(f"{origin.file}:{origin.line}: {text}")
 
     def warn(self, line: int, text: str, is_index: bool = False) -> None:
-        file, line, exact = origin_of(line, self.origins)
-        if not exact and is_index:
+        origin = origin_of(line, self.origins)
+        if is_index and not origin.exact:
             text += ". The line is approximate"
         module = str(self.module["__name__"])
-        warnings.warn_explicit(text, ShaderWarning, file, line, module, self._shown)
+        warnings.warn_explicit(
+            text, ShaderWarning, origin.file, origin.line, module, self._shown
+        )
