@@ -12,6 +12,7 @@ parser.add_argument(
         "builds",
         "values",
         "commands",
+        "loops",
         "draws",
         "solver",
         "transfers",

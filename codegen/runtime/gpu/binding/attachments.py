@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -63,6 +63,12 @@ class _Textures(NamedTuple):
     depth: object
 
 
+class _Described(NamedTuple):
+    clear: object
+    label: str
+    descriptor: Descriptor
+
+
 class RenderTarget(Target):
     """`name` is the keyword that gave the colour attachments."""
 
@@ -103,6 +109,17 @@ class RenderTarget(Target):
             first.samples,
         )
         self.knows_srgb = all(each.size for each in self._colors)
+        self._latest: _Described | None = None
+
+    def plain_descriptor(self, clear: object, label: str) -> Descriptor:
+        """`descriptor`, for a caller that will not change it. The latest is kept."""
+        latest = self._latest
+        if latest and clear is latest.clear and label == latest.label:
+            return latest.descriptor
+        descriptor = self.descriptor(clear, label)
+        if clear is None or _is_plain_color(clear):
+            self._latest = _Described(clear, label, descriptor)
+        return descriptor
 
     def descriptor(self, clear: object, label: str) -> dict[str, Any]:
         """The keywords of wgpu's `begin_render_pass`."""
@@ -121,10 +138,17 @@ class RenderTarget(Target):
         return descriptor
 
 
+def _is_plain_color(clear: object) -> TypeGuard[tuple[float, ...]]:
+    """Such a colour needs no conversion, and cannot change."""
+    if type(clear) is not tuple or len(clear) != 4:
+        return False
+    return {*map(type, clear)} <= {int, float}
+
+
 def _clear_values(clear: object, count: int) -> Sequence[_Color]:
     if clear is None:
         return [None] * count
-    if type(clear) is tuple and len(clear) == 4 and {*map(type, clear)} <= {int, float}:
+    if _is_plain_color(clear):
         return [clear] * count
     values = f64.gather(clear, "clear=")
     if values.shape not in ((4,), (count, 4)):
@@ -186,12 +210,11 @@ def _textures(color: object, resolve: object, depth: object) -> _Textures:
     return given
 
 
-class _TargetKey(NamedTuple):
-    """The ids of the textures."""
-
-    colors: tuple[int, ...]
-    resolves: tuple[int, ...]
-    depth: int
+def _ids(given: object) -> int | tuple[int, ...]:
+    """The id of one texture, or the ids of several."""
+    if isinstance(given, (list, tuple)):
+        return tuple(map(id, given))
+    return id(given)
 
 
 def plain_pass(
@@ -203,19 +226,17 @@ def plain_pass(
     label: str,
 ) -> ListedPass:
     """A pass from our keywords alone. Our own textures are checked only once."""
-    given = _textures(color, resolve, depth)
-    key = _TargetKey(
-        tuple(map(id, given.colors)), tuple(map(id, given.resolves)), id(depth)
-    )
-    target = commands.targets.get(key)
+    texture_ids = _ids(color), _ids(resolve), id(depth)
+    target = commands.targets.get(texture_ids)
     if not isinstance(target, RenderTarget):
+        given = _textures(color, resolve, depth)
         target = RenderTarget(commands, given)
         textures = [*given.colors, *given.resolves, depth]
         textures = [each for each in textures if each is not None]
         # The target would keep wgpu's own textures alive, and so itself.
         if all(isinstance(each, Texture) for each in textures):
-            commands.targets.keep(key, target, textures)
-    return ListedPass(target, target.descriptor(clear, label))
+            commands.targets.keep(texture_ids, target, textures)
+    return ListedPass(target, target.plain_descriptor(clear, label))
 
 
 def pass_with_wgpus_keywords(

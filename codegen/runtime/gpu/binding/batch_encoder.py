@@ -140,7 +140,7 @@ class BatchEncoder:
     def begin_compute_pass(self, **descriptor: object) -> ComputePass:
         listed_pass = ListedPass(Target(()), copied(descriptor))
         listed_pass.is_urgent = True
-        compute_pass = ComputePass(self._live(), listed_pass)
+        compute_pass = ComputePass(self._live(), listed_pass).__enter__()
         self._keep(compute_pass)
         return compute_pass
 
@@ -149,7 +149,7 @@ class BatchEncoder:
         listed_pass = pass_with_wgpus_keywords(
             commands, None, None, None, clear=None, keywords=copied(descriptor)
         )
-        render_pass = RenderPass(commands, listed_pass)
+        render_pass = RenderPass(commands, listed_pass).__enter__()
         self._keep(render_pass)
         return render_pass
 

@@ -8,24 +8,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Never, cast
 
 from ...structs.annotations import Integer, NumbersLike
-from ..commands.ordering import CommandList, commands_of
-from ..commands.targets import ListedPass
+from ..commands.ordering import commands_of
 from ..device import native
 from ..device.native import Device, wgpu
 from .attachments import AnyTexture, pass_with_wgpus_keywords, plain_pass
 from .batch_encoder import BatchEncoder
 from .passes import RenderPass, copied
-
-
-def _end_block(end: Callable[[], None], error: BaseException | None) -> None:
-    """A refusal from `end` never hides the exception that has left the block."""
-    if error is None:
-        end()
-        return
-    try:
-        end()
-    except native.refusals() as refusal:
-        error.add_note(f"Also: {refusal}")
 
 
 @contextlib.contextmanager
@@ -34,27 +22,9 @@ def ending(end: Callable[[], None]) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        _end_block(end, error)
+        native.end_after(error, end)
         raise
     end()
-
-
-class _RenderBlock:
-    """It is a class, since `contextlib` would take a tenth of a small pass's time."""
-
-    def __init__(self, commands: CommandList, listed_pass: ListedPass) -> None:
-        self._commands = commands
-        self._listed_pass: ListedPass | None = listed_pass
-
-    def __enter__(self) -> RenderPass:
-        if self._listed_pass is None:
-            raise RuntimeError("call render_pass again for each `with` block")
-        self._opened = RenderPass(self._commands, self._listed_pass)
-        self._listed_pass = None
-        return self._opened
-
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        _end_block(self._opened.end, error)
 
 
 def render_pass(
@@ -85,20 +55,26 @@ def render_pass(
         commands = device._encoder._live()
     else:
         commands = commands_of(device)
-    wgpus_keywords = {
-        "color_attachments": color_attachments,
-        "depth_stencil_attachment": depth_stencil_attachment,
-        "occlusion_query_set": occlusion_query_set,
-        "timestamp_writes": timestamp_writes,
-        "max_draw_count": max_draw_count,
-    }
-    if any(wgpus_keywords.values()):
+    if (
+        color_attachments
+        or depth_stencil_attachment
+        or occlusion_query_set
+        or timestamp_writes
+        or max_draw_count
+    ):
+        wgpus_keywords = {
+            "color_attachments": color_attachments,
+            "depth_stencil_attachment": depth_stencil_attachment,
+            "occlusion_query_set": occlusion_query_set,
+            "timestamp_writes": timestamp_writes,
+            "max_draw_count": max_draw_count,
+        }
         given = {name: copied(value) for name, value in wgpus_keywords.items() if value}
         given["label"] = label
         listed = pass_with_wgpus_keywords(commands, color, resolve, depth, clear, given)
     else:
         listed = plain_pass(commands, color, resolve, depth, clear, label)
-    return _RenderBlock(commands, listed)
+    return RenderPass(commands, listed)
 
 
 class Batch:

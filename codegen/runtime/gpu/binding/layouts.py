@@ -44,7 +44,8 @@ class GroupBase:
                     f"@group({self._index}) holds two variables that share a binding. "
                     "Pass it to a pipeline's run(), record(), set() or draw() to choose"
                 )
-            layout = self._whole_layouts[key] = GroupLayout(self._index, entries)
+            layout = GroupLayout(self._index, entries)
+            self._whole_layouts[key] = layout
         return layout
 
 
@@ -109,7 +110,8 @@ class GroupLayout:
         """
         found = {}
         for entry in self.entries:
-            bound = found[entry.variable.binding] = _find(entry.variable, groups)
+            bound = _find(entry.variable, groups)
+            found[entry.variable.binding] = bound
             if entry.is_strict:
                 entry.variable.require_strict(groups[0]._commands, bound)
         return found

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from ..commands.records import (
     PassState,
 )
 from ..commands.targets import ListedPass
+from ..device import native
 from ..device.host import Window
 from ..device.native import MARK, RawPipeline, wgpu
 from ..device.resources import Mode, Use
@@ -89,10 +90,25 @@ def _whole_bind_group(recording: OurRecording, placed: Placed) -> BindGroup | No
 
 
 class OurPass:
+    _has_begun = False
+
     def __init__(self, commands: CommandList, listed_pass: ListedPass) -> None:
         self._recording = OurRecording(commands, PassState(listed_pass, {}))
         setattr(self, MARK, self._recording)
-        commands.begin_pass(listed_pass)
+
+    def __enter__(self) -> Self:
+        """Begin the pass."""
+        if self._has_begun:
+            raise RuntimeError("call render_pass again for each `with` block")
+        self._has_begun = True
+        self._recording.commands.begin_pass(self._recording.listed_pass)
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if error is None:
+            self.end()
+        else:
+            native.end_after(error, self.end)
 
     def _use(self, buffer: wgpu.GPUBuffer, offset: int, size: int | None) -> Use:
         require_raw(buffer, wgpu.GPUBuffer)
@@ -123,7 +139,7 @@ class OurPass:
             indices = recording.indices if "indexed" in method else None
             inputs = Inputs(recording.vertices, indices, indirect)
             if indirect is None:
-                recording.inputs_for[method] = inputs
+                recording.inputs_for = {**recording.inputs_for, method: inputs}
         recording.pipeline._record(self, (), {}, Action(method, arguments, inputs))
 
     def _indirect_work(self, method: str, buffer: wgpu.GPUBuffer, offset: int) -> None:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from collections.abc import Set as AbstractSet
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any, NamedTuple, Never, Protocol, TypeAlias
 
 from ...codecs.ndarrays import describe
 from ..commands.calls import Call, Indices, Windows
@@ -19,6 +21,7 @@ from ..device.resources import Pieces, Use
 from .layouts import GroupBase, GroupLayout
 
 Groups: TypeAlias = tuple[GroupBase, ...]
+_EMPTY: Mapping[Any, Never] = MappingProxyType({})
 
 
 class GroupsCall(Call):
@@ -52,7 +55,8 @@ class Calls(Cache[tuple[int, ...], GroupsCall], Cached):
     """A pipeline's calls on one sort of pass, by the ids of the groups passed."""
 
 
-class Placed(NamedTuple):
+@dataclass(slots=True)
+class Placed:
     """What a pass has at one group number."""
 
     groups: Groups
@@ -83,7 +87,14 @@ def by_number(groups: Groups) -> dict[int, Groups]:
 
 
 class Recording:
+    """A frame may have many passes, so what a pass starts with is on the class."""
+
+    commands: CommandList
+    computes: bool
     is_users: bool
+    _placed: Mapping[int, Placed] = _EMPTY
+    foreign: Mapping[int, ForeignGroup] = _EMPTY
+    """The user's own bind groups on our pass, at numbers with no placed group."""
     pipeline: Recorder | None = None
     """The pipeline that is set."""
     immediates = Immediates({})
@@ -104,35 +115,25 @@ class Recording:
     repeatable: GroupsCall | None = None
     """The latest call, if the same command again would need no further check."""
 
-    def __init__(self, commands: CommandList, computes: bool) -> None:
-        self.commands = commands
-        self.computes = computes
-        self._placed: dict[int, Placed] = {}
-        self.foreign: dict[int, ForeignGroup] = {}
-        """The user's own bind groups on our pass, at numbers with no placed group."""
-
     def placed(self) -> Mapping[int, Placed]:
         """The groups that are set, by number."""
         if self.latest_call:
+            placed = dict(self._placed)
             for number, groups in by_number(self.latest_groups).items():
                 layout = self.latest_call.layouts.get(number)
-                self._placed[number] = Placed(groups, self.latest_indices, layout)
+                placed[number] = Placed(groups, self.latest_indices, layout)
+            self._placed = placed
             self.latest_call = None
         return self._placed
 
-    def make_way_for(self, call: GroupsCall) -> None:
-        """Make `call` the latest. The caller then sets its groups and indices."""
-        if self.latest_call and self.latest_call.numbers != call.numbers:
-            self.placed()
-        self.latest_call = call
-
     def _place(self, number: int, placed: Placed | None) -> None:
-        self.placed()
-        self.prepared_for = None
+        changed = dict(self.placed())
         if placed:
-            self._placed[number] = placed
+            changed[number] = placed
         else:
-            self._placed.pop(number, None)
+            changed.pop(number, None)
+        self._placed = changed
+        self.prepared_for = None
 
     def set_group(self, encoder: object, group: GroupBase, indices: Indices) -> None:
         raise NotImplementedError
@@ -163,7 +164,8 @@ class UsersRecording(Recording):
     def __init__(
         self, commands: CommandList, encoder: wgpu.GPUBindingCommandsMixin
     ) -> None:
-        super().__init__(commands, isinstance(encoder, wgpu.GPUComputePassEncoder))
+        self.commands = commands
+        self.computes = isinstance(encoder, wgpu.GPUComputePassEncoder)
         self._log = PassLog(isinstance(encoder, wgpu.GPURenderBundleEncoder))
 
     def set_group(self, encoder: Any, group: GroupBase, indices: Indices) -> None:
@@ -171,7 +173,7 @@ class UsersRecording(Recording):
         bind_group = layout.realize(self.commands, (group,), for_user=True)
         if not bind_group.is_recorded:
             self.commands.share_recorded(bind_group)
-        offsets = [window.offset for window in bind_group.windows(indices)]
+        offsets = bind_group.offsets(indices)
         encoder.set_bind_group(group._index, bind_group.raw, offsets)
         self._place(group._index, Placed((group,), indices, layout))
 
@@ -208,31 +210,32 @@ class OurRecording(Recording):
 
     is_users = False
     target: Target
+    vertices: Mapping[int, Use] = _EMPTY
+    indices: IndexBuffer | None = None
+    """These two are the buffers that are set."""
+    inputs_for: Mapping[str, Inputs] = _EMPTY
+    """The same buffers, as each of wgpu's methods takes them."""
     _latest_inputs: Inputs | None = None
     _checked_in = -1
     """The number of the list that has checked the latest command."""
 
     def __init__(self, commands: CommandList, state: PassState) -> None:
+        self.commands = commands
+        self.state = state
         self.listed_pass = state.listed_pass
         self.target = state.listed_pass.target
-        super().__init__(commands, self.target.formats is None)
-        self.state = state
-        self.vertices: Mapping[int, Use] = {}
-        self.indices: IndexBuffer | None = None
-        """These two are the buffers that are set."""
-        self.inputs_for: dict[str, Inputs] = {}
-        """The same buffers, as each of wgpu's methods takes them."""
+        self.computes = self.target.formats is None
 
     def require_open(self) -> None:
         if not self.listed_pass.is_open:
-            raise ValueError("this pass has ended")
+            raise ValueError("this pass has ended, or its `with` block has not begun")
 
     def set_group(self, encoder: object, group: GroupBase, indices: Indices) -> None:
         self.require_open()
         self._place(group._index, Placed((group,), indices, None))
 
     def set_foreign_group(self, group: ForeignGroup) -> None:
-        self.foreign[group.number] = group
+        self.foreign = {**self.foreign, group.number: group}
         self._place(group.number, None)
 
     def set_inputs(self, encoder: object, inputs: Inputs) -> None:

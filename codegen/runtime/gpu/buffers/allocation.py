@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +15,7 @@ from ..device.host import HostBytes
 from ..device.native import COPYABLE, MIB, USAGE, Device, blaming, wgpu
 from ..device.quirks import RING_THRESHOLD, is_software
 from ..device.resources import Mode, Pieces, TrackedResource, Use
-from ..device.staging import READ_CHUNK, Consumer, Readback
+from ..device.staging import READ_CHUNK, Readback
 
 _MAX_SEPARATE_ROWS = 16  # beyond this, the shader is quicker than a write for each
 _MAX_ZEROS = 1 << 10
@@ -263,20 +261,23 @@ class Allocation:
         resource = self.commands.own(self._staging.scratch.take(size))
         return Allocation(self.commands, resource, self.where, size)
 
-    def clear(self, offset: int, size: int) -> None:
-        resource = self.resource
-        is_words = offset % 4 == 0 and size % 4 == 0
+    def clear(self, command: Clear) -> None:
+        """The caller keeps the command, as a loop may clear in each step."""
         with self._lock:
-            if is_words and size and not resource.host:
-                is_added = self.commands.add_change(Clear(resource, offset, size), 0)
+            is_words = command.offset % 4 == 0 and command.size % 4 == 0
+            if is_words and command.size and not self.resource.host:
+                is_added = self.commands.add_change(command, 0)
                 if is_added:
                     return
-            if resource.host or size <= _MAX_ZEROS:
-                self.write(offset, bytes(size))
-                return
-            start, end = self._write_edges(offset, np.broadcast_to(np.uint8(0), size))
-            use = self._use(ByteRegion(start, end - start), Mode.WRITE)
-            self.commands.add(Clear(resource, start, end - start), [use])
+            self._clear_anew(command.offset, command.size)
+
+    def _clear_anew(self, offset: int, size: int) -> None:
+        if self.resource.host or size <= _MAX_ZEROS:
+            self.write(offset, bytes(size))
+            return
+        start, end = self._write_edges(offset, np.broadcast_to(np.uint8(0), size))
+        use = self._use(ByteRegion(start, end - start), Mode.WRITE)
+        self.commands.add(Clear(self.resource, start, end - start), [use])
 
     def copy_from(
         self, source: Allocation, read: ByteRegion, written: ByteRegion
@@ -317,7 +318,7 @@ class Allocation:
             readback = Readback(self._staging, lead + size)
             arguments = resource.buffer, offset - lead, readback.raw, 0, readback.size
             self.commands.submit(EncoderMethod("copy_buffer_to_buffer", arguments))
-        return PendingRead(readback, functools.partial(_fill, parts, position - lead))
+        return PendingRead(readback, parts, position - lead)
 
     def read(self, offset: int, size: int, parts: Sequence[NDArray]) -> None:
         """Wait for the work so far, and fill `parts` in turn from `offset`."""
@@ -349,9 +350,18 @@ class Allocation:
         return data.reshape(*region.shape, region.size)
 
 
-class PendingRead(NamedTuple):
-    readback: Readback
-    consume: Consumer
+class PendingRead:
+    """Bytes on their way to `position` in the chain of `parts`."""
+
+    def __init__(
+        self, readback: Readback, parts: Sequence[NDArray], position: int
+    ) -> None:
+        self.readback = readback
+        self._parts = parts
+        self._position = position
+
+    def consume(self, data: memoryview) -> None:
+        _fill(self._parts, self._position, data)
 
 
 def _repeats(pieces: Pieces, earlier: Pieces | None) -> bool:
@@ -365,6 +375,9 @@ def _repeats(pieces: Pieces, earlier: Pieces | None) -> bool:
 def _fill(parts: Sequence[NDArray], position: int, data: memoryview) -> None:
     """Copy `data` to `position` in the chain of `parts`, as far as it falls within."""
     for part in parts:
+        if position == 0 and len(data) == len(part):
+            part.data[:] = data
+            return
         start = max(position, 0)
         end = min(position + len(data), len(part))
         if start < end:

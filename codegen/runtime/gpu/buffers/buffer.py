@@ -9,19 +9,21 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, overloa
 import numpy as np
 
 from ...codecs.elements import require_current
-from ...codecs.ndarrays import describe
+from ...codecs.ndarrays import NDArray, describe
 from ...packages import VERSION
 from ...structs.annotations import Integer, Uncached
 from ..device import native
 from ..device.native import USAGE, Device, RawBuffer
 from .contents import Contents, as_shape, infer_codec
-from .encoding import receiver
+from .decoding import receiver
 from .locations import settled
 from .places import NumbersPlace, Place, whole_place
 from .stored import BufferBase
 from .values import Value
 
 if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
     from ...structs.annotations import ItemsLike, NumbersLike, Real
     from ...structs.arrays import TypedArray
     from ...structs.values import StructValue
@@ -65,7 +67,8 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
     __slots__ = ("__weakref__", "_at")
     _stored: Value
     wgsl_buffer = VERSION  # or a package of 0.3.0 would download it, and bind a copy
-    __array_ufunc__ = __iter__ = None
+    __array_ufunc__ = None
+    __iter__ = None
 
     def __init__(
         self, device: Device, value: _T, *, usage: int | str = 0, label: str = ""
@@ -74,21 +77,19 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
         codec = infer_codec(value, label or "Buffer")
         flags = USAGE["STORAGE"] | native.usage_flags(usage)
         contents = Contents(codec, label or codec.name)
-        if (
-            flags & USAGE["INDEX"]
-            and (items := contents.items)
-            and items.stride != items.element.size
-        ):
+        items = contents.items
+        if flags & USAGE["INDEX"] and items and items.stride != items.element.size:
             raise ValueError("indices are flat or (n, 3); pass indices.ravel()")
         if contents.struct is None or codec.size:
             flags |= USAGE["UNIFORM"]
         self._stored = Value.new(device, codec, value, flags, contents.where)
-        self._at: Any = None
+        self._at: Place | None = None
 
     @classmethod
     def _over(cls, stored: Value) -> Self:
         self = cls.__new__(cls)
-        self._stored, self._at = stored, None
+        self._stored = stored
+        self._at = None
         return self
 
     @property
@@ -132,7 +133,8 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
     def __getitem__(self, key: slice, /) -> Buffer[_T]: ...
     def __getitem__(self, key: slice, /) -> Buffer[Any]:
         """A buffer over some of the items, with no copy."""
-        contents, items = self._stored.contents, self._stored.contents.items
+        contents = self._stored.contents
+        items = contents.items
         if items is None:
             raise TypeError(f"{contents.where}: {contents.codec.name} has no items")
         if not isinstance(key, slice):
@@ -153,12 +155,15 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
             Value(self._stored.allocation, part, start + chosen.start * items.stride)
         )
 
-    def _get_at(self) -> Any:
-        stored, place = self._stored, self._at
-        if place is None or place.__since__ != stored.allocation.resource.replacements:
-            place = whole_place(stored)
-            is_lasting = isinstance(place, Place) and not stored.contents.is_part
-            self._at = place if is_lasting else None
+    def _get_at(self) -> object:
+        stored = self._stored
+        kept = self._at
+        replacements = stored.allocation.resource.replacements
+        if kept is not None and kept.__since__ == replacements:
+            return kept
+        place = whole_place(stored)
+        if isinstance(place, Place) and not stored.contents.is_part:
+            self._at = place
         return place
 
     def _set_at(self, value: object) -> None:
@@ -173,10 +178,10 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
     @property
     def shape(self) -> tuple[int, ...]:
         """That of `np.asarray(buffer)`. A runtime-sized struct has its tail's."""
-        contents, items = self._stored.contents, self._stored.contents.items
-        return (
-            (*contents.shape, *items.element.shape) if items else contents.codec.shape
-        )
+        contents = self._stored.contents
+        if contents.items:
+            return (*contents.shape, *contents.items.element.shape)
+        return contents.codec.shape
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -184,15 +189,19 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
         return (contents.items or contents.codec).leaf.dtype
 
     def __array__(
-        self, dtype: Any = None, copy: bool | None = None
-    ) -> np.ndarray[Any, Any]:
+        self, dtype: DTypeLike | None = None, copy: bool | None = None
+    ) -> NDArray:
         """It downloads, as `read` does."""
         contents = self._stored.contents
         if copy is False:
             raise ValueError(f"{contents.where}: a download is always a copy")
-        value: Any = (self[:] if contents.struct and contents.items else self).read()
-        if contents.struct and not contents.items:
-            value = contents.struct.gather(value, contents.where).copy()
+        value: object
+        if contents.struct and contents.items:
+            value = self[:].read()
+        elif contents.struct:
+            value = contents.struct.gather(self.read(), contents.where).copy()
+        else:
+            value = self.read()
         return np.asarray(value, dtype or self.dtype)
 
     @overload
@@ -218,8 +227,8 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
         self: _Holds[StructValue], value: object, /, *, start: Integer
     ) -> None: ...
     @overload
-    def write(self, /, **members: Any) -> None: ...
-    def write(self: Any, value: Any = None, /, **members: Any) -> None:
+    def write(self, /, **members: object) -> None: ...
+    def write(self: Any, value: object = None, /, **members: Any) -> None:
         """Upload everything, some items, or some members. A refusal changes nothing.
 
         `write(value)`, `write(items, start=i)` or `write(member=value, ...)`. In an
@@ -243,14 +252,13 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
 
     def resized(self, count: Integer | Sequence[Integer], /) -> Self:
         """A new buffer of `count` items: as many of these as fit, and then zeros."""
-        old, where = self._stored.contents, self._stored.contents.where
+        old = self._stored.contents
+        where = old.where
         if old.codec.size:
             raise TypeError(f"{where}: {old.codec.name} has a fixed size")
         contents = Contents.of(old.codec, where, as_shape(count, where))
-        if (
-            len(contents.shape) > 1 < len(old.shape)
-            and contents.shape[1:] != old.shape[1:]
-        ):
+        have_rows = len(contents.shape) > 1 and len(old.shape) > 1
+        if have_rows and contents.shape[1:] != old.shape[1:]:
             raise ValueError(
                 f"{where}: rows of {old.shape[1:]} cannot change their shape"
             )
@@ -259,7 +267,7 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
         new.copy_bytes(self._stored, min(old.end, contents.end))
         return self._over(new)
 
-    def read(self, *, out: Any = None) -> _T:
+    def read(self, *, out: object = None) -> _T:
         """Wait for the work so far, and give a copy of the contents.
 
         `out` is an array or struct to fill instead of allocating a new one.
@@ -267,16 +275,17 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
         value: _T = self._stored.read(out)
         return value
 
-    def read_async(self, *, out: Any = None) -> Coroutine[Any, Any, _T]:
+    def read_async(self, *, out: object = None) -> Coroutine[object, object, _T]:
         """Like `read`, to be awaited. It gives the contents as of this call."""
         stored = self._stored
-        parts, make = receiver(stored.contents, out)
-        pending = stored.allocation.start_read(stored.base, stored.contents.end, parts)
+        into = receiver(stored.contents, out)
+        size = stored.contents.end
+        pending = stored.allocation.start_read(stored.base, size, into.parts)
 
         async def finish() -> _T:
             if pending:
                 await pending.readback.wait_async(pending.consume)
-            value: _T = make()
+            value: _T = into.value()
             return value
 
         return finish()

@@ -13,14 +13,17 @@ from ...codecs.base import Codec
 from ...codecs.differences import layout_differs
 from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import NDArray
+from ...codecs.tails import RuntimeArrayCodec
 from ...structs.arrays import TypedArray
 from ...structs.packing import packer
 from ..commands.ordering import MAX_LISTED
+from ..commands.records import Clear
 from ..commands.regions import ByteRegion
 from ..device.native import Device
 from .allocation import Allocation
 from .contents import Contents, Zeros, gather_items
-from .encoding import encode, receiver, require_same_shape
+from .decoding import receiver
+from .encoding import encode, require_same_shape
 from .locations import Location, settled
 from .stored import Stored, stored_in
 
@@ -28,25 +31,40 @@ _PLAIN = frozenset([int, float, tuple, list, np.ndarray])
 _MAX_AS_BYTES = 4 << 10  # wgpu-py takes bytes faster than it takes a small array
 
 
+def _has_no_gaps(items: RuntimeArrayCodec) -> bool:
+    """Whether the items lie as a contiguous numpy array of them does."""
+    element = items.element
+    return bool(
+        items.stride == element.size
+        and element.dtype.base == items.leaf.dtype
+        and element.dtype.shape == element.shape
+    )
+
+
 class Value(Stored):
+    """The contents of one `Buffer`, with the ways to transfer them."""
+
     def __init__(self, allocation: Allocation, contents: Contents, base: int) -> None:
         super().__init__(allocation, contents, base)
-        struct, items = contents.struct, contents.items
+        struct = contents.struct
+        items = contents.items
         self._class = struct.value_class if struct and not items else None
         self._is_numbers = not (struct or items)
         self._region = ByteRegion(base, contents.size)
         self._padding = bytes(-contents.size % 4)
+        size = contents.size if contents.is_part else contents.padded_size
+        self._clear = Clear(allocation.resource, base, min(size, allocation.end - base))
         self._packers = struct.member_packers if struct else {}
-        self._item = (
-            items.element if items and isinstance(items.element, StructLayout) else None
-        )
-        self._dtype = self._shape = None
+        self._item: StructLayout | None = None
+        """The struct of which the buffer holds an array."""
+        if items and isinstance(items.element, StructLayout):
+            self._item = items.element
+        self._dtype = None
+        self._shape = None
         """An array of this dtype and shape has the buffer's bytes as they are."""
-        if items and not struct and items.stride == (element := items.element).size:
-            plain = element.dtype.base, element.dtype.shape
-            if plain == (items.leaf.dtype, element.shape) and not self._padding:
-                self._dtype = items.leaf.dtype
-                self._shape = (*contents.shape, *element.shape)
+        if items and not struct and not self._padding and _has_no_gaps(items):
+            self._dtype = items.leaf.dtype
+            self._shape = (*contents.shape, *items.element.shape)
 
     @classmethod
     def zeros(cls, device: Device, contents: Contents, usage: int) -> Self:
@@ -54,15 +72,13 @@ class Value(Stored):
         allocation = Allocation.new(device, contents.padded_size, usage, contents.where)
         if contents.items and not contents.struct:
             mark = allocation.resource.mark
-            mark.index_format, mark.stride = (
-                contents.index_format,
-                contents.items.stride,
-            )
+            mark.index_format = contents.index_format
+            mark.stride = contents.items.stride
         return cls(allocation, contents, 0)
 
     @classmethod
     def new(
-        cls, device: Device, codec: Codec, value: Any, usage: int, where: str
+        cls, device: Device, codec: Codec, value: object, usage: int, where: str
     ) -> Self:
         if isinstance(value, Zeros):
             return cls.zeros(device, Contents.of(codec, where, value.shape), usage)
@@ -88,9 +104,9 @@ class Value(Stored):
         return self.whole.member(attribute)
 
     def read(self, out: object = None) -> Any:
-        parts, make = receiver(self.contents, out)
-        self.allocation.read(self.base, self.contents.end, parts)
-        return make()
+        into = receiver(self.contents, out)
+        self.allocation.read(self.base, self.contents.end, into.parts)
+        return into.value()
 
     def write(self, value: Any) -> None:
         if type(value) is self._class:
@@ -102,11 +118,14 @@ class Value(Stored):
             self._write_other(value)
         self.allocation.note_replaced(self._region)
 
-    def _write_other(self, value: Any) -> None:
+    def _write_other(self, value: object) -> None:
         contents = self.contents
         array = value.raw if isinstance(value, TypedArray) else value
-        is_plain = type(array) is np.ndarray and array.dtype is self._dtype
-        if is_plain and array.shape == self._shape:
+        if (
+            type(array) is np.ndarray
+            and array.dtype is self._dtype
+            and array.shape == self._shape
+        ):
             if array.nbytes <= _MAX_AS_BYTES:
                 self.allocation.write(self.base, array.tobytes())
             else:
@@ -132,7 +151,8 @@ class Value(Stored):
 
     def _write_all(self, header: bytes, items: NDArray) -> None:
         """After the last value comes padding, which may be left out or added."""
-        allocation, start = self.allocation, self.base + len(header)
+        allocation = self.allocation
+        start = self.base + len(header)
         items = items[: allocation.end - start]
         if len(items) <= MAX_LISTED:
             padding = b"" if self.contents.is_part else self._padding
@@ -144,13 +164,12 @@ class Value(Stored):
             allocation.write(self.base, header)
 
     def copy_bytes(self, source: Stored, size: int) -> None:
-        read, written = ByteRegion(source.base, size), ByteRegion(self.base, size)
+        read = ByteRegion(source.base, size)
+        written = ByteRegion(self.base, size)
         self.allocation.copy_from(source.allocation, read, written)
 
     def clear(self) -> None:
-        contents, room = self.contents, self.allocation.end - self.base
-        size = contents.size if contents.is_part else contents.padded_size
-        self.allocation.clear(self.base, min(size, room))
+        self.allocation.clear(self._clear)
         self.allocation.note_replaced(self._region)
 
     def _some_items(self, start: int, count: int) -> Location:
@@ -168,7 +187,8 @@ class Value(Stored):
 
     def write_items(self, value: Any, start: int) -> None:
         """One item or several, from index `start`."""
-        items, where = self.contents.items, self.contents.where
+        items = self.contents.items
+        where = self.contents.where
         if self._item and type(value) is self._item.value_class:
             chosen = self._some_items(start, 1)
             self.allocation.write(chosen.offset, value.pack())
@@ -188,7 +208,8 @@ class Value(Stored):
     def write_members(self, members: Mapping[str, object]) -> None:
         """All are checked before any is uploaded."""
         pieces = {}
-        for attribute, value in members.items():
+        for attribute in members:
+            value = members[attribute]
             known = self._packers.get(attribute)
             if known is None or (type(value) not in _PLAIN and stored_in(value)):
                 self._write_located(members)
@@ -214,7 +235,9 @@ class Value(Stored):
                     self.allocation.note_replaced(location.region)
 
     def _columns(self, members: dict[str, Any]) -> list[tuple[Location, object]]:
-        contents, chosen, item = self.contents, self.items, self._item
+        contents = self.contents
+        chosen = self.items
+        item = self._item
         if chosen is None or item is None:
             raise TypeError(f"{contents.where}: {contents.codec.name} has no members")
         start = members.pop("start", None)
@@ -226,10 +249,10 @@ class Value(Stored):
                 )
             lengths = (_length(item, name, value) for name, value in members.items())
             count = next((length for length in lengths if length is not None), None)
-            chosen = self._some_items(
-                operator.index(start), 1 if count is None else count
-            )
-            chosen = chosen.item(0) if count is None else chosen
+            if count is None:
+                chosen = self._some_items(operator.index(start), 1).item(0)
+            else:
+                chosen = self._some_items(operator.index(start), count)
         return [(chosen.member(name), value) for name, value in members.items()]
 
 

@@ -140,15 +140,18 @@ class BindGroup(UseList):
         """The windows for the index that was given for each dynamic variable."""
         if not self.has_items:
             return self.first_windows
-        windows = []
-        for entry, first in zip(
-            self.windowed.values(), self.first_windows, strict=True
-        ):
+        windows = list(self.first_windows)
+        for position, entry in enumerate(self.windowed.values()):
             if entry.items:
-                windows.append(self._window(entry.use, entry.items.offset(indices)))
-            else:
-                windows.append(first)
+                windows[position] = self._window(entry.use, entry.items.offset(indices))
         return windows
+
+    def offsets(self, indices: Indices) -> list[int]:
+        """The dynamic offsets for those indices, if no uniform is on the host."""
+        offsets = []
+        for entry in self.windowed.values():
+            offsets.append(entry.items.offset(indices) if entry.items else 0)
+        return offsets
 
     def _create(self, fixed_offsets: Mapping[int, int]) -> wgpu.GPUBindGroup:
         resources: dict[int, object] = {}

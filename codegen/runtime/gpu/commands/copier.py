@@ -67,16 +67,21 @@ class Copier:
             size = len(data)
             is_one_word = size == 4 and offset % 4 == 0
             if is_one_word and self._stays_in_pass(encoder, size, target.usage):
-                self._fill(encoder, Clear(target, offset, size), data)
+                word = Clear(target, offset, size)
+                job = self._fills.get(word) or self._zeroing(word)
+                if data != _ZERO:
+                    job = job.shifted(self._place(data))
+                encoder.run_job(self._runs, job)
             else:
                 written = Span(target.buffer, ByteRegion(offset, size))
                 self._upload(encoder, data, ByteRegion(0, size), written)
 
     def clear(self, encoder: OpenEncoder, command: Clear) -> None:
-        target, offset, size = command
-        if self._stays_in_pass(encoder, size, target.usage):
-            self._fill(encoder, command, _ZERO)
+        if self._stays_in_pass(encoder, command.size, command.target.usage):
+            job = self._fills.get(command) or self._zeroing(command)
+            encoder.run_job(self._runs, job)
         else:
+            target, offset, size = command
             encoder.outside_pass().clear_buffer(target.buffer, offset, size)
 
     def copy(self, encoder: OpenEncoder, command: Copy) -> None:
@@ -86,16 +91,11 @@ class Copier:
         else:
             self._copy(encoder, Span(command.source.buffer, command.read), written)
 
-    def _fill(self, encoder: OpenEncoder, words: Clear, value: bytes) -> None:
-        """Give each of the words that a clear would zero the same four bytes."""
-        job = self._fills.get(words)
-        if job is None:
-            span = Span(words.target.buffer, ByteRegion(words.offset, words.size))
-            job = self._kernels.fill(span).shifted(self._place(_ZERO))
-            self._fills[words] = job
-        if value != _ZERO:
-            job = job.shifted(self._place(value))
-        encoder.run_job(self._runs, job)
+    def _zeroing(self, words: Clear) -> Job:
+        """The job that fills the words with zeros. Shifted, it fills in any value."""
+        span = Span(words.target.buffer, ByteRegion(words.offset, words.size))
+        self._fills[words] = self._kernels.fill(span).shifted(self._place(_ZERO))
+        return self._fills[words]
 
     def _upload(
         self, encoder: OpenEncoder, data: bytes, read: ByteRegion, written: Span
@@ -130,7 +130,8 @@ class Copier:
             if not written.buffer.usage & _STORAGE:
                 self._copy_to_stand_in(encoder, read, written, shift)
                 return
-            jobs = self._copies[read, written] = [*self._kernels.copy(read, written)]
+            jobs = list(self._kernels.copy(read, written))
+            self._copies[read, written] = jobs
         for job in jobs:
             encoder.run_job(self._runs, job.shifted(shift))
 

@@ -48,8 +48,6 @@ class Encoder:
     def _encode_other(self, encoder: OpenEncoder, command: Command) -> None:
         if isinstance(command, Clear):
             self._copier.clear(encoder, command)
-        elif isinstance(command, Write):
-            self._copier.write(encoder, command)
         elif isinstance(command, BeginPass):
             begun = command.listed_pass
             encoder.begin(begun, is_first=True, is_last=not begun.is_split)
@@ -61,6 +59,8 @@ class Encoder:
                 encoder.end()
         elif isinstance(command, EncoderMethod):
             getattr(encoder.outside_pass(), command.method)(*command.arguments)
+        elif isinstance(command, Write):
+            self._copier.write(encoder, command)
         elif isinstance(command, PassMethod):
             encoder.pass_method(command)
         elif isinstance(command, Copy):

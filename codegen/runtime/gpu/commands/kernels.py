@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..device import native, quirks
@@ -61,7 +62,8 @@ class Span(NamedTuple):
     region: ByteRegion
 
 
-class Job(NamedTuple):
+@dataclass(slots=True)
+class Job:
     """One dispatch of the kernel."""
 
     pipeline: wgpu.GPUComputePipeline

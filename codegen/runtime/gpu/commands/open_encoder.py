@@ -69,7 +69,10 @@ class OpenEncoder:
                 self._pipeline = call.pipeline
 
             previous = self._previous
-            if previous is None or previous.call.bind_groups != call.bind_groups:
+            if previous is None or (
+                previous.call is not call
+                and previous.call.bind_groups != call.bind_groups
+            ):
                 self._bind_changed(call.bindings, command)
                 self._job = None
             elif previous.offsets != command.offsets:

@@ -65,7 +65,8 @@ class CommandList:
         self.short_lived: list[MutableMapping[Any, Any]] = []
         """Caches that hold only for the present list, and are emptied with it."""
         self.open_batches: set[object] = set()
-        self._open_passes: weakref.WeakSet[ListedPass] = weakref.WeakSet()
+        self._open_passes: set[weakref.ref[ListedPass]] = set()
+        """Weak, so that a pass whose end Ctrl-C has skipped does not stay open."""
         self._waiting: list[Command] = []
         self._has_unseen_uses = False
         """Whether a waiting command has a bind group or a bundle of the user's, and so
@@ -215,7 +216,7 @@ class CommandList:
         serial = self.serial
         is_shared = bool(action.foreign)
         for use_list in call, action.inputs, state.listed_pass.target:
-            if use_list:
+            if use_list and use_list.uses:
                 if use_list.serial != serial or self._is_submitting:
                     self._enlist(use_list)
                 if use_list.is_shared:
@@ -240,14 +241,18 @@ class CommandList:
         The command gets its own copy of each uniform that has changed.
         """
         slots = self.uniforms.data
-        offsets = []
+        offsets: tuple[int, ...] = ()
         for window in windows:
             if window.version != window.host.version:
                 window.offset = len(slots)
                 slots += window.data
                 window.version = window.host.version
-            offsets.append(window.offset)
-        work = Work(state, call, offsets, action)
+            offsets += (window.offset,)
+        work = Work()
+        work.state = state
+        work.call = call
+        work.offsets = offsets
+        work.action = action
         if call.serial != self.serial or self._is_submitting:  # a finalizer's doing
             self.add_work(state, call, windows, action)
         elif submits:
@@ -314,9 +319,11 @@ class CommandList:
         with self.lock:
             if listed_pass.descriptor.get("occlusion_query_set"):
                 self.submit()  # so that earlier work cannot split a query
-            self._enlist_target(listed_pass)
+            if target.serial != self.serial:
+                self._enlist(target)
             listed_pass.is_open = True
-            self._open_passes.add(listed_pass)
+            listed_pass.reference = weakref.ref(listed_pass, self._open_passes.discard)
+            self._open_passes.add(listed_pass.reference)
             self._waiting.append(BeginPass(listed_pass))
             if target.is_shared:
                 self._note_writes(target.writes)
@@ -324,7 +331,8 @@ class CommandList:
     def add_to_pass(self, command: PassMethod) -> None:
         listed_pass = command.state.listed_pass
         listed_pass.is_urgent = True
-        self._enlist_target(listed_pass)
+        if listed_pass.target.serial != self.serial:
+            self._enlist(listed_pass.target)
         if command.method == "execute_bundles":
             self._note_unseen_uses()
         self._append(command)
@@ -334,11 +342,13 @@ class CommandList:
         with self.lock:
             if not listed_pass.is_open:
                 return
-            self._open_passes.discard(listed_pass)
+            self._open_passes.discard(listed_pass.reference)
             try:
-                self._enlist_target(listed_pass)
-                if listed_pass.target.is_shared:
-                    self._note_writes(listed_pass.target.writes)
+                target = listed_pass.target
+                if target.serial != self.serial:
+                    self._enlist(target)
+                if target.is_shared:
+                    self._note_writes(target.writes)
                     listed_pass.is_urgent = True
                 if listed_pass.is_urgent:
                     self._waiting.append(EndPass(listed_pass))
@@ -349,10 +359,6 @@ class CommandList:
                 listed_pass.is_open = False
             if listed_pass.errors:
                 native.raise_first(listed_pass.errors)
-
-    def _enlist_target(self, listed_pass: ListedPass) -> None:
-        if listed_pass.target.serial != self.serial:
-            self._enlist(listed_pass.target)
 
     def _enlist(self, use_list: UseList) -> None:
         """Check its resources, once for each list, and mark them as used."""
@@ -367,7 +373,8 @@ class CommandList:
         is_shared = False
         for use in uses:
             resource = use.resource
-            resource.require(use.where)
+            if resource.is_shared or resource.mark.is_destroyed:
+                resource.require(use.where)
             if resource.host and resource.serial != serial:
                 resource.host.version += 1  # its copies went with an earlier list
             resource.serial = serial
@@ -389,12 +396,12 @@ class CommandList:
 
     def _pace(self) -> None:
         """Submit, unless that would split a pass before the list is really full."""
-        if (
-            not self._open_passes
-            or self.load > _MAX_LOAD_IN_PASS
-            and not any(each.is_querying for each in self._open_passes)
-        ):
+        if not self._open_passes:
             self.submit()
+        elif self.load > _MAX_LOAD_IN_PASS:
+            open_passes = [reference() for reference in list(self._open_passes)]
+            if not any(each and each.is_querying for each in open_passes):
+                self.submit()
 
     def _empty_caches(self) -> None:
         for cache in self.short_lived:

@@ -6,6 +6,7 @@ Each has all that it needs, so a list can be cut anywhere and encoded in parts.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
@@ -109,21 +110,21 @@ class PassState:
 
 
 class Work:
-    """A dispatch or a draw. It is no NamedTuple, since those take longer to make."""
+    """A dispatch or a draw.
+
+    Its maker sets the fields, since a constructor would take a tenth of a call's time.
+    """
 
     __slots__ = ("action", "call", "offsets", "state")
-
-    def __init__(
-        self, state: PassState, call: Call, offsets: list[int], action: Action
-    ) -> None:
-        self.state = state
-        self.call = call
-        self.offsets = offsets
-        """The offset of each of the call's windows, as of this command."""
-        self.action = action
+    state: PassState
+    call: Call
+    offsets: tuple[int, ...]
+    """The offset of each of the call's windows, as of this command."""
+    action: Action
 
 
-class Write(NamedTuple):
+@dataclass(slots=True)
+class Write:
     target: TrackedResource
     pieces: Pieces
 
@@ -143,11 +144,13 @@ class Copy(NamedTuple):
     written: ByteRegion
 
 
-class BeginPass(NamedTuple):
+@dataclass(slots=True)
+class BeginPass:
     listed_pass: ListedPass
 
 
-class EndPass(NamedTuple):
+@dataclass(slots=True)
+class EndPass:
     listed_pass: ListedPass
 
 

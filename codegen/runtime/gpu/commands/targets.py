@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -49,6 +50,8 @@ class ListedPass:
     """Whether its end submits: the user could see it wait, or only wgpu checks it."""
     is_open = False
     """Whether its end is yet to come, and can raise its `errors`."""
+    reference: weakref.ref[ListedPass]
+    """Stands for it among the command list's open passes."""
     discards = False
     """Whether its end discards the contents of an attachment."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 if TYPE_CHECKING:
@@ -151,6 +151,14 @@ def refusals() -> tuple[type[Exception], ...]:
 def refused(name: str, error: Exception) -> Exception:
     kind = type(error) if isinstance(error, wgpu.GPUError) else ValueError
     return kind(f"{name} was refused: {str(error).strip()}")
+
+
+def end_after(error: BaseException, end: Callable[[], None]) -> None:
+    """End a block that `error` has left. A refusal from `end` never hides the error."""
+    try:
+        end()
+    except refusals() as refusal:
+        error.add_note(f"Also: {refusal}")
 
 
 def raise_first(errors: Sequence[Exception]) -> None:

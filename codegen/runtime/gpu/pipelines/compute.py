@@ -56,10 +56,11 @@ class ComputeEntry(ShaderStage):
     ) -> None:
         super().__init__(shader, name, **details)
         self.workgroup_size = tuple(workgroup_size)
-        self.workgroup_bytes, self.workgroup_arrays = workgroup_bytes, workgroup_arrays
+        self.workgroup_bytes = workgroup_bytes
+        self.workgroup_arrays = workgroup_arrays
 
     def evaluate(
-        self, device: Any, given: Mapping[str, Any], numbers: Sequence[int | str]
+        self, device: Device, given: Mapping[str, object], numbers: Sequence[int | str]
     ) -> list[int]:
         values: dict[int | str, float | None] = {
             override.name: override.default
@@ -83,12 +84,14 @@ class ComputeEntry(ShaderStage):
         with self.shader.blaming(device, f"{self.name}: its overrides"):
             pipeline = device.create_compute_pipeline(layout="auto", compute=stage)
         result = Buffer(device, np.zeros(len(numbers), np.int32))
-        layout, target = pipeline.get_bind_group_layout(0), {"buffer": result.raw}
-        compute_pass = ComputePass(commands_of(device), ListedPass(Target(()), {}))
-        compute_pass.set_pipeline(pipeline)
-        compute_pass.set_bind_group(0, native.bind_group(device, layout, {0: target}))
-        compute_pass.dispatch_workgroups(1)
-        compute_pass.end()
+        layout = pipeline.get_bind_group_layout(0)
+        target = {"buffer": result.raw}
+        bind_group = native.bind_group(device, layout, {0: target})
+        listed_pass = ListedPass(Target(()), {})
+        with ComputePass(commands_of(device), listed_pass) as compute_pass:
+            compute_pass.set_pipeline(pipeline)
+            compute_pass.set_bind_group(0, bind_group)
+            compute_pass.dispatch_workgroups(1)
         return [*map(int, result.read())]
 
 
@@ -112,7 +115,7 @@ def _require_workgroup_size(device: Device, name: str, size: Sequence[int]) -> N
 
 class ComputePipeline(Pipeline):
     def __init__(
-        self, device: Device, entry: ComputeEntry, overrides: Mapping[str, Any]
+        self, device: Device, entry: ComputeEntry, overrides: Mapping[str, object]
     ) -> None:
         entry.require_runnable(device)
         stage: Any = entry.descriptor(
@@ -210,11 +213,14 @@ class ComputePipeline(Pipeline):
     def _run_anew(self, groups: Groups, named: Indices, action: Action) -> None:
         commands = self._commands
         call = self._our_calls.get(tuple(map(id, groups)))
-        if call and named.keys() == call.keywords:
+        if call and call.needs_nothing and not named:
+            windows = call.windows
+        elif call and named.keys() == call.keywords:
             windows = call.windows_at(named)
         else:
             call, windows, action, _, _ = self._work_out_run(groups, named, action)
-        self._require_unwritten_inputs(call, windows, action)
+        if action.inputs:
+            self._require_unwritten_inputs(call, windows, action)
         is_private = commands.add_work(commands.runs, call, windows, action)
         if is_private and call.needs_nothing and call.serial == commands.serial:
             if not self._listed_calls:

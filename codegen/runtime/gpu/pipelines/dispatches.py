@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +15,14 @@ from .feeds import indirect_use, is_ours
 COUNT_LIMIT = "max-compute-workgroups-per-dimension"
 
 
-class _Latest(NamedTuple):
-    threads: object
-    """An int or a tuple of ints, which cannot change."""
-    action: Action
+class _Latest:
+    """`threads` is an int or a tuple of ints, which cannot change."""
+
+    __slots__ = ("action", "threads")
+
+    def __init__(self, threads: object, action: Action) -> None:
+        self.threads = threads
+        self.action = action
 
 
 class _IndirectDispatch(Cached):
@@ -43,9 +47,9 @@ class Dispatches:
 
     def action(self, threads: object, workgroups: object, indirect: object) -> Action:
         if workgroups is None and indirect is None:
-            latest_threads, action = self._latest
-            if threads is latest_threads:
-                return action
+            latest = self._latest
+            if threads is latest.threads:
+                return latest.action
             if threads is not None:
                 return self._for_threads(threads)
         elif threads is None and indirect is None:
@@ -57,17 +61,20 @@ class Dispatches:
         )
 
     def _for_threads(self, threads: object) -> Action:
+        latest = self._latest
         if type(threads) is int and 0 <= threads <= self.max_threads:
+            if threads == latest.threads:
+                return latest.action
             count = -(-threads // self._workgroup_size[0])  # rounded up
             action = Action("dispatch_workgroups", (count,))
             self._latest = _Latest(threads, action)
             return action
         numbers = self._numbers(threads)
-        latest_threads, action = self._latest
-        if numbers != latest_threads:
-            action = self._direct(numbers, self._workgroup_size, threads)
-            is_plain = type(threads) is tuple and {*map(type, threads)} == {int}
-            self._latest = _Latest(threads if is_plain else numbers, action)
+        if numbers == latest.threads:
+            return latest.action
+        action = self._direct(numbers, self._workgroup_size, threads)
+        is_plain = type(threads) is tuple and {*map(type, threads)} == {int}
+        self._latest = _Latest(threads if is_plain else numbers, action)
         return action
 
     def _numbers(self, extent: Any) -> tuple[int, ...]:

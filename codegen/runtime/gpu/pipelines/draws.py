@@ -16,13 +16,20 @@ from .vertex_layouts import VertexSlot
 _UNCHANGING = {int, range, type(None)}
 
 
-class Counts(NamedTuple):
+class _Counts:
     """The keywords of `draw` that say what to draw of a mesh, as the user gave them."""
 
-    count: object  # type: ignore[assignment]
-    instances: object
-    base_vertex: object
-    draws: object
+    __slots__ = ("action", "base_vertex", "count", "draws", "instances")
+
+    def __init__(
+        self, count: object, instances: object, base_vertex: object, draws: object
+    ) -> None:
+        self.count = count
+        self.instances = instances
+        self.base_vertex = base_vertex
+        self.draws = draws
+        self.action = NO_ACTION
+        """The draw that they make, once it has been worked out."""
 
 
 class _FilledSlot(NamedTuple):
@@ -48,33 +55,35 @@ class Mesh(Cached):
         self._is_empty = self._index_count == 0 or not all(
             slot.count(size) for slot, size in filled
         )
-        self._latest = Counts(object(), None, None, None), NO_ACTION
+        self._latest = _Counts(object(), None, None, None)
 
     def action(
         self, count: object, instances: object, base_vertex: object, draws: object
     ) -> Action:
         """It has no method if there is nothing to draw."""
-        latest, action = self._latest
+        latest = self._latest
         if (
             count is latest.count
             and instances is latest.instances
             and base_vertex is latest.base_vertex
             and draws is latest.draws
         ):
-            return action
-        counts = Counts(count, instances, base_vertex, draws)
-        is_unchanging = _UNCHANGING.issuperset(map(type, counts))
-        if is_unchanging and counts == latest:
-            return action
+            return latest.action
+        given = count, instances, base_vertex, draws
+        earlier = latest.count, latest.instances, latest.base_vertex, latest.draws
+        is_unchanging = _UNCHANGING.issuperset(map(type, given))
+        if is_unchanging and given == earlier:
+            return latest.action
+        counts = _Counts(*given)
         if self._inputs.indirect:
-            action = self._indirect(self._inputs.indirect, counts)
+            counts.action = self._indirect(self._inputs.indirect, counts)
         else:
-            action = self._direct(counts)
+            counts.action = self._direct(counts)
         if is_unchanging:
-            self._latest = counts, action
-        return action
+            self._latest = counts
+        return counts.action
 
-    def _direct(self, counts: Counts) -> Action:
+    def _direct(self, counts: _Counts) -> Action:
         where = self._where
         is_indexed = self._index_count is not None
         if counts.draws is not None or (counts.base_vertex and not is_indexed):
@@ -102,7 +111,7 @@ class Mesh(Cached):
             )
         return Action("draw", (*start, instances.start), inputs)
 
-    def _indirect(self, use: Use, counts: Counts) -> Action:
+    def _indirect(self, use: Use, counts: _Counts) -> Action:
         if (
             counts.count is not None
             or counts.instances is not None

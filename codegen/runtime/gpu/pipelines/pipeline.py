@@ -24,7 +24,7 @@ from ..binding.recordings import (
 from ..commands.calls import Indices, Windows
 from ..commands.ordering import commands_of
 from ..commands.records import Action
-from ..commands.targets import Target
+from ..commands.targets import Formats, Target
 from ..device import native
 from ..device.caches import Cache
 from ..device.host import Window
@@ -72,6 +72,9 @@ def _immediate_of(entry_points: Sequence[ShaderStage]) -> Immediate | None:
 
 class Pipeline:
     """A variable named like one of its methods' `keywords` takes an underscore."""
+
+    _formats: Formats | None = None
+    """Those of the attachments that a render pipeline draws into."""
 
     def __init__(
         self,
@@ -147,8 +150,9 @@ class Pipeline:
         can_repeat = recording.add(encoder, call, windows, action)
 
         recording.pipeline = self
-        if recording.latest_call is not call:
-            recording.make_way_for(call)
+        if recording.latest_call and recording.latest_call.numbers != call.numbers:
+            recording.placed()  # which keeps the groups that this call does not replace
+        recording.latest_call = call
         recording.latest_groups = groups
         recording.latest_indices = named
         recording.latest_action = action
@@ -162,7 +166,7 @@ class Pipeline:
         if recording.computes != self._computes:
             sort = "compute pass" if self._computes else "render pass or bundle encoder"
             raise TypeError(f"{self._where}: expected a {sort}")
-        if recording.target:
+        if recording.target and recording.target.formats != self._formats:
             self._require_fit(recording.target)
         recording.calls = self._users_calls if recording.is_users else self._our_calls
         recording.repeatable = None
@@ -170,7 +174,7 @@ class Pipeline:
         return recording
 
     def _require_fit(self, target: Target) -> None:
-        """Raise unless the pipeline can draw into the attachments of our pass."""
+        """Raise unless the pipeline can draw into our pass, whose formats differ."""
 
     def _require_unwritten_inputs(
         self, call: GroupsCall, windows: Windows, action: Action

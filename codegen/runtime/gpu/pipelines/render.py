@@ -27,10 +27,10 @@ from .pipeline import Pipeline
 from .shader import Shader, ShaderStage
 from .vertex_sources import StructSource, VertexSource, vertex_slots
 
-Targets: TypeAlias = Sequence[Any]
+Targets: TypeAlias = Sequence[object]
 """A texture, a format or a whole GPUColorTargetState for each colour attachment."""
 DepthTarget: TypeAlias = "AnyTexture | str | None"
-State: TypeAlias = Mapping[str, Any] | None
+State: TypeAlias = Mapping[str, object] | None
 """One of wgpu's, as a dict or its struct."""
 AnyBuffers: TypeAlias = Sequence[AnyBuffer]
 Count: TypeAlias = Integer | range | None
@@ -45,12 +45,8 @@ _KEYWORDS = (
 
 
 class _MeshKey(NamedTuple):
-    """The buffers go by their ids."""
-
-    vertices: tuple[int, ...]
-    indices: int
+    buffer_ids: tuple[int, ...]
     index_format: str | None
-    indirect: int
     is_one_draw: bool
 
 
@@ -79,7 +75,7 @@ class Fragment(ShaderStage):
     stage = "FRAGMENT"
 
 
-def _format_of(given: Any, counts: set[int], where: str) -> str:
+def _format_of(given: object, counts: set[int], where: str) -> str:
     """Of a texture, whose sample count goes into `counts`; or else `given` itself."""
     if isinstance(given, wgpu.GPUTextureView):
         given = given.texture
@@ -143,7 +139,7 @@ class RenderPipeline(Pipeline):
         targets: Targets,
         buffers: VertexSources | None,
         groups: GroupClasses,
-        given: Mapping[str, Any],
+        given: Mapping[str, object],
         **options: Any,
     ) -> None:
         entries = [vertex] if fragment is None else [vertex, fragment]
@@ -174,10 +170,11 @@ class RenderPipeline(Pipeline):
                 "render_pipeline", name, known | {"vertex", "fragment"}
             )
         descriptor = _output_states(targets, options)
-        colors, test = descriptor.pop("targets"), descriptor["depth_stencil"]
+        colors = descriptor.pop("targets")
+        test = descriptor["depth_stencil"]
         self._formats = Formats(
             tuple(each["format"] for each in colors),
-            test and test.get("format"),
+            test.get("format") if test else None,
             descriptor["multisample"]["count"],
         )
         descriptor["label"] = options["label"]
@@ -215,8 +212,7 @@ class RenderPipeline(Pipeline):
     def _require_fit(self, target: Target) -> None:
         ours = self._formats
         theirs = target.formats
-        if ours == theirs or theirs is None:
-            return
+        assert ours and theirs
         if target.knows_srgb or ours.without_srgb() != theirs.without_srgb():
             raise TypeError(
                 f"{self._where}: the pipeline has {ours}, but the pass has {theirs}. "
@@ -272,21 +268,14 @@ class RenderPipeline(Pipeline):
         many sets of arguments `indirect` has. `named` has the index for each dynamic
         variable and the `var<immediate>` value.
         """
-        if type(vertices) is not list and type(vertices) is not tuple:
+        if type(vertices) is not tuple and type(vertices) is not list:
             raise TypeError(f"{self._where}: vertices= takes a list of buffers")
-        if self._no_mesh and not vertices and indices is None and indirect is None:
-            mesh = self._no_mesh
-        else:
-            key = _MeshKey(
-                tuple(map(id, vertices)),
-                id(indices),
-                index_format,
-                id(indirect),
-                draws is None,
-            )
-            if key in self._meshes:
-                mesh = self._meshes[key]
-            else:
+        mesh = self._no_mesh
+        if mesh is None or vertices or indices is not None or indirect is not None:
+            buffer_ids = id(indices), id(indirect), *map(id, vertices)
+            key = _MeshKey(buffer_ids, index_format, draws is None)
+            mesh = self._meshes.get(key)
+            if mesh is None:
                 mesh = self._mesh(vertices, indices, index_format, indirect, draws)
                 self._keep(key, mesh, [indices, indirect, *vertices], render_pass)
         action = mesh.action(count, instances, base_vertex, draws)
