@@ -63,10 +63,11 @@ def _undecided(module: str, name: str, found: Sequence[StructLayout]) -> type:
         return candidates[0].value_class
 
     def from_items(records: object) -> object:
-        if not isinstance(records, np.ndarray):
+        fixed = [each for each in found if not each.tail]  # only those form arrays
+        if not isinstance(records, np.ndarray) or not fixed:
             refuse()
         candidates = lookup.best(
-            found,
+            fixed,
             lambda each: each.dtype == records.dtype,
             lambda each: _takes_items(each, records),
         )

@@ -372,6 +372,24 @@ assert modules[2].P.from_items(values[2:3]).y.tolist() == [[1, 2]]
 """)
 
 
+def test_old_arrays_pass_over_a_namesake_that_is_runtime_sized(here):
+    shaders = {
+        "a.wgsl": "struct P { xs: array<f32> }",
+        "b.wgsl": "struct P { x: f32, y: f32 }",
+    }
+    write_files("shaders", shaders)
+    codegen.generate("shaders", "gen")
+    script = """
+import numpy as np
+from gen import a, b
+from codegen.runtime.pickles.old_classes import find_class
+records = np.array([(1, 2)], [("x", "f8"), ("y", "f8")])
+found = find_class("gen.gone", "P").from_items(records)
+assert found == b.P.from_items([b.P(x=1, y=2)])
+"""
+    succeeds(python("-c", script))
+
+
 def test_an_unclear_old_pickle_says_how_to_load_it(namesakes):
     namesakes(r"""
 modules = write.modules()
