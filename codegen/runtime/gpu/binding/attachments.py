@@ -212,9 +212,9 @@ def _textures(color: object, resolve: object, depth: object) -> _Textures:
 
 def _ids(given: object) -> int | tuple[int, ...]:
     """The id of one texture, or the ids of several."""
-    if isinstance(given, (list, tuple)):
-        return tuple(map(id, given))
-    return id(given)
+    if given is None or type(given) is Texture:
+        return id(given)
+    return tuple(map(id, _listed(given)))
 
 
 def plain_pass(

@@ -216,7 +216,7 @@ class CommandList:
         serial = self.serial
         is_shared = bool(action.foreign)
         for use_list in call, action.inputs, state.listed_pass.target:
-            if use_list and use_list.uses:
+            if use_list:
                 if use_list.serial != serial or self._is_submitting:
                     self._enlist(use_list)
                 if use_list.is_shared:
