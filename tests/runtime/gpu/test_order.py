@@ -252,6 +252,41 @@ def test_ctrl_c_loses_no_call_and_repeats_none(adapter, block, then):
     assert printed(INTERRUPTED % (block, then)) == 0
 
 
+@pytest.mark.parametrize("has_gone", [False, True])
+def test_ctrl_c_within_the_submit_itself(fresh, unhurried, monkeypatch, has_gone):
+    group, add = adder(fresh)
+    submit = type(fresh.queue).submit
+
+    def interrupted(queue, buffers):
+        if has_gone:
+            submit(queue, buffers)
+        raise KeyboardInterrupt
+
+    gpu.wait(fresh)
+    for k in 1, 10, 100:
+        group.p.write(k=k)
+        add.run(group, threads=1)
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(type(fresh.queue), "submit", interrupted)
+            gpu.wait(fresh)
+        group.p.write(k=1000)
+        add.run(group, threads=1)
+        gpu.wait(fresh)
+    assert group.total.read() == 3111
+
+
+def test_a_handler_that_c_code_installed_survives(adapter):
+    code = """import faulthandler, tempfile
+with tempfile.TemporaryFile() as dump:
+    faulthandler.register(signal.SIGINT, dump)
+    add.run(g, threads=1)
+    g.total.read()
+    signal.raise_signal(signal.SIGINT)
+    dump.seek(0)
+    print(dump.read().count(b"most recent call first"))"""
+    assert printed(code) >= 1
+
+
 def test_a_finalizer_may_destroy_a_buffer_at_any_moment(device):
     group, add = adder(device)
 

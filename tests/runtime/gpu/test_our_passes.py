@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 import pytest
 import wgpu
-from programs import canvas, count_calls
+from programs import MESHES, canvas, count_calls, points
 from support import since
 from wgpu.backends.wgpu_native import extras
 
@@ -369,3 +369,18 @@ def test_a_refused_draw_spares_queries_and_the_call_that_submits_it(device):
     with gpu.batch(device) as batch:
         batch.encoder.resolve_query_set(queries, 0, 1, counts.raw, 0)
     assert counts.read().any() and np.array_equal(s.whole.corners.read(), HALF)
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_an_equal_draw_after_a_submit_sees_its_mesh_change(device, is_shared):
+    target = gpu.Texture(device, size=(4, 1), format="r32uint")
+    color = target.raw if is_shared else target
+    mesh = gpu.Buffer(device, MESHES.V.from_columns(x=[0], v=[5]))
+    paint = points(MESHES, device)
+    with gpu.render_pass(device, color=color) as render_pass:
+        for x in range(4):
+            mesh.write(x=x, v=5 + x)
+            paint.draw(render_pass, vertices=[mesh])
+            gpu.wait(device)
+            paint.draw(render_pass, vertices=[mesh])
+    assert target.read()[0].tolist() == [5, 6, 7, 8]

@@ -1,6 +1,8 @@
 """Our calls on the user's own pass: made at once, with one guard."""
 
+import cProfile
 import functools
+import pstats
 
 import numpy as np
 import pytest
@@ -187,3 +189,80 @@ def test_set_binds_the_whole_group_whatever_came_before(device):
 
     compute(device, commands)
     assert (group.total.read(), group.args.read().x) == (3, 3)
+
+
+def recorded(device, add, group):
+    compute_pass = device.create_command_encoder().begin_compute_pass()
+    add.record(compute_pass, group, threads=1)
+    return compute_pass
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda encoder, raw, other: encoder.clear_buffer(raw),
+        lambda encoder, raw, other: encoder.copy_buffer_to_buffer(other, 0, raw, 0, 8),
+    ],
+    ids=["clear", "copy"],
+)
+def test_a_write_by_a_batchs_encoder_is_seen(device, write):
+    group, add = adder(device)
+    compute_pass = recorded(device, add, group)
+    with gpu.batch(device) as batch:
+        write(batch.encoder, group.p.raw, group.args.raw)
+    with pytest.raises(RuntimeError, match=SPOILT):
+        add.record(compute_pass, group, threads=1)
+
+
+def test_a_dispatch_by_a_batchs_encoder_is_seen(device):
+    group, add = adder(device)
+    compute_pass = recorded(device, add, group)
+    with gpu.batch(device) as batch:
+        ours = batch.encoder.begin_compute_pass()
+        ours.set_pipeline(add.raw)
+        ours.set_bind_group(0, group.raw)
+        ours.dispatch_workgroups(1)
+    with pytest.raises(RuntimeError, match=SPOILT):
+        add.record(compute_pass, group, threads=1)
+
+
+def test_the_guard_refuses_where_its_fence_cannot_tell(adapter, monkeypatch):
+    """From wgpu 30 on, mapping a buffer makes the writes to it land."""
+    device = adapter.request_device_sync()
+    group, add = adder(device)
+    buffer_class = type(group.p.raw)
+    map_sync = buffer_class.map_sync
+
+    def map_after_writes(*arguments):
+        type(device.queue).submit(device.queue, [])
+        map_sync(*arguments)
+
+    monkeypatch.setattr(buffer_class, "map_sync", map_after_writes)
+    recorded(device, add, group).end()
+    group.p.write(k=2)
+    with pytest.raises(RuntimeError, match=SPOILT):
+        recorded(device, add, group)
+
+
+@pytest.mark.parametrize("keeps_passes", [False, True])
+def test_the_guards_work_grows_linearly_with_the_passes(device, keeps_passes):
+    add_slot = m.add_slot.pipeline(device)
+
+    def calls_for(count):
+        group, _ = adder(device)
+        slots = m.Group1(device, slot=gpu.zeros(count))
+        encoder = device.create_command_encoder()
+        kept = []
+        with cProfile.Profile() as profile:
+            for index in range(count):
+                slots.slot.write(1, start=index)
+                compute_pass = encoder.begin_compute_pass()
+                add_slot.record(compute_pass, group, slots, slot=index, threads=1)
+                compute_pass.end()
+                if keeps_passes:
+                    kept.append(compute_pass)
+        device.queue.submit([encoder.finish()])
+        assert group.total.read() == count
+        return pstats.Stats(profile).total_calls
+
+    assert calls_for(1600) < 4.5 * calls_for(400)

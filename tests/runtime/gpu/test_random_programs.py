@@ -127,6 +127,20 @@ class Program:
             self.groups[which].params.write(self.groups[1 - which].params)
             self.params[which] = m.Params.unpack(self.params[1 - which].pack())
 
+    def renew_params(self):
+        """A uniform leaves the host for good, so a program needs new ones."""
+        old = self.groups[0].params
+        new = gpu.Buffer(self.device, self.params[0])
+        self.groups[0] = self.groups[0].replace(params=new)
+        old.destroy()
+
+    def feed_new_params(self):
+        """A shader writes, as storage, what waiting commands have as a uniform."""
+        self.renew_params()
+        self.add()
+        self.dispatch("feed", self.groups[0].replace(fed=self.groups[0].params))
+        self.params[0].add = (self.params[0].add + int(self.words[3]) + 1) % WRAP
+
     def write_raw(self):
         if self.mixes() and not self.render_pass:
             value = self.params[0].add = self.number()
@@ -336,10 +350,17 @@ class Program:
             self.write_words,
             self.feed,
             self.clear_or_copy_params,
+            self.renew_params,
         ]
-        rare = [self.write_image, self.refused, self.look, self.write_raw]
+        rare = [
+            self.write_image,
+            self.refused,
+            self.look,
+            self.write_raw,
+            self.feed_new_params,
+        ]
         (action,) = self.random.choices(
-            [self.draw, *often, *seldom, *rare], [24] + [12] * 4 + [4] * 4 + [1] * 4
+            [self.draw, *often, *seldom, *rare], [24] + [12] * 4 + [4] * 5 + [1] * 5
         )
         if self.random.randrange(10):
             action()

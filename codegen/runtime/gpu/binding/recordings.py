@@ -114,6 +114,8 @@ class Recording:
     latest_action: Action
     repeatable: GroupsCall | None = None
     """The latest call, if the same command again would need no further check."""
+    checked_in = -1
+    """The number of the command list for which that holds."""
 
     def placed(self) -> Mapping[int, Placed]:
         """The groups that are set, by number."""
@@ -146,13 +148,9 @@ class Recording:
     ) -> bool:
         """A dispatch or a draw; or only its state, if the action has no method.
 
-        Says whether `repeat` may follow.
+        Says whether the same command again would need no further check.
         """
         raise NotImplementedError
-
-    def repeat(self, encoder: object, call: Call, action: Action) -> None:
-        """The same command as the latest."""
-        self.add(encoder, call, call.windows, action)
 
 
 class UsersRecording(Recording):
@@ -191,10 +189,9 @@ class UsersRecording(Recording):
             self.commands.guard.record(self._log, call, windows, inputs)
         encoder.set_pipeline(call.pipeline)
         offsets = [window.offset for window in windows] if windows else ()
-        for binding in call.bindings:
-            if binding.group.index not in call.already_bound:
-                raw = binding.group.raw
-                encoder.set_bind_group(binding.group.index, raw, offsets[binding.span])
+        for binding in call.bindings_to_set:
+            group = binding.group
+            encoder.set_bind_group(group.index, group.raw, offsets[binding.span])
         if action.immediates:
             for offset, data in action.immediates.items():
                 encoder.set_immediates(offset, data, 0, len(data))
@@ -216,8 +213,6 @@ class OurRecording(Recording):
     inputs_for: Mapping[str, Inputs] = _EMPTY
     """The same buffers, as each of wgpu's methods takes them."""
     _latest_inputs: Inputs | None = None
-    _checked_in = -1
-    """The number of the list that has checked the latest command."""
 
     def __init__(self, commands: CommandList, state: PassState) -> None:
         self.commands = commands
@@ -256,17 +251,10 @@ class OurRecording(Recording):
             self.require_open()
         if not action.method:
             return False
-        self._checked_in = self.commands.serial
-        is_private = self.commands.add_work(self.state, call, windows, action)
+        can_repeat = self.commands.add_work(self.state, call, windows, action)
         if action.inputs and action.inputs is not self._latest_inputs:
             self.set_inputs(encoder, action.inputs)
-        return is_private
-
-    def repeat(self, encoder: object, call: Call, action: Action) -> None:
-        if self._checked_in == self.commands.serial:
-            self.commands.repeat_work(self.state, call, call.windows, action)
-        elif not self.add(encoder, call, call.windows, action):
-            self.repeatable = None
+        return can_repeat
 
 
 def recording_of(encoder: object, commands: CommandList) -> Recording:

@@ -18,8 +18,8 @@ from .contents import Contents, as_shape, infer_codec
 from .decoding import receiver
 from .locations import settled
 from .places import NumbersPlace, Place, whole_place
-from .stored import BufferBase
-from .values import Value
+from .stored import BufferBase, stored_in
+from .values import PLAIN, Value
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -235,16 +235,28 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
         array of structs a member is set in all items, or in those from `start`. Another
         buffer is copied on the GPU.
         """
+        stored: Value = self._stored
         if not members:
-            self._stored.write(value)
-        elif value is None:
-            self._stored.write_members(members)
-        elif len(members) == 1 and "start" in members:
-            self._stored.write_items(value, operator.index(members["start"]))
-        else:
-            raise TypeError(
-                f"{self._stored.contents.where}: pass a value or members, not both"
-            )
+            stored.write(value)
+            return
+        if value is not None:
+            if members.keys() != {"start"}:
+                where = stored.contents.where
+                raise TypeError(f"{where}: pass a value or members, not both")
+            stored.write_items(value, operator.index(members["start"]))
+            return
+        pieces = {}
+        for attribute, given in members.items():
+            known = stored.packers.get(attribute)
+            if known is None or (type(given) not in PLAIN and stored_in(given)):
+                stored.write_members(members)
+                return
+            offset, pack = known
+            if len(members) == 1:
+                stored.allocation.write(stored.base + offset, pack(given))
+                return
+            pieces[stored.base + offset] = pack(given)
+        stored.allocation.write_pieces(pieces)
 
     def clear(self) -> None:
         """Set every byte to zero, on the GPU."""

@@ -27,7 +27,8 @@ from .encoding import encode, require_same_shape
 from .locations import Location, settled
 from .stored import Stored, stored_in
 
-_PLAIN = frozenset([int, float, tuple, list, np.ndarray])
+PLAIN = frozenset([int, float, tuple, list, np.ndarray])
+"""Values of these types are surely no buffer."""
 _MAX_AS_BYTES = 4 << 10  # wgpu-py takes bytes faster than it takes a small array
 
 
@@ -54,7 +55,8 @@ class Value(Stored):
         self._padding = bytes(-contents.size % 4)
         size = contents.size if contents.is_part else contents.padded_size
         self._clear = Clear(allocation.resource, base, min(size, allocation.end - base))
-        self._packers = struct.member_packers if struct else {}
+        self.packers = struct.member_packers if struct else {}
+        """The offset and the packing function of each member that has been written."""
         self._item: StructLayout | None = None
         """The struct of which the buffer holds an array."""
         if items and isinstance(items.element, StructLayout):
@@ -111,7 +113,7 @@ class Value(Stored):
     def write(self, value: Any) -> None:
         if type(value) is self._class:
             self.allocation.write(self.base, value.pack() + self._padding)
-        elif self._is_numbers and type(value) in _PLAIN:
+        elif self._is_numbers and type(value) in PLAIN:
             data = packer(self.contents.codec, self.contents.where)(value)
             self.allocation.write(self.base, data + self._padding)
         else:
@@ -206,23 +208,8 @@ class Value(Stored):
         self.allocation.note_replaced(chosen.region)
 
     def write_members(self, members: Mapping[str, object]) -> None:
-        """All are checked before any is uploaded."""
-        pieces = {}
-        for attribute in members:
-            value = members[attribute]
-            known = self._packers.get(attribute)
-            if known is None or (type(value) not in _PLAIN and stored_in(value)):
-                self._write_located(members)
-                return
-            offset, pack = known
-            if len(members) == 1:
-                self.allocation.write(self.base + offset, pack(value))
-                return
-            pieces[self.base + offset] = pack(value)
-        self.allocation.write_pieces(pieces)
-
-    def _write_located(self, members: Mapping[str, object]) -> None:
-        """For columns, structs and buffers, and the first write of any member."""
+        """All are checked before any is uploaded. A member of numbers then has its
+        entry in `packers`, for the next time."""
         if self.contents.struct:
             located = [(self.member(name), value) for name, value in members.items()]
         else:

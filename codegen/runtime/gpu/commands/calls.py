@@ -232,8 +232,8 @@ class Call(UseList):
 
     module = ""
     """The shader's name, which tells entry points of one name apart in a profile."""
-    already_bound: Collection[int] = ()
-    """The numbers of the groups that the user's own pass has from earlier calls."""
+    bindings_to_set: Sequence[Binding]
+    """On the user's own pass, those that the pass does not have from earlier calls."""
 
     def __init__(
         self,

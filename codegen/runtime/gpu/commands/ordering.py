@@ -209,7 +209,7 @@ class CommandList:
     def add_work(
         self, state: PassState, call: Call, windows: Windows, action: Action
     ) -> bool:
-        """Append a dispatch or a draw. Says whether all its resources are private.
+        """Append a dispatch or a draw. Says whether `repeat_work` may follow.
 
         On a shared resource, `run` submits at once, and a pass of ours at its end.
         """
@@ -225,8 +225,11 @@ class CommandList:
             self._note_shared(state, call, windows, action)
         if self.serial != serial:  # a finalizer's `destroy` has submitted the list
             return self.add_work(state, call, windows, action)
-        self.repeat_work(state, call, windows, action, is_shared and state is self.runs)
-        return not is_shared
+        submits = is_shared and state is self.runs
+        self.repeat_work(state, call, windows, action, submits)
+        # The guard must hear of each write that the user's own commands could see.
+        tells_guard = bool(action.foreign or (call.is_shared and call.written))
+        return not (submits or tells_guard)
 
     def repeat_work(
         self,

@@ -44,13 +44,25 @@ class Inputs(UseList):
         self.vertices = vertices
         self.indices = indices
         self.indirect = indirect
+        self._vertex_arguments = [
+            (slot, use.resource.buffer, use.start, use.size)
+            for slot, use in vertices.items()
+        ]
+        self._index_arguments = None
+        if indices:
+            use, format = indices
+            self._index_arguments = use.resource.buffer, format, use.start, use.size
 
     def set_on(self, encoder: wgpu.GPURenderCommandsMixin) -> None:
-        for slot, use in self.vertices.items():
-            encoder.set_vertex_buffer(slot, use.resource.buffer, use.start, use.size)
-        if self.indices:
-            use, format = self.indices
-            encoder.set_index_buffer(use.resource.buffer, format, use.start, use.size)
+        for slot, buffer, start, size in self._vertex_arguments:
+            encoder.set_vertex_buffer(slot, buffer, start, size)
+        if self._index_arguments:
+            encoder.set_index_buffer(*self._index_arguments)
+
+    def release(self) -> None:
+        super().release()
+        self._vertex_arguments = []
+        self._index_arguments = None
 
 
 class ForeignGroup(NamedTuple):

@@ -221,8 +221,8 @@ class ComputePipeline(Pipeline):
             call, windows, action, _, _ = self._work_out_run(groups, named, action)
         if action.inputs:
             self._require_unwritten_inputs(call, windows, action)
-        is_private = commands.add_work(commands.runs, call, windows, action)
-        if is_private and call.needs_nothing and call.serial == commands.serial:
+        can_repeat = commands.add_work(commands.runs, call, windows, action)
+        if can_repeat and call.needs_nothing and call.serial == commands.serial:
             if not self._listed_calls:
                 commands.short_lived.append(self._listed_calls)
             self._listed_calls[groups] = call

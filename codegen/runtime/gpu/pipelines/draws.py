@@ -41,6 +41,10 @@ class _FilledSlot(NamedTuple):
 class Mesh(Cached):
     """The checked buffers of a draw. `where` names the pipeline."""
 
+    given_format: str | None = None
+    is_one_draw = True
+    """The checks hold for this `index_format=`, and with or without `draws=`."""
+
     def __init__(self, slots: Sequence[VertexSlot], inputs: Inputs, where: str) -> None:
         self._inputs = inputs
         self._where = where

@@ -17,6 +17,7 @@ from ..binding.recordings import (
     Groups,
     GroupsCall,
     Immediates,
+    OurRecording,
     Recording,
     by_number,
     recording_of,
@@ -114,16 +115,19 @@ class Pipeline:
             if recording is None or recording.prepared_for is not self:
                 recording = self._prepare(encoder)
             call = recording.repeatable
-            if (
+            if not (
                 call
                 and action is recording.latest_action
                 and groups == recording.latest_groups
                 and not named
                 and call.needs_nothing
+                and recording.checked_in == self._commands.serial
             ):
-                recording.repeat(encoder, call, action)
-            else:
                 self._record_anew(encoder, recording, groups, named, action)
+            elif type(recording) is OurRecording:
+                self._commands.repeat_work(recording.state, call, call.windows, action)
+            else:
+                recording.add(encoder, call, call.windows, action)
 
     def _record_anew(
         self,
@@ -147,6 +151,7 @@ class Pipeline:
         if target and not call.marks.isdisjoint(target.marks):
             require_no_target(call.reached(windows), target.uses)
 
+        serial = self._commands.serial
         can_repeat = recording.add(encoder, call, windows, action)
 
         recording.pipeline = self
@@ -157,6 +162,7 @@ class Pipeline:
         recording.latest_indices = named
         recording.latest_action = action
         recording.repeatable = call if can_repeat else None
+        recording.checked_in = serial
         if self._immediate and action.immediates:
             recording.immediates = Immediates(action.immediates, self._immediate.key)
 

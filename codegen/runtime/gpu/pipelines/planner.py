@@ -124,7 +124,9 @@ class Planner:
             is_harmless = False  # if the exact layouts fail too, their error is right
         if not is_harmless:
             call = self._call(self._variant(chosen, ()), groups, for_user=True)
-        call.already_bound = {*already_bound}
+        call.bindings_to_set = [
+            each for each in call.bindings if each.group.index not in already_bound
+        ]
         return call
 
     def _call(

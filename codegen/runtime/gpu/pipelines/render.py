@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Never, TypeAlias
+from typing import Any, Never, TypeAlias
 
 from ...codecs.ndarrays import describe
 from ...foreign import refuse_foreign
@@ -42,12 +42,6 @@ _KEYWORDS = (
     *("vertices", "indices", "index_format", "count", "instances"),
     *("base_vertex", "indirect", "draws"),
 )
-
-
-class _MeshKey(NamedTuple):
-    buffer_ids: tuple[int, ...]
-    index_format: str | None
-    is_one_draw: bool
 
 
 class Vertex(ShaderStage):
@@ -188,7 +182,8 @@ class RenderPipeline(Pipeline):
             descriptor["fragment"] = fragment.descriptor(module, given)
             descriptor["fragment"]["targets"] = colors
         self._strip_format = primitive.get("strip_index_format")
-        self._meshes: Cache[_MeshKey, Mesh] = Cache()
+        self._meshes: Cache[tuple[int, ...], Mesh] = Cache()
+        """By the ids of the buffers: the indices, the indirect and the vertices."""
         super().__init__(
             device,
             entries,
@@ -273,11 +268,15 @@ class RenderPipeline(Pipeline):
         mesh = self._no_mesh
         if mesh is None or vertices or indices is not None or indirect is not None:
             buffer_ids = id(indices), id(indirect), *map(id, vertices)
-            key = _MeshKey(buffer_ids, index_format, draws is None)
-            mesh = self._meshes.get(key)
-            if mesh is None:
+            mesh = self._meshes.get(buffer_ids)
+            if (
+                mesh is None
+                or mesh.given_format != index_format
+                or mesh.is_one_draw != (draws is None)
+            ):
                 mesh = self._mesh(vertices, indices, index_format, indirect, draws)
-                self._keep(key, mesh, [indices, indirect, *vertices], render_pass)
+                buffers = indices, indirect, *vertices
+                self._keep(mesh, buffers, render_pass)
         action = mesh.action(count, instances, base_vertex, draws)
         self._record(render_pass, groups, named, action)
 
@@ -304,16 +303,16 @@ class RenderPipeline(Pipeline):
             words = 4 if indices is None else 5
             many = draws is not None
             indirect_input = indirect_use(self._commands, indirect, words, where, many)
-        return Mesh(
-            self._slots, Inputs(vertex_uses, index_input, indirect_input), where
-        )
+        inputs = Inputs(vertex_uses, index_input, indirect_input)
+        mesh = Mesh(self._slots, inputs, where)
+        mesh.given_format = format
+        mesh.is_one_draw = draws is None
+        return mesh
 
-    def _keep(
-        self, key: _MeshKey, mesh: Mesh, buffers: Sequence[object], render_pass: Pass
-    ) -> None:
+    def _keep(self, mesh: Mesh, buffers: Sequence[object], render_pass: Pass) -> None:
         """A mesh keeps a plain GPUBuffer alive, so such a mesh lasts for one pass."""
         given = [each for each in buffers if each is not None]
         may_change = any(isinstance(each, Mapping) for each in given)
         if not may_change and render_pass is not None:
             owners = [each if is_ours(each) else render_pass for each in given]
-            self._meshes.keep(key, mesh, owners)
+            self._meshes.keep(tuple(map(id, buffers)), mesh, owners)
