@@ -1,9 +1,9 @@
 """Typed, fast Python bindings for WGSL shaders."""
 
-import importlib
 from typing import TYPE_CHECKING
 
 from .runtime.errors import ShaderError, ShaderWarning
+from .runtime.lazy import import_on_first_use
 from .runtime.packages import VERSION as __version__
 
 __all__ = [
@@ -39,11 +39,4 @@ else:
         "load": ".api",
         "loads": ".api",
     }
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(_HOMES[name], __name__), name)
-
-    def __dir__() -> list[str]:
-        return [*globals(), *_HOMES]
+    import_on_first_use(__name__, _HOMES)

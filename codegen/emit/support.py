@@ -40,14 +40,21 @@ except ImportError as error:
 from codegen.runtime.interface import *
 '''
 _INSTALLED_DEBUG = "from codegen.runtime import debug as debug\n"
-_INSTALLED_GPU = f'''# ruff: noqa: F401, F403, I001, RUF100
+_GPU = '''# ruff: noqa: F401, F403, I001, RUF100
 # pyright: reportWildcardImportFromLibrary=false
 """Buffers, bind groups, pipelines and textures."""
 
-from . import {RUNTIME}  # checks that the installed runtime serves this package
+import typing as _typing
 
-from codegen.runtime.gpu import *
-from codegen.runtime.gpu import __all__
+from . import {shim}  # checks that the runtime serves this package
+
+from {runtime}.gpu import __all__
+from {runtime}.lazy import import_on_first_use as _import_on_first_use
+
+if _typing.TYPE_CHECKING:
+    from {runtime}.gpu import *
+else:
+    _import_on_first_use(__name__, dict.fromkeys(__all__, "{runtime}.gpu"))
 '''
 _ON_COPIED_RUNTIME = f'''# ruff: noqa: F403, F405, RUF100
 """This package's own copy of the runtime. It needs only numpy."""
@@ -56,12 +63,6 @@ from .interface import *
 from .packages import register
 
 {_REGISTER}'''
-_COPIED_GPU = f'''# ruff: noqa: F401, F403, RUF100
-"""Buffers, bind groups, pipelines and textures."""
-
-from .{RUNTIME}.gpu import *
-from .{RUNTIME}.gpu import __all__
-'''
 _SHARED = f'''"""Structs that several shaders import."""
 
 from ..{RUNTIME} import stand_in_for_old_modules
@@ -90,7 +91,8 @@ def support_files(support: Support) -> Mapping[str, str]:
         imports = _ON_INSTALLED_RUNTIME + debug
         files[f"{RUNTIME}.py"] = _UNFORMATTED + imports + _UNPICKLE
     if support.has_gpu:
-        files["gpu.py"] = _COPIED_GPU if support.is_standalone else _INSTALLED_GPU
+        runtime = f".{RUNTIME}" if support.is_standalone else "codegen.runtime"
+        files["gpu.py"] = _GPU.format(shim=RUNTIME, runtime=runtime)
     return {path: seal(path, text) for path, text in files.items()}
 
 

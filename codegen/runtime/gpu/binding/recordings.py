@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from collections.abc import Set as AbstractSet
-from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, NamedTuple, Never, Protocol, TypeAlias
 
@@ -55,14 +54,18 @@ class Calls(Cache[tuple[int, ...], GroupsCall], Cached):
     """A pipeline's calls on one sort of pass, by the ids of the groups passed."""
 
 
-@dataclass(slots=True)
 class Placed:
     """What a pass has at one group number."""
 
-    groups: Groups
-    indices: Indices
-    layout: GroupLayout | None
-    """The layout in which the groups were bound, if they were."""
+    __slots__ = ("groups", "indices", "layout")
+
+    def __init__(
+        self, groups: Groups, indices: Indices, layout: GroupLayout | None
+    ) -> None:
+        self.groups = groups
+        self.indices = indices
+        self.layout = layout
+        """The layout in which the groups were bound, if they were."""
 
 
 class Immediates(NamedTuple):

@@ -280,7 +280,7 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
         return self._over(new)
 
     def read(self, *, out: object = None) -> _T:
-        """Wait for the work so far, and give a copy of the contents.
+        """Give a copy of the contents, as the work so far leaves them.
 
         `out` is an array or struct to fill instead of allocating a new one.
         """

@@ -19,7 +19,6 @@ from ..device.staging import Staging
 from ..device.turns import Turns
 from .arena import Arena
 from .calls import COMMAND_COST, Call, Windows
-from .encoder import Encoder
 from .guard import Guard
 from .records import (
     Action,
@@ -32,12 +31,11 @@ from .records import (
     Work,
     Write,
 )
-from .submitter import Submitter
 from .targets import ListedPass, Target
 
 MAX_LISTED = 64 << 10
 """A write of more bytes goes to the queue at once, and we keep no copy of it."""
-_MAX_LOAD = 4096 * COMMAND_COST  # so that the GPU works while we list more
+_MAX_LOAD = 2048 * COMMAND_COST  # so that the GPU works while we list more
 _MAX_LOAD_IN_PASS = 64 * MIB  # resuming a render pass is dear
 _MAX_DELAY = 0.002  # seconds since the last submit, after which a call does not wait
 
@@ -46,6 +44,10 @@ class CommandList:
     """A method that does not take `lock` itself needs the caller to hold it."""
 
     def __init__(self, device: Device, turns: Turns) -> None:
+        # Every generated module imports this file, but only a device needs these.
+        from .encoder import Encoder
+        from .submitter import Submitter
+
         self.device = device
         self.queue = device.queue
         self.lock = turns.lock

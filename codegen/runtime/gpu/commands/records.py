@@ -1,12 +1,12 @@
 """Commands, as plain records.
 
-Each has all that it needs, so a list can be cut anywhere and encoded in parts.
+Each has all that it needs, so a list can be cut anywhere and encoded in parts. Those that
+a loop makes in each step are plain classes, since a NamedTuple takes longer to make.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
@@ -135,10 +135,12 @@ class Work:
     action: Action
 
 
-@dataclass(slots=True)
 class Write:
-    target: TrackedResource
-    pieces: Pieces
+    __slots__ = ("pieces", "target")
+
+    def __init__(self, target: TrackedResource, pieces: Pieces) -> None:
+        self.target = target
+        self.pieces = pieces
 
 
 class Clear(NamedTuple):
@@ -156,14 +158,18 @@ class Copy(NamedTuple):
     written: ByteRegion
 
 
-@dataclass(slots=True)
 class BeginPass:
-    listed_pass: ListedPass
+    __slots__ = ("listed_pass",)
+
+    def __init__(self, listed_pass: ListedPass) -> None:
+        self.listed_pass = listed_pass
 
 
-@dataclass(slots=True)
 class EndPass:
-    listed_pass: ListedPass
+    __slots__ = ("listed_pass",)
+
+    def __init__(self, listed_pass: ListedPass) -> None:
+        self.listed_pass = listed_pass
 
 
 class PassMethod(NamedTuple):
