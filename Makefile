@@ -31,6 +31,7 @@ bench:
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/pip install --quiet ".[gpu,wesl]"
 	.venv-bench/bin/python .ci/ensure_adapter.py
+	-.venv-bench/bin/pip install --quiet slangpy
 	-cd benchmarks && npm install --no-package-lock --silent
 	.venv-bench/bin/python -m benchmarks $(if $(SHADERS),--shaders "$(SHADERS)")
 

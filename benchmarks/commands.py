@@ -1,6 +1,7 @@
 """Loops of dispatches, against plain wgpu-py."""
 
 import gc
+import importlib.util
 import struct
 
 import codegen
@@ -86,6 +87,18 @@ def steps(device, names):
         compare(title, names, loop(count, mine), floor, wgpu=loop(count, theirs))
 
 
+def beside_slangpy(device, names):
+    if not target(device, hardware=True) or not importlib.util.find_spec("slangpy"):
+        print("slangpy is left out: it needs `pip install slangpy`, and a GPU")
+        return
+    from . import slangpy_peer
+
+    names = names | slangpy_peer.steps(2000)
+    ours = loop(2000, "ga.params.write(k=k); a.run(ga, threads=64)")
+    compare("2,000 steps", names, ours, 2, slangpy="plain()")
+    compare("  slangpy with one encoder", names, ours, slangpy="one_encoder()")
+
+
 def own_pass(names):
     one_pass = f"{BEGIN}\nfor k in range({{}}): {{}}\n{END}; wait()".format
     record, calls = "{0}.record(c, s{0}, threads=64)".format, DISPATCH.format
@@ -137,6 +150,7 @@ def main(_):
     names = {"device": device, "queue": device.queue, "wait": wait}
     names |= programs(device)
     steps(device, names)
+    beside_slangpy(device, names)
     own_pass(names)
     groups(names)
     memory(names["ga"], names["a"])

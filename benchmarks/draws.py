@@ -49,6 +49,7 @@ def frames(device, common):
         "mesh": gpu.Buffer(device, corners),
         "meshes": [gpu.Buffer(device, corners) for _ in models],
         "models": list(models),
+        "image": gpu.Texture(device, size=(64, 64), format="rgba8unorm"),
         "plain": plain,
         "camera": plain_group(device, plain, 0, camera),
         "objects": [
@@ -69,6 +70,13 @@ def frames(device, common):
         "with gpu.batch(device) as batch, batch.render_pass(color_attachments=colors) as p:\n"
         " for model in models: each.obj.write(model=model); pipeline.draw(p, frame, each, vertices=[mesh])\nwait()",
         target(device, 1.5),
+        wgpu=f"{begin}{shared}\nfor u, g, model in objects: queue.write_buffer(u, 0, model.T.tobytes()); p.set_bind_group(1, g); p.draw(3){end}",
+    )
+    compare(
+        "  the same into a gpu.Texture",
+        names,
+        "with gpu.render_pass(device, color=image) as p:\n"
+        " for model in models: each.obj.write(model=model); pipeline.draw(p, frame, each, vertices=[mesh])\nwait()",
         wgpu=f"{begin}{shared}\nfor u, g, model in objects: queue.write_buffer(u, 0, model.T.tobytes()); p.set_bind_group(1, g); p.draw(3){end}",
     )
     compare(
