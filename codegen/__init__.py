@@ -39,4 +39,4 @@ else:
         "load": ".api",
         "loads": ".api",
     }
-    import_on_first_use(__name__, _HOMES)
+    __getattr__, __dir__ = import_on_first_use(__name__, _HOMES)

@@ -54,7 +54,8 @@ from {runtime}.lazy import import_on_first_use as _import_on_first_use
 if _typing.TYPE_CHECKING:
     from {runtime}.gpu import *
 else:
-    _import_on_first_use(__name__, dict.fromkeys(__all__, "{runtime}.gpu"))
+    _homes = dict.fromkeys(__all__, "{runtime}.gpu")
+    __getattr__, __dir__ = _import_on_first_use(__name__, _homes)
 '''
 _ON_COPIED_RUNTIME = f'''# ruff: noqa: F403, F405, RUF100
 """This package's own copy of the runtime. It needs only numpy."""

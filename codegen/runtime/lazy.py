@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import importlib
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 
-def import_on_first_use(module_name: str, homes: Mapping[str, str]) -> None:
-    """`homes` has the module that defines each name, absolute or relative."""
+def import_on_first_use(
+    module_name: str, homes: Mapping[str, str]
+) -> tuple[Callable[[str], object], Callable[[], list[str]]]:
+    """The `__getattr__` and the `__dir__` for a module.
+
+    `homes` has the module that defines each name, absolute or relative.
+    """
     module = sys.modules[module_name]
     namespace = vars(module)
 
@@ -19,5 +24,4 @@ def import_on_first_use(module_name: str, homes: Mapping[str, str]) -> None:
         namespace[name] = getattr(home, name)
         return namespace[name]
 
-    namespace["__getattr__"] = find
-    namespace["__dir__"] = lambda: sorted({*namespace, *homes})
+    return find, lambda: sorted({*namespace, *homes})

@@ -151,7 +151,7 @@ class Scan:
         action = Action(
             "dispatch_workgroups", (min(count, 1024), math.ceil(count / 1024))
         )
-        commands.add_work(
+        commands.check_and_append_work(
             commands.runs, Call(self._raw, _WHERE, [bind_group]), (), action
         )
 

@@ -159,4 +159,4 @@ else:
         "write_texture": ".textures.texture",
         "zeros": ".buffers.contents",
     }
-    import_on_first_use(__name__, _HOMES)
+    __getattr__, __dir__ = import_on_first_use(__name__, _HOMES)

@@ -1,11 +1,13 @@
 """`batch.render_pass`: wgpu's methods, in order with all other calls."""
 
 import contextlib
+import gc
+import weakref
 
 import numpy as np
 import pytest
 import wgpu
-from programs import MESHES, canvas, count_calls, points
+from programs import MESHES, adder, canvas, count_calls, points
 from support import since
 from wgpu.backends.wgpu_native import extras
 
@@ -384,3 +386,35 @@ def test_an_equal_draw_after_a_submit_sees_its_mesh_change(device, is_shared):
             gpu.wait(device)
             paint.draw(render_pass, vertices=[mesh])
     assert target.read()[0].tolist() == [5, 6, 7, 8]
+
+
+def test_a_new_buffer_may_have_the_id_of_a_destroyed_one(device):
+    target = gpu.Texture(device, size=(4, 1), format="r32uint")
+    paint = points(MESHES, device)
+    with gpu.render_pass(device, color=target) as render_pass:
+        for turn in range(40):
+            data = np.uint32([turn % 4, turn])
+            raw = device.create_buffer_with_data(data=data, usage="VERTEX")
+            paint.draw(render_pass, vertices=[raw])
+            raw.destroy()
+            del raw
+    assert target.read()[0].tolist() == [36, 37, 38, 39]
+
+
+@pytest.mark.parametrize("use", ["draw", "dispatch"])
+def test_no_cache_keeps_a_destroyed_indirect_buffer(device, use):
+    target = gpu.Texture(device, size=(4, 1), format="r32uint")
+    mesh = gpu.Buffer(device, MESHES.V.zeros(1))
+    paint = points(MESHES, device)
+    group, add = adder(device)
+    counts = gpu.Buffer(device, np.uint32([1, 1, 0, 0]))
+    raw = weakref.ref(counts.raw)
+    if use == "dispatch":
+        add.run(group, indirect=counts)
+    else:
+        with gpu.render_pass(device, color=target) as render_pass:
+            paint.draw(render_pass, vertices=[mesh], indirect=counts)
+        del render_pass
+    counts.destroy()
+    gc.collect()
+    assert raw() is None

@@ -188,3 +188,21 @@ def test_a_dispatch_may_bind_nothing(device, monkeypatch):
         nothing.run(threads=1)
     gpu.wait(device)
     assert len(calls) == 3
+
+
+def test_a_later_group_of_the_same_call_may_take_it_as_storage(device):
+    text = """struct P { k: u32 }
+@group(0) @binding(0) var<uniform> a: P;
+@group(1) @binding(0) var<%s> b: P;
+@group(1) @binding(1) var<storage, read_write> out: array<u32>;
+@compute @workgroup_size(1) fn main() { out[0] = a.k; out[1] = b.k; }"""
+    as_uniform = codegen.loads(text % "uniform")
+    as_storage = codegen.loads(text % "storage")
+    p = gpu.Buffer(device, as_uniform.P())
+    first = as_storage.Group0(device, a=p)
+    second = as_uniform.Group1(device, b=p, out=gpu.zeros(2))
+    main = as_storage.main.pipeline(device)
+    for k in 1, 2, 3:
+        p.write(k=k)
+        main.run(first, second, threads=1)
+        assert second.out.read().tolist() == [k, k]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeGuard
 import numpy as np
 
 from ...codecs.scalars import f64
+from ..commands import ownership
 from ..commands.ordering import CommandList
 from ..commands.targets import Descriptor, Formats, ListedPass, Target
 from ..device import native
@@ -40,7 +41,14 @@ def _attachment(commands: CommandList, value: object, where: str) -> _Attachment
     if isinstance(value, wgpu.GPUTextureView):
         raw = value.texture
         # We cannot tell which part it writes, so only wgpu can find a conflict.
-        use = Use(commands.adopt(raw, where), 0, EVERYTHING, Mode.READ, where, value)
+        use = Use(
+            ownership.adopt(commands, raw, where),
+            0,
+            EVERYTHING,
+            Mode.READ,
+            where,
+            value,
+        )
         return _Attachment(value, use, raw.format, raw.sample_count, None)
     texture = as_texture(commands, value, where)
     if not texture._raw.usage & native.TEXTURE_USAGE["RENDER_ATTACHMENT"]:

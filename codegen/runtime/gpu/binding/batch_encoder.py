@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn, TypeAlias
 
+from ..commands import ownership
 from ..commands.ordering import CommandList
 from ..commands.records import Arguments, EncoderMethod
 from ..commands.targets import ListedPass, Target
@@ -54,12 +55,16 @@ class BatchEncoder:
         require_raw(buffer, wgpu.GPUBuffer)
         where = buffer.label or "a buffer"
         end = EVERYTHING if size is None else offset + size
-        return Use(self._live().adopt(buffer, where), offset, end, mode, where)
+        return Use(
+            ownership.adopt(self._live(), buffer, where), offset, end, mode, where
+        )
 
     def _texture(self, texture: Any, mode: Mode) -> Use:
         require_raw(texture, wgpu.GPUTexture)
         where = texture.label or "a texture"
-        return Use(self._live().adopt(texture, where), 0, EVERYTHING, mode, where)
+        return Use(
+            ownership.adopt(self._live(), texture, where), 0, EVERYTHING, mode, where
+        )
 
     def clear_buffer(
         self, buffer: wgpu.GPUBuffer, offset: int = 0, size: int | None = None

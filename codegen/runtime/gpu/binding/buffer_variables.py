@@ -21,6 +21,7 @@ from ..buffers.buffer import Buffer
 from ..buffers.contents import Contents, Zeros, gather_items
 from ..buffers.stored import BufferRange, Stored, raw_range
 from ..buffers.values import Value
+from ..commands import ownership
 from ..commands.calls import BufferEntry, DynamicItems
 from ..commands.ordering import CommandList
 from ..device import native, quirks
@@ -166,15 +167,12 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
     ) -> Buffer[_T]:
         """A buffer for this variable, with any further `usage`."""
         flags = USAGE[self.space.upper()] | native.usage_flags(usage)
-        is_zeros = isinstance(value, Zeros)
-        if self.dynamic and not is_zeros:
+        if self.dynamic and not isinstance(value, Zeros):
             slots = self.type.gather(value, self.where)
             if slots.shape == self.type.shape:  # a single value makes one slot
                 slots = slots[None]
             value = slots
         stored = Value.new(device, self._stored(device), value, flags, self.where)
-        if self.dynamic and is_zeros:
-            stored.clear()  # wgpu would zero only the first slot
         return Buffer._over(stored)
 
     def _stored(self, device: Device) -> Codec:
@@ -222,9 +220,12 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         items = None
         if self.dynamic and held.items:
             offsets = range(0, held.size, held.items.stride)
-            items = DynamicItems(self.name, self.name, self.where, offsets)
+            items = DynamicItems(self.name, self.where, offsets)
         if not self.is_uniform:
-            commands.leave_host(allocation.resource)
+            ownership.leave_host(commands, allocation.resource)
+        if items:
+            starts = range(base, base + held.size, items.offsets.step)
+            allocation.initialise_slots(starts, size)
         mode = Mode.WRITE if self.writable else Mode.READ
         use = Use(allocation.resource, base, base + size, mode, self.where)
         return Bound(buffer, BufferEntry(use, self.dynamic, items))

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from ...structs.lasting import Lasting, fix_attributes
+from ..commands import ownership
 from ..commands.ordering import CommandList, commands_of
-from ..device.native import MARK, Device, wgpu
+from ..device.native import OUR_DATA, Device, wgpu
 from .layouts import GroupBase
 from .passes import Pass
 from .recordings import recording_of
@@ -81,10 +82,10 @@ class Group(GroupBase, Lasting):
         with commands.lock:
             bind_group = self._whole(computes).realize(commands, (self,), for_user=True)
             if not bind_group.is_recorded:
-                commands.share_recorded(bind_group)
+                ownership.share_recorded(commands, bind_group)
         assert bind_group.raw
         # The guard needs to know the writes, if the user sets it on a pass of ours.
-        setattr(bind_group.raw, MARK, bind_group.possible_writes)
+        setattr(bind_group.raw, OUR_DATA, bind_group.possible_writes)
         return bind_group.raw
 
     @property

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypeAlias
 
+from ..commands import ownership
 from ..commands.calls import TextureEntry
 from ..commands.ordering import CommandList
 from ..device import native
@@ -31,7 +32,7 @@ class _Handle(GroupVariable):
         """Let wgpu judge the resource alone, so that its complaint gets our name."""
         with native.blaming(self.where):
             entry: dict[str, object] = {"binding": 0, "visibility": "COMPUTE", **wanted}
-            layout = commands.bind_group_layout([entry])
+            layout = commands.layouts.bind_group_layout([entry])
             native.bind_group(commands.device, layout, {0: resource})
 
 
@@ -124,7 +125,7 @@ class _Image(_Handle):
             if layers * texture.mip_level_count > 1:
                 # The user's view hides which part it has, so only wgpu can judge that.
                 part = view
-        resource = commands.adopt(view.texture, self.where)
+        resource = ownership.adopt(commands, view.texture, self.where)
         return TextureEntry(Use(resource, 0, EVERYTHING, mode, self.where, part), view)
 
     def _new(self, commands: CommandList, value: object) -> Texture:

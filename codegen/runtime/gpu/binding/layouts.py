@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import ClassVar, NamedTuple
 
+from ..commands import ownership
 from ..commands.calls import BindGroup, BufferEntry, Entry
 from ..commands.ordering import CommandList
 from ..device import native
@@ -95,13 +96,14 @@ class GroupLayout:
     def __init__(self, index: int, entries: Iterable[LayoutEntry]) -> None:
         self.index = index
         self.entries = sorted(entries, key=lambda entry: entry.variable.binding)
+        self.variables = [entry.variable for entry in self.entries]
         self._for_wgpu = [entry.for_wgpu() for entry in self.entries]
         types = [(e.variable.name, e.variable.signature) for e in self.entries]
         self.key = sys.intern(repr((self._for_wgpu, types)))
 
     def raw(self, commands: CommandList) -> wgpu.GPUBindGroupLayout:
         with native.blaming(f"@group({self.index})"):
-            return commands.bind_group_layout(self._for_wgpu, self.key)
+            return commands.layouts.bind_group_layout(self._for_wgpu, self.key)
 
     def resolve(self, groups: Sequence[GroupBase]) -> dict[int, Bound]:
         """The resources in `groups`, which have this layout's number, by binding.
@@ -137,7 +139,7 @@ class GroupLayout:
             entry = found[number].entry
             if isinstance(entry, BufferEntry):
                 if for_user:
-                    commands.leave_host(entry.use.resource)
+                    ownership.leave_host(commands, entry.use.resource)
                 entry = BufferEntry(
                     entry.use, layout_entry.has_dynamic_offset, entry.items
                 )
@@ -170,9 +172,7 @@ def _find(wanted: GroupVariable, groups: Sequence[GroupBase]) -> Bound:
         require_same_sort(wanted, variable)
         bound = wanted.bind(first._commands, bound.value)
     if isinstance(bound.entry, BufferEntry) and bound.entry.items:
-        items = bound.entry.items._replace(
-            name_in_group=variable.name, name_in_pipeline=wanted.name
-        )
+        items = bound.entry.items._replace(name=wanted.name)
         return Bound(bound.value, bound.entry._replace(items=items))
     return bound
 

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from ...codecs.ndarrays import describe
+from ..commands import ownership
 from ..commands.calls import BindGroup, Call, Indices
 from ..commands.ordering import CommandList
 from ..commands.records import (
@@ -22,7 +23,7 @@ from ..commands.records import (
 from ..commands.targets import ListedPass
 from ..device import native
 from ..device.host import Window
-from ..device.native import MARK, RawPipeline, wgpu
+from ..device.native import OUR_DATA, RawPipeline, wgpu
 from ..device.resources import Mode, Use
 from .recordings import Groups, Immediates, OurRecording, Placed
 
@@ -63,7 +64,8 @@ class _ForeignPipeline:
             for placed in recording.placed().values():
                 if bind_group := _whole_bind_group(recording, placed):
                     bind_groups.append(bind_group)
-                    windows += bind_group.windows(placed.indices)
+                    indices = placed.indices_for(placed.groups[0]._variables)
+                    windows += bind_group.windows(indices)
             call = Call(self._raw, self._raw.label or "a pipeline", bind_groups)
             numbers = recording.foreign.keys() - recording.placed().keys()
             foreign = [recording.foreign[number] for number in numbers]
@@ -94,7 +96,7 @@ class OurPass:
 
     def __init__(self, commands: CommandList, listed_pass: ListedPass) -> None:
         self._recording = OurRecording(commands, PassState(listed_pass, {}))
-        setattr(self, MARK, self._recording)
+        setattr(self, OUR_DATA, self._recording)
 
     def __enter__(self) -> Self:
         """Begin the pass."""
@@ -113,7 +115,7 @@ class OurPass:
     def _use(self, buffer: wgpu.GPUBuffer, offset: int, size: int | None) -> Use:
         require_raw(buffer, wgpu.GPUBuffer)
         where = buffer.label or "a buffer"
-        resource = self._recording.commands.adopt(buffer, where)
+        resource = ownership.adopt(self._recording.commands, buffer, where)
         end = offset + size if size else buffer.size
         return Use(resource, offset, end, Mode.READ, where)
 
@@ -136,8 +138,8 @@ class OurPass:
         recording.listed_pass.is_urgent = True
         inputs = recording.inputs_for.get(method)
         if inputs is None:
-            indices = recording.indices if "indexed" in method else None
-            inputs = Inputs(recording.vertices, indices, indirect)
+            index_buffer = recording.index_buffer if "indexed" in method else None
+            inputs = Inputs(recording.vertices, index_buffer, indirect)
             if indirect is None:
                 recording.inputs_for = {**recording.inputs_for, method: inputs}
         recording.pipeline._record(self, (), {}, Action(method, arguments, inputs))
@@ -161,7 +163,7 @@ class OurPass:
         require_raw(bind_group, wgpu.GPUBindGroup)
         offsets = tuple(dynamic_offsets_data)[dynamic_offsets_data_start:]
         offsets = offsets[:dynamic_offsets_data_length]
-        writes = getattr(bind_group, MARK, ())  # `Group.raw` notes them
+        writes = getattr(bind_group, OUR_DATA, ())  # `Group.raw` notes them
         self._recording.set_foreign_group(
             ForeignGroup(index, bind_group, offsets, writes)
         )
@@ -255,8 +257,8 @@ class RenderPass(OurPass):
         offset: int = 0,
         size: int | None = None,
     ) -> None:
-        indices = IndexBuffer(self._use(buffer, offset, size), index_format)
-        self._recording.set_inputs(self, Inputs(indices=indices))
+        index_buffer = IndexBuffer(self._use(buffer, offset, size), index_format)
+        self._recording.set_inputs(self, Inputs(index_buffer=index_buffer))
 
     def draw(
         self,

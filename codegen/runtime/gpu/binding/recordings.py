@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from types import MappingProxyType
 from typing import Any, NamedTuple, Never, Protocol, TypeAlias
 
 from ...codecs.ndarrays import describe
+from ..commands import ownership
 from ..commands.calls import Call, Indices, Windows
 from ..commands.guard import PassLog
 from ..commands.ordering import CommandList
@@ -15,9 +16,10 @@ from ..commands.records import Action, ForeignGroup, IndexBuffer, Inputs, PassSt
 from ..commands.targets import Target
 from ..device import quirks
 from ..device.caches import Cache, Cached
-from ..device.native import MARK, wgpu
+from ..device.native import OUR_DATA, wgpu
 from ..device.resources import Pieces, Use
 from .layouts import GroupBase, GroupLayout
+from .variables import GroupVariable
 
 Groups: TypeAlias = tuple[GroupBase, ...]
 _EMPTY: Mapping[Any, Never] = MappingProxyType({})
@@ -28,44 +30,74 @@ class GroupsCall(Call):
 
     layouts: Mapping[int, GroupLayout]
     """The pipeline's layout at each group number."""
+    dynamic_variables: Sequence[GroupVariable]
+    """Those that the pipeline's keywords name."""
     numbers: frozenset[int]
     """The numbers of the groups that the caller passes. The pass has the others."""
     keywords: AbstractSet[str] | None = None
     """The names of the indices that complete the call. None if a command needs more
     than those, such as a check that depends on them, or a part of the pass's state."""
-    needs_nothing = False
-    """Whether `keywords` is empty."""
+    is_ready = False
+    """Whether a command can use it with no keyword and no check. Not once evicted."""
 
     def evict(self) -> None:
-        self.needs_nothing = False  # a pass may still have it as its latest
+        self.is_ready = False  # a pass may still have it as its latest
         super().evict()
 
     def allow_short_way(self) -> None:
         self.keywords = frozenset(
-            entry.items.name_in_pipeline
+            entry.items.name
             for binding in self.bindings
             for entry in binding.group.windowed.values()
             if entry.items
         )
-        self.needs_nothing = not self.keywords
+        self.is_ready = not self.keywords
 
 
 class Calls(Cache[tuple[int, ...], GroupsCall], Cached):
     """A pipeline's calls on one sort of pass, by the ids of the groups passed."""
 
 
+def renamed(
+    indices: Indices, old: Iterable[GroupVariable], new: Iterable[GroupVariable]
+) -> dict[str, object]:
+    """From the names of the `old` variables to those of the `new` at the same bindings.
+
+    Two shaders may name one binding differently, or two bindings alike.
+    """
+    by_binding = {
+        (variable.group, variable.binding): indices[variable.name]
+        for variable in old
+        if variable.name in indices
+    }
+    return {
+        variable.name: by_binding[variable.group, variable.binding]
+        for variable in new
+        if (variable.group, variable.binding) in by_binding
+    }
+
+
 class Placed:
     """What a pass has at one group number."""
 
-    __slots__ = ("groups", "indices", "layout")
+    __slots__ = ("groups", "indices", "layout", "variables")
 
     def __init__(
-        self, groups: Groups, indices: Indices, layout: GroupLayout | None
+        self,
+        groups: Groups,
+        indices: Indices,
+        variables: Sequence[GroupVariable],
+        layout: GroupLayout | None,
     ) -> None:
         self.groups = groups
         self.indices = indices
+        self.variables = variables
+        """Those whose names `indices` goes by."""
         self.layout = layout
         """The layout in which the groups were bound, if they were."""
+
+    def indices_for(self, variables: Iterable[GroupVariable]) -> Indices:
+        return renamed(self.indices, self.variables, variables) if self.indices else {}
 
 
 class Immediates(NamedTuple):
@@ -116,7 +148,8 @@ class Recording:
     latest_indices: Indices
     latest_action: Action
     repeatable: GroupsCall | None = None
-    """The latest call, if the same command again would need no further check."""
+    """The latest call, if the same command again would need no further check. Setting
+    a pipeline or a buffer resets it, and so does the end of the pass."""
     checked_in = -1
     """The number of the command list for which that holds."""
 
@@ -126,7 +159,8 @@ class Recording:
             placed = dict(self._placed)
             for number, groups in by_number(self.latest_groups).items():
                 layout = self.latest_call.layouts.get(number)
-                placed[number] = Placed(groups, self.latest_indices, layout)
+                variables = self.latest_call.dynamic_variables
+                placed[number] = Placed(groups, self.latest_indices, variables, layout)
             self._placed = placed
             self.latest_call = None
         return self._placed
@@ -157,8 +191,8 @@ class Recording:
 
 
 class UsersRecording(Recording):
-    """Our calls are wgpu's, made at once. We do not see the user's calls, so we assume
-    that nothing is set, and never set again what a call does not name."""
+    """On the user's pass, we encode each command at once. We do not see what the user
+    sets between our commands. So each sets all that it was given, and nothing else."""
 
     is_users = True
 
@@ -173,21 +207,21 @@ class UsersRecording(Recording):
         layout = group._whole(self.computes)
         bind_group = layout.realize(self.commands, (group,), for_user=True)
         if not bind_group.is_recorded:
-            self.commands.share_recorded(bind_group)
+            ownership.share_recorded(self.commands, bind_group)
         offsets = bind_group.offsets(indices)
         encoder.set_bind_group(group._index, bind_group.raw, offsets)
-        self._place(group._index, Placed((group,), indices, layout))
+        self._place(group._index, Placed((group,), indices, group._variables, layout))
 
     def set_inputs(self, encoder: Any, inputs: Inputs) -> None:
-        self.commands.share_recorded(inputs)
+        ownership.share_recorded(self.commands, inputs)
         inputs.set_on(encoder)
 
     def add(self, encoder: Any, call: Call, windows: Windows, action: Action) -> bool:
         inputs = action.inputs
         if not call.is_recorded:
-            self.commands.share_recorded(call)
+            ownership.share_recorded(self.commands, call)
         if inputs and not inputs.is_recorded:
-            self.commands.share_recorded(inputs)
+            ownership.share_recorded(self.commands, inputs)
         if action.method:
             self.commands.guard.record(self._log, call, windows, inputs)
         encoder.set_pipeline(call.pipeline)
@@ -211,7 +245,7 @@ class OurRecording(Recording):
     is_users = False
     target: Target
     vertices: Mapping[int, Use] = _EMPTY
-    indices: IndexBuffer | None = None
+    index_buffer: IndexBuffer | None = None
     """These two are the buffers that are set."""
     inputs_for: Mapping[str, Inputs] = _EMPTY
     """The same buffers, as each of wgpu's methods takes them."""
@@ -230,7 +264,7 @@ class OurRecording(Recording):
 
     def set_group(self, encoder: object, group: GroupBase, indices: Indices) -> None:
         self.require_open()
-        self._place(group._index, Placed((group,), indices, None))
+        self._place(group._index, Placed((group,), indices, group._variables, None))
 
     def set_foreign_group(self, group: ForeignGroup) -> None:
         self.foreign = {**self.foreign, group.number: group}
@@ -239,10 +273,10 @@ class OurRecording(Recording):
     def set_inputs(self, encoder: object, inputs: Inputs) -> None:
         self.require_open()
         vertices = {**self.vertices, **inputs.vertices}
-        indices = inputs.indices or self.indices
-        if vertices != self.vertices or indices != self.indices:
+        index_buffer = inputs.index_buffer or self.index_buffer
+        if vertices != self.vertices or index_buffer != self.index_buffer:
             self.vertices = vertices
-            self.indices = indices
+            self.index_buffer = index_buffer
             self.inputs_for = {}
         self._latest_inputs = inputs
         self.repeatable = None
@@ -254,20 +288,22 @@ class OurRecording(Recording):
             self.require_open()
         if not action.method:
             return False
-        can_repeat = self.commands.add_work(self.state, call, windows, action)
+        can_repeat = self.commands.check_and_append_work(
+            self.state, call, windows, action
+        )
         if action.inputs and action.inputs is not self._latest_inputs:
             self.set_inputs(encoder, action.inputs)
         return can_repeat
 
 
 def recording_of(encoder: object, commands: CommandList) -> Recording:
-    recording = getattr(encoder, MARK, None)
+    recording = getattr(encoder, OUR_DATA, None)
     if not isinstance(recording, Recording):
         if not isinstance(encoder, wgpu.GPUBindingCommandsMixin):
             got = describe(encoder)
             raise TypeError(f"expected a pass or bundle encoder, got {got}")
         recording = UsersRecording(commands, encoder)
-        setattr(encoder, MARK, recording)
+        setattr(encoder, OUR_DATA, recording)
     if recording.commands is not commands:
         raise ValueError("this pass belongs to another device")
     return recording

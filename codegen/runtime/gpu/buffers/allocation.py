@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...codecs.ndarrays import NDArray
+from ..commands import ownership
 from ..commands.ordering import MAX_LISTED, CommandList, commands_of
 from ..commands.records import Clear, Copy, EncoderMethod, Write
 from ..commands.regions import Axis, ByteRegion
@@ -51,7 +52,7 @@ class Allocation:
         commands = commands_of(device)
         with blaming(where):
             raw = device.create_buffer(label=where, size=size, usage=usage | COPYABLE)
-        resource = commands.own(raw)
+        resource = ownership.own(commands, raw)
         if _starts_on_host(size, usage):
             resource.host = HostBytes(size + commands.uniforms.alignment)
         commands.load += size  # the list may come to hold its last reference
@@ -61,7 +62,7 @@ class Allocation:
         """The GPUBuffer, for the user's own calls."""
         if self.resource.mark.is_destroyed:
             self.resource.require(self.where)
-        self.commands.share(self.resource)
+        ownership.share(self.commands, self.resource)
         self.resource.last_write = None
         return self.resource.buffer
 
@@ -126,7 +127,7 @@ class Allocation:
         size = sum(map(len, pieces.values()))
         is_small = 0 < size <= MAX_LISTED
         if is_small and resource.serial == self.commands.serial:
-            is_added = self.commands.add_change(Write(resource, pieces), size)
+            is_added = self.commands.try_append_change(Write(resource, pieces), size)
             if is_added:
                 return
         for offset, data in pieces.items():
@@ -258,7 +259,7 @@ class Allocation:
         self._staging.scratch.give_back(scratch.resource.buffer)
 
     def _scratch(self, size: int) -> Allocation:
-        resource = self.commands.own(self._staging.scratch.take(size))
+        resource = ownership.own(self.commands, self._staging.scratch.take(size))
         return Allocation(self.commands, resource, self.where, size)
 
     def clear(self, command: Clear) -> None:
@@ -266,7 +267,7 @@ class Allocation:
         with self._lock:
             is_words = command.offset % 4 == 0 and command.size % 4 == 0
             if is_words and command.size and not self.resource.host:
-                is_added = self.commands.add_change(command, 0)
+                is_added = self.commands.try_append_change(command, 0)
                 if is_added:
                     return
             self._clear_anew(command.offset, command.size)
@@ -278,6 +279,35 @@ class Allocation:
         start, end = self._write_edges(offset, np.broadcast_to(np.uint8(0), size))
         use = self._use(ByteRegion(start, end - start), Mode.WRITE)
         self.commands.add(Clear(self.resource, start, end - start), [use])
+
+    def initialise_slots(self, starts: range, size: int) -> None:
+        """Call this before binding slots of `size` bytes by dynamic offsets.
+
+        wgpu zeroes bytes at their first use, but overlooks a dynamic offset. It would
+        zero the slots later, after a shader has written them. So read both their ends.
+        """
+        resource = self.resource
+        span = range(starts.start, starts[-1] + size)
+        with self._lock:
+            known = resource.mark.initialised
+            is_readable = resource.usage & (USAGE["STORAGE"] | USAGE["COPY_SRC"])
+            if (
+                resource.host
+                or not is_readable
+                or any(span.start in each and span[-1] in each for each in known)
+            ):
+                return
+            axes = Axis(len(starts), starts.step), Axis(2, (size - 1) // 4 * 4)
+            ends = ByteRegion(starts.start, 4, axes)
+            scratch = Allocation.new(
+                self.commands.device, ends.nbytes, USAGE["STORAGE"], self.where
+            )
+            uses = [
+                Use(resource, *ends.span, Mode.READ, self.where),
+                scratch._use(ends.packed, Mode.WRITE),
+            ]
+            self.commands.add(Copy(resource, ends, scratch.resource, ends.packed), uses)
+            resource.mark.initialised = known | {span}
 
     def copy_from(
         self, source: Allocation, read: ByteRegion, written: ByteRegion
@@ -291,7 +321,7 @@ class Allocation:
             if source.resource.host:
                 self.write_rows(written, source.read_rows(read))
             else:
-                self.commands.leave_host(self.resource)
+                ownership.leave_host(self.commands, self.resource)
                 copy = Copy(source.resource, read, self.resource, written)
                 self.commands.add(copy, uses)
 

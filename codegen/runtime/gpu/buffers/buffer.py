@@ -275,7 +275,6 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
                 f"{where}: rows of {old.shape[1:]} cannot change their shape"
             )
         new = Value.zeros(self.device, contents, self._stored.allocation.resource.usage)
-        new.clear()  # of dynamic slots, wgpu would zero only the first
         new.copy_bytes(self._stored, min(old.end, contents.end))
         return self._over(new)
 

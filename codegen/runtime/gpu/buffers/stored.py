@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ...foreign import refuse_foreign
+from ..commands import ownership
 from ..commands.ordering import CommandList
 from ..device.native import wgpu
 from ..device.resources import TrackedResource
@@ -62,4 +63,4 @@ def raw_range(commands: CommandList, value: object, where: str) -> BufferRange |
             f"{where}: {size} bytes from offset {offset} do not fit in a buffer of "
             f"{raw.size}"
         )
-    return BufferRange(commands.adopt(raw, where), offset, offset + size)
+    return BufferRange(ownership.adopt(commands, raw, where), offset, offset + size)

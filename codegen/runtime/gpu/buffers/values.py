@@ -87,6 +87,9 @@ class Value(Stored):
         header, items, shape = encode(codec, settled(value), where)
         self = cls.zeros(device, Contents.of(codec, where, shape), usage)
         self._write_all(header, items)
+        self.allocation.resource.mark.initialised = frozenset(
+            [range(self.allocation.end)]
+        )
         return self
 
     @functools.cached_property

@@ -1,4 +1,7 @@
-"""A call: a pipeline with its bind groups, checked once and then used many times."""
+"""A `Call` is a pipeline with its bind groups, checked once and then used many times.
+
+It has all of a dispatch or a draw but the counts, the buffers and the uniforms' values.
+"""
 
 from __future__ import annotations
 
@@ -23,19 +26,16 @@ Windows: TypeAlias = Sequence[Window]
 class DynamicItems(NamedTuple):
     """The items of a variable with the hint `dynamic`."""
 
-    name_in_group: str
-    name_in_pipeline: str
-    """The two names can differ if the group is another shader's."""
+    name: str
+    """As the bind group's layout has it, even if the group is another shader's."""
     where: str
     offsets: range
 
     def offset(self, indices: Indices) -> int:
         """The byte offset of the item that `indices` chooses."""
-        index = indices.get(self.name_in_group)
+        index = indices.get(self.name)
         if index is None:
-            index = indices.get(self.name_in_pipeline)
-        if index is None:
-            advice = f"pass {self.name_in_pipeline}=<index>"
+            advice = f"pass {self.name}=<index>"
             raise TypeError(f"{self.where} is dynamic: {advice}")
         if type(index) is not int:
             if not isinstance(index, numbers.Integral):
@@ -261,7 +261,7 @@ class Call(UseList):
         if len(self.windowed_bindings) == 1:
             self.only_windowed = self.windowed_bindings[0].group
         self.bind_groups = tuple(bind_groups)
-        self.indices = {group.index for group in bind_groups}
+        self.group_numbers = {group.index for group in bind_groups}
         self.spans = {binding.group: binding.span for binding in self.bindings}
         self.written = {u.resource.mark for u in self.uses if u.mode == Mode.WRITE}
         marks = [use.resource.mark for use in self.uses]

@@ -62,30 +62,30 @@ class Copier:
         )
 
     def write(self, encoder: OpenEncoder, command: Write) -> None:
-        target = command.target
+        destination = command.destination
         for offset, data in command.pieces.items():
             size = len(data)
             is_one_word = size == 4 and offset % 4 == 0
-            if is_one_word and self._stays_in_pass(encoder, size, target.usage):
-                word = Clear(target, offset, size)
+            if is_one_word and self._stays_in_pass(encoder, size, destination.usage):
+                word = Clear(destination, offset, size)
                 job = self._fills.get(word) or self._zeroing(word)
                 if data != _ZERO:
                     job = job.shifted(self._place(data))
                 encoder.run_job(self._runs, job)
             else:
-                written = Span(target.buffer, ByteRegion(offset, size))
+                written = Span(destination.buffer, ByteRegion(offset, size))
                 self._upload(encoder, data, ByteRegion(0, size), written)
 
     def clear(self, encoder: OpenEncoder, command: Clear) -> None:
-        if self._stays_in_pass(encoder, command.size, command.target.usage):
+        if self._stays_in_pass(encoder, command.size, command.destination.usage):
             job = self._fills.get(command) or self._zeroing(command)
             encoder.run_job(self._runs, job)
         else:
-            target, offset, size = command
-            encoder.outside_pass().clear_buffer(target.buffer, offset, size)
+            destination, offset, size = command
+            encoder.outside_pass().clear_buffer(destination.buffer, offset, size)
 
     def copy(self, encoder: OpenEncoder, command: Copy) -> None:
-        written = Span(command.target.buffer, command.written)
+        written = Span(command.destination.buffer, command.written)
         if isinstance(command.source, bytes):
             self._upload(encoder, command.source, command.read, written)
         else:
@@ -93,7 +93,7 @@ class Copier:
 
     def _zeroing(self, words: Clear) -> Job:
         """The job that fills the words with zeros. Shifted, it fills in any value."""
-        span = Span(words.target.buffer, ByteRegion(words.offset, words.size))
+        span = Span(words.destination.buffer, ByteRegion(words.offset, words.size))
         self._fills[words] = self._kernels.fill(span).shifted(self._place(_ZERO))
         return self._fills[words]
 

@@ -126,7 +126,7 @@ class OpenEncoder:
         if job is not self._job:
             self._raw_pass.set_bind_group(job.group, job.bind_group, job.offsets)
             self._job = job
-            if self._previous and job.group in self._previous.call.indices:
+            if self._previous and job.group in self._previous.call.group_numbers:
                 self._previous = None
         self._raw_pass.dispatch_workgroups(*job.workgroups)
 

@@ -11,10 +11,11 @@ from collections.abc import Hashable, Iterable, MutableMapping, Sequence
 from time import perf_counter
 from typing import Any
 
-from ..device import native, quirks
+from ..device import native
 from ..device.caches import Cache
-from ..device.native import MARK, MIB, Device, wgpu
-from ..device.resources import Mark, Mode, TrackedResource, Use, UseList
+from ..device.native import MIB, OUR_DATA, Device, wgpu
+from ..device.resources import Mode, TrackedResource, Use, UseList
+from ..device.shared_layouts import SharedLayouts
 from ..device.staging import Staging
 from ..device.turns import Turns
 from .arena import Arena
@@ -36,7 +37,7 @@ from .targets import ListedPass, Target
 MAX_LISTED = 64 << 10
 """A write of more bytes goes to the queue at once, and we keep no copy of it."""
 _MAX_LOAD = 2048 * COMMAND_COST  # so that the GPU works while we list more
-_MAX_LOAD_IN_PASS = 64 * MIB  # resuming a render pass is dear
+_HARD_MAX_LOAD = 64 * MIB  # even within a render pass, which is dear to resume
 _MAX_DELAY = 0.002  # seconds since the last submit, after which a call does not wait
 
 
@@ -75,12 +76,11 @@ class CommandList:
         may use any shared resource."""
         self._due = 0.0
         """The time from which a call submits at once."""
-        self._is_submitting = False
+        self.is_submitting = False
         self._doomed: list[TrackedResource] = []
         """What finalizers have destroyed during the present submit."""
         self._staging: weakref.ref[Staging] | None = None
-        self._layouts: dict[str, wgpu.GPUBindGroupLayout] = {}
-        self._pipeline_layouts: dict[Hashable, wgpu.GPUPipelineLayout] = {}
+        self.layouts = SharedLayouts(device)
         encoder = Encoder(device, self.runs, self.staging)
         self.submitter = Submitter(device, self._waiting, encoder, self.guard)
 
@@ -91,106 +91,9 @@ class CommandList:
             self._staging = weakref.ref(staging)
         return staging
 
-    def bind_group_layout(
-        self, entries: Sequence[dict[str, object]], key: str = ""
-    ) -> wgpu.GPUBindGroupLayout:
-        """`key` stands for the entries, to save spelling them out."""
-        key = key or repr(entries)
-        if key not in self._layouts:
-            self._layouts[key] = self.device.create_bind_group_layout(entries=entries)
-        return self._layouts[key]
-
-    def pipeline_layout(
-        self, groups: Sequence[wgpu.GPUBindGroupLayout], immediate_size: int
-    ) -> wgpu.GPUPipelineLayout:
-        """wgpu switches more cheaply between pipelines with the very same layout."""
-        key = immediate_size, *groups
-        if key not in self._pipeline_layouts:
-            layout = quirks.pipeline_layout(self.device, groups, immediate_size)
-            self._pipeline_layouts[key] = layout
-        return self._pipeline_layouts[key]
-
-    # Resources
-
-    def own(self, raw: wgpu.GPUBuffer | wgpu.GPUTexture) -> TrackedResource:
-        """A new, private resource."""
-        mark = Mark(self)
-        setattr(raw, MARK, mark)
-        return TrackedResource(raw, mark, is_shared=False)
-
-    def adopt(
-        self, raw: wgpu.GPUBuffer | wgpu.GPUTexture, where: str
-    ) -> TrackedResource:
-        """A buffer or texture that came from the user."""
-        with self.lock:
-            mark: Mark | None = getattr(raw, MARK, None)
-            if mark is None:
-                quirks.require_alive(self.device, raw, where)
-                resource = self.own(raw)
-                self.share(resource)
-            elif mark.owner is not self:
-                raise ValueError(f"{where}: it belongs to another device")
-            else:
-                resource = mark.resource() or TrackedResource(raw, mark, is_shared=True)
-        resource.require(where)
-        return resource
-
-    def leave_host(self, resource: TrackedResource) -> None:
-        """Make a uniform on the host an ordinary buffer, for good.
-
-        The waiting commands have their own copies of it, so the upload may come first.
-        """
-        with self.lock:
-            if resource.host:
-                buffer = resource.buffer
-                contents = resource.host.data[: buffer.size].tobytes()
-                self.queue.write_buffer(buffer, 0, contents)
-                if buffer.size <= MAX_LISTED:
-                    resource.last_write = {0: contents}
-                self._empty_caches()
-                resource.drop_host()
-                self.submitter.note_queue_write(buffer.size)
-
-    def share(self, resource: TrackedResource) -> None:
-        """wgpu's own calls can reach the resource from now on."""
-        with self.lock:
-            if not resource.is_shared:
-                self.submit_if_used(resource)
-                self.leave_host(resource)
-                self._hook_destroy(resource.raw, resource.mark)
-                resource.is_shared = True
-
-    def _hook_destroy(self, raw: wgpu.GPUBuffer | wgpu.GPUTexture, mark: Mark) -> None:
-        """Learn when the user destroys `raw`, since a later use would abort."""
-        reference = weakref.ref(raw)
-        earlier_hook = vars(raw).get("destroy")  # another runtime's
-
-        def destroy() -> None:
-            raw = reference()
-            if raw is None:
-                return
-            with self.lock:
-                self.destroy(mark.resource() or TrackedResource(raw, mark, True))
-                if mark.is_recorded or self._is_submitting:
-                    return  # a command may still need the memory
-                if earlier_hook:
-                    earlier_hook()
-                else:
-                    type(raw).destroy(raw)  # type: ignore[arg-type, unused-ignore]
-
-        raw.destroy = destroy  # type: ignore[method-assign, unused-ignore]
-
-    def share_recorded(self, recorded: UseList) -> None:
-        """For what goes into commands that the user submits."""
-        for use in recorded.uses:
-            use.resource.require(use.where)
-            self.share(use.resource)
-            use.resource.mark.is_recorded = True
-        recorded.is_recorded = True
-
     def destroy(self, resource: TrackedResource) -> None:
         with self.lock:
-            if self._is_submitting:  # from a finalizer, in the midst of encoding
+            if self.is_submitting:  # from a finalizer, in the midst of encoding
                 self._doomed.append(resource)
             else:
                 self.submit_if_used(resource)
@@ -208,10 +111,10 @@ class CommandList:
 
     # Appending
 
-    def add_work(
+    def check_and_append_work(
         self, state: PassState, call: Call, windows: Windows, action: Action
     ) -> bool:
-        """Append a dispatch or a draw. Says whether `repeat_work` may follow.
+        """Append a dispatch or a draw. Says whether `append_work` may repeat it.
 
         On a shared resource, `run` submits at once, and a pass of ours at its end.
         """
@@ -219,21 +122,21 @@ class CommandList:
         is_shared = bool(action.foreign)
         for use_list in call, action.inputs, state.listed_pass.target:
             if use_list:
-                if use_list.serial != serial or self._is_submitting:
+                if use_list.serial != serial or self.is_submitting:
                     self._enlist(use_list)
                 if use_list.is_shared:
                     is_shared = True
         if is_shared:
             self._note_shared(state, call, windows, action)
         if self.serial != serial:  # a finalizer's `destroy` has submitted the list
-            return self.add_work(state, call, windows, action)
+            return self.check_and_append_work(state, call, windows, action)
         submits = is_shared and state is self.runs
-        self.repeat_work(state, call, windows, action, submits)
+        self.append_work(state, call, windows, action, submits)
         # The guard must hear of each write that the user's own commands could see.
         tells_guard = bool(action.foreign or (call.is_shared and call.written))
         return not (submits or tells_guard)
 
-    def repeat_work(
+    def append_work(
         self,
         state: PassState,
         call: Call,
@@ -241,7 +144,7 @@ class CommandList:
         action: Action,
         submits: bool = False,
     ) -> None:
-        """`add_work`, for a command whose resources this list has checked already.
+        """Append a dispatch or a draw whose resources this list has checked.
 
         The command gets its own copy of each uniform that has changed.
         """
@@ -258,15 +161,16 @@ class CommandList:
         work.call = call
         work.offsets = offsets
         work.action = action
-        if call.serial != self.serial or self._is_submitting:  # a finalizer's doing
-            self.add_work(state, call, windows, action)
+        if call.serial != self.serial or self.is_submitting:
+            # A finalizer has submitted the list meanwhile, so the checks are void.
+            self.check_and_append_work(state, call, windows, action)
         elif submits:
             self.submit(work)
         else:
             self._waiting.append(work)
             self.load += call.cost
             if state is not self.runs:
-                if self.load > _MAX_LOAD_IN_PASS:
+                if self.load > _HARD_MAX_LOAD:
                     self._pace()
             elif self.load > _MAX_LOAD or (
                 not self.open_batches and perf_counter() > self._due
@@ -288,16 +192,16 @@ class CommandList:
         self.take_turn()
         self._has_unseen_uses = True
 
-    def add_change(self, command: Write | Clear, size: int) -> bool:
-        """Append a change to a private buffer that a waiting command uses already, as
-        that needs no check. Says whether the buffer is such a one."""
-        target = command.target
-        if target.serial != self.serial or target.is_shared or self._is_submitting:
+    def try_append_change(self, command: Write | Clear, size: int) -> bool:
+        """Append a change that needs no check, as its buffer is private and a waiting
+        command uses it. For any other buffer, append nothing and give False."""
+        buffer = command.destination
+        if buffer.serial != self.serial or buffer.is_shared or self.is_submitting:
             return False
         self._waiting.append(command)
-        target.last_write = None
+        buffer.last_write = None
         self.load += COMMAND_COST // 16 + size
-        if self.load > _MAX_LOAD_IN_PASS:  # a dispatch will come sooner, if any does
+        if self.load > _HARD_MAX_LOAD:  # this only bounds a loop of changes alone
             self._pace()
         return True
 
@@ -372,7 +276,7 @@ class CommandList:
 
     def _mark_used(self, uses: Sequence[Use]) -> bool:
         """Says whether any of the resources is shared."""
-        if self._is_submitting:
+        if self.is_submitting:
             raise _reentered()
         serial = self.serial
         is_shared = False
@@ -403,12 +307,12 @@ class CommandList:
         """Submit, unless that would split a pass before the list is really full."""
         if not self._open_passes:
             self.submit()
-        elif self.load > _MAX_LOAD_IN_PASS:
+        elif self.load > _HARD_MAX_LOAD:
             open_passes = [reference() for reference in list(self._open_passes)]
             if not any(each and each.is_querying for each in open_passes):
                 self.submit()
 
-    def _empty_caches(self) -> None:
+    def empty_caches(self) -> None:
         for cache in self.short_lived:
             cache.clear()
         self.short_lived.clear()
@@ -422,20 +326,20 @@ class CommandList:
     def submit(self, *own: Command) -> None:
         """Submit all that waits, and then the present call's `own` commands."""
         with self.lock:
-            if self._is_submitting:
+            if self.is_submitting:
                 raise _reentered()
             try:
-                self._is_submitting = True
+                self.is_submitting = True
                 self.uniforms.upload()
                 errors = self.submitter.drain(own)
-                self._empty_caches()
+                self.empty_caches()
                 self.serial += 1
                 self.uniforms.data = bytearray()
                 self.submitter.in_flight += self.load
                 self.load = 0
                 self._has_unseen_uses = False
             finally:
-                self._is_submitting = False
+                self.is_submitting = False
             while self._doomed:
                 self._doomed.pop().destroy()
             self.submitter.throttle()
@@ -459,14 +363,14 @@ def _reentered() -> RuntimeError:
 
 
 def commands_of(device: Device) -> CommandList:
-    commands: CommandList | None = getattr(device, MARK, None)
+    commands: CommandList | None = getattr(device, OUR_DATA, None)
     if commands is None:
         if not isinstance(device, wgpu.GPUDevice):
             raise TypeError(f"expected a GPUDevice, got {device!r}")
         turns = Turns(device)
         with turns.lock:  # of two threads that get here, only one may hook the queue
-            commands = getattr(device, MARK, None) or CommandList(device, turns)
-            setattr(device, MARK, commands)
+            commands = getattr(device, OUR_DATA, None) or CommandList(device, turns)
+            setattr(device, OUR_DATA, commands)
     return commands
 
 

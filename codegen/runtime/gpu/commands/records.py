@@ -1,7 +1,7 @@
 """Commands, as plain records.
 
-Each has all that it needs, so a list can be cut anywhere and encoded in parts. Those that
-a loop makes in each step are plain classes, since a NamedTuple takes longer to make.
+Each has all that it needs, so a list can be cut anywhere and encoded in parts.
+Those that a loop makes in each step are plain classes, which are quicker to make.
 """
 
 from __future__ import annotations
@@ -31,26 +31,26 @@ class Inputs(UseList):
     def __init__(
         self,
         vertices: Mapping[int, Use] = MappingProxyType({}),
-        indices: IndexBuffer | None = None,
+        index_buffer: IndexBuffer | None = None,
         indirect: Use | None = None,
     ) -> None:
         """`vertices` goes by the number of the vertex buffer slot."""
         uses = [*vertices.values()]
-        if indices:
-            uses.append(indices.use)
+        if index_buffer:
+            uses.append(index_buffer.use)
         if indirect:
             uses.append(indirect)
         super().__init__(uses)
         self.vertices = vertices
-        self.indices = indices
+        self.index_buffer = index_buffer
         self.indirect = indirect
         self._vertex_arguments = [
             (slot, use.resource.buffer, use.start, use.size)
             for slot, use in vertices.items()
         ]
         self._index_arguments = None
-        if indices:
-            use, format = indices
+        if index_buffer:
+            use, format = index_buffer
             self._index_arguments = use.resource.buffer, format, use.start, use.size
 
     def set_on(self, encoder: wgpu.GPURenderCommandsMixin) -> None:
@@ -136,15 +136,15 @@ class Work:
 
 
 class Write:
-    __slots__ = ("pieces", "target")
+    __slots__ = ("destination", "pieces")
 
-    def __init__(self, target: TrackedResource, pieces: Pieces) -> None:
-        self.target = target
+    def __init__(self, destination: TrackedResource, pieces: Pieces) -> None:
+        self.destination = destination
         self.pieces = pieces
 
 
 class Clear(NamedTuple):
-    target: TrackedResource
+    destination: TrackedResource
     offset: int
     size: int
 
@@ -154,7 +154,7 @@ class Copy(NamedTuple):
 
     source: TrackedResource | bytes
     read: ByteRegion
-    target: TrackedResource
+    destination: TrackedResource
     written: ByteRegion
 
 

@@ -20,7 +20,10 @@ _NEVER_CHANGING = HostBytes(0)
 
 
 class Window:
-    """What a binding shows of its buffer from byte `start` on, and where that lies."""
+    """The bytes of one binding, from `start` on, and the dynamic offset to bind them.
+
+    The offset is into the arena for a uniform on the host, and else into its buffer.
+    """
 
     __slots__ = ("data", "host", "offset", "start", "version")
 

@@ -29,8 +29,11 @@ else:
 
 __all__ = ["wgpu"]  # so that type checkers let other modules import it from here
 
-MARK = sys.intern(f"wgsl-codegen {id(sys.modules[__name__])}")
+OUR_DATA = sys.intern(f"wgsl-codegen {id(sys.modules[__name__])}")
 """The attribute of a wgpu object that has what this runtime knows of the object.
+
+That is a device's `CommandList`, a buffer's or texture's `Mark`, a pass's `Recording`,
+or the uses that a bind group could write.
 
 Each runtime in the process has its own, even a package that is imported twice.
 """

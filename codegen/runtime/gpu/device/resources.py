@@ -30,6 +30,8 @@ class Mark:
     """Set for a buffer of ours that holds nothing but indices."""
     stride: int | None = None
     """Set for a buffer of ours that holds nothing but items."""
+    initialised: frozenset[range] = frozenset()
+    """Spans of bytes that wgpu is known to have zeroed, or that we have filled."""
     staging: Staging | None = None
     """A texture that has been transferred keeps the device's staging memory alive."""
     resource: weakref.ref[TrackedResource]
@@ -100,11 +102,14 @@ class TrackedResource:
         return self._windows[span]
 
     def drop_host(self) -> None:
-        """What binds the arena in its place must be made anew."""
-        for user in list(self.users):
-            user.evict()
+        self._evict_users()  # those bind the arena in its place
         self._windows = {}
         self.host = None
+
+    def _evict_users(self) -> None:
+        """Each cached check that involves the resource must be made anew."""
+        for user in list(self.users):
+            user.evict()
 
     def destroy(self) -> None:
         """Submitting a command on a destroyed resource aborts the process.
@@ -114,7 +119,9 @@ class TrackedResource:
         """
         raw = self._buffer or self._texture
         self.mark.is_destroyed = True
-        self.drop_host()
+        self._evict_users()
+        self._windows = {}
+        self.host = None
         self._buffer = None
         self._texture = None
         for user in list(self.users):

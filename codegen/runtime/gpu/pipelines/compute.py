@@ -179,7 +179,8 @@ class ComputePipeline(Pipeline):
         if indirect is None:
             self._record(compute_pass, groups, named, action)
             return
-        # A direct dispatch may bind the buffer of these counts in vain, as writable.
+        # A call that was cached for a direct dispatch may bind the indirect buffer as
+        # writable without using it. wgpu would refuse that here, so skip the cache.
         with self._lock:
             recording = self._prepare(compute_pass)
             recording.calls = Calls()
@@ -206,14 +207,14 @@ class ComputePipeline(Pipeline):
             except TypeError:  # something that is no group, and has no hash
                 call = None
             if call and not (named or action.sets_more):
-                commands.repeat_work(commands.runs, call, call.windows, action)
+                commands.append_work(commands.runs, call, call.windows, action)
             else:
                 self._run_anew(groups, named, action)
 
     def _run_anew(self, groups: Groups, named: Indices, action: Action) -> None:
         commands = self._commands
         call = self._our_calls.get(tuple(map(id, groups)))
-        if call and call.needs_nothing and not named:
+        if call and call.is_ready and not named:
             windows = call.windows
         elif call and named.keys() == call.keywords:
             windows = call.windows_at(named)
@@ -221,8 +222,10 @@ class ComputePipeline(Pipeline):
             call, windows, action, _, _ = self._work_out_run(groups, named, action)
         if action.inputs:
             self._require_unwritten_inputs(call, windows, action)
-        can_repeat = commands.add_work(commands.runs, call, windows, action)
-        if can_repeat and call.needs_nothing and call.serial == commands.serial:
+        can_repeat = commands.check_and_append_work(
+            commands.runs, call, windows, action
+        )
+        if can_repeat and call.is_ready and call.serial == commands.serial:
             if not self._listed_calls:
                 commands.short_lived.append(self._listed_calls)
             self._listed_calls[groups] = call

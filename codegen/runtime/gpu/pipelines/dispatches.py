@@ -9,7 +9,8 @@ import numpy as np
 
 from ..commands.ordering import CommandList
 from ..commands.records import NO_ACTION, Action, Inputs
-from ..device.caches import Cache, Cached
+from ..device.caches import Cache
+from ..device.resources import Use, UseList
 from .feeds import indirect_use, is_ours
 
 COUNT_LIMIT = "max-compute-workgroups-per-dimension"
@@ -25,8 +26,9 @@ class _Latest:
         self.action = action
 
 
-class _IndirectDispatch(Cached):
-    def __init__(self, action: Action) -> None:
+class _IndirectDispatch(UseList):
+    def __init__(self, use: Use, action: Action) -> None:
+        super().__init__([use])
         self.action = action
 
 
@@ -112,5 +114,7 @@ class Dispatches:
         arguments = use.resource.buffer, use.start
         action = Action("dispatch_workgroups_indirect", arguments, Inputs(indirect=use))
         if is_ours(indirect):
-            self._indirect.keep(id(indirect), _IndirectDispatch(action), [indirect])
+            self._indirect.keep(
+                id(indirect), _IndirectDispatch(use, action), [indirect]
+            )
         return action

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from ...codecs.scalars import i32
 from ..commands.records import NO_ACTION, Action, Inputs
-from ..device.caches import Cached
-from ..device.resources import Use
+from ..device.resources import Use, UseList
 from .feeds import INDEX_SIZES
 from .vertex_layouts import VertexSlot
 
@@ -38,7 +37,7 @@ class _FilledSlot(NamedTuple):
     """The bytes of its buffer."""
 
 
-class Mesh(Cached):
+class Mesh(UseList):
     """The checked buffers of a draw. `where` names the pipeline."""
 
     given_format: str | None = None
@@ -46,6 +45,7 @@ class Mesh(Cached):
     """The checks hold for this `index_format=`, and with or without `draws=`."""
 
     def __init__(self, slots: Sequence[VertexSlot], inputs: Inputs, where: str) -> None:
+        super().__init__(inputs.uses)
         self._inputs = inputs
         self._where = where
         filled = [_FilledSlot(s, inputs.vertices[s.number].size) for s in slots]
@@ -53,8 +53,8 @@ class Mesh(Cached):
         self._per_vertex = [each for each in stepping if not each.slot.is_instanced]
         self._per_instance = [each for each in stepping if each.slot.is_instanced]
         self._index_count = None
-        if inputs.indices:
-            use, format = inputs.indices
+        if inputs.index_buffer:
+            use, format = inputs.index_buffer
             self._index_count = use.size // INDEX_SIZES[format]
         self._is_empty = self._index_count == 0 or not all(
             slot.count(size) for slot, size in filled

@@ -13,6 +13,7 @@ from ..buffers.contents import integer_words
 from ..buffers.locations import PlaceBase
 from ..buffers.places import NumbersPlace
 from ..buffers.stored import raw_range, stored_in
+from ..commands import ownership
 from ..commands.ordering import CommandList
 from ..commands.records import IndexBuffer
 from ..device.native import RawRange
@@ -53,7 +54,7 @@ def _use(commands: CommandList, value: object, usage: str, where: str) -> Use:
     if resource.mark.owner is not commands:
         raise ValueError(f"{where}: the buffer belongs to another device")
     resource.require(where, usage)
-    commands.leave_host(resource)
+    ownership.leave_host(commands, resource)
     if usage != "INDEX":
         _require_multiple(start, 4, where)
     return Use(resource, start, end, Mode.READ, where)

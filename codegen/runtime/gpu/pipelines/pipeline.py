@@ -1,7 +1,12 @@
 """What compute and render pipelines share: from groups and keywords to a command.
 
-Each command needs a call. The usual command finds one that is ready, by the ids of its
-groups. Any other takes the long way through `_work_out`, which checks everything.
+Each command needs a `Call`, and gets it in the first of three ways that applies:
+
+1. It repeats a command of the present list, and so needs no check.
+2. Its groups have a cached call. Only its resources and its indices are checked.
+3. It takes the long way through `_work_out`, which checks everything.
+
+`ComputePipeline.run` has no pass to keep state on, so it has its own form of 1 and 2.
 """
 
 from __future__ import annotations
@@ -21,6 +26,7 @@ from ..binding.recordings import (
     Recording,
     by_number,
     recording_of,
+    renamed,
 )
 from ..commands.calls import Indices, Windows
 from ..commands.ordering import commands_of
@@ -29,7 +35,7 @@ from ..commands.targets import Formats, Target
 from ..device import native
 from ..device.caches import Cache
 from ..device.host import Window
-from ..device.native import MARK, Device
+from ..device.native import OUR_DATA, Device
 from ..device.resources import Pieces
 from .conflicts import require_no_conflict, require_no_target
 from .planner import PipelineMaker, Planner
@@ -94,7 +100,8 @@ class Pipeline:
         self._where = self._planner.where
         classes = [cls for each in entry_points for cls in each.shader.groups.values()]
         variables = [each for cls in (*pinned, *classes) for each in cls._variables]
-        self._dynamic = {each.name: each.group for each in variables if each.dynamic}
+        self._dynamic_variables = [each for each in variables if each.dynamic]
+        self._dynamic = {each.name: each.group for each in self._dynamic_variables}
         """The group number of each dynamic variable, by name."""
         names = {*self._dynamic}
         if self._immediate:
@@ -111,23 +118,26 @@ class Pipeline:
     ) -> None:
         """Put a command on a pass of either sort."""
         with self._lock:
-            recording: Recording | None = getattr(encoder, MARK, None)
+            recording: Recording | None = getattr(encoder, OUR_DATA, None)
             if recording is None or recording.prepared_for is not self:
                 recording = self._prepare(encoder)
             call = recording.repeatable
-            if not (
+            # The latest command again, with nothing set or submitted since?
+            if (
                 call
                 and action is recording.latest_action
                 and groups == recording.latest_groups
                 and not named
-                and call.needs_nothing
+                and call.is_ready
                 and recording.checked_in == self._commands.serial
             ):
-                self._record_anew(encoder, recording, groups, named, action)
-            elif type(recording) is OurRecording:
-                self._commands.repeat_work(recording.state, call, call.windows, action)
+                windows = call.windows
+                if type(recording) is OurRecording:
+                    self._commands.append_work(recording.state, call, windows, action)
+                else:
+                    recording.add(encoder, call, windows, action)
             else:
-                recording.add(encoder, call, call.windows, action)
+                self._record_anew(encoder, recording, groups, named, action)
 
     def _record_anew(
         self,
@@ -138,7 +148,7 @@ class Pipeline:
         action: Action,
     ) -> None:
         call = recording.calls.get(tuple(map(id, groups)))
-        if call and call.needs_nothing and not named:
+        if call and call.is_ready and not named:
             windows = call.windows
         elif call and named.keys() == call.keywords:
             windows = call.windows_at(named)
@@ -200,11 +210,14 @@ class Pipeline:
         placed = recording.placed()
         windows: list[Window] = []
         for binding in call.bindings:
-            is_earlier = (
-                binding.group.index in placed
-                and binding.group.index not in call.numbers
-            )
-            indices = placed[binding.group.index].indices if is_earlier else named
+            number = binding.group.index
+            variables = call.layouts[number].variables
+            if not binding.group.has_items:
+                indices: Indices = {}
+            elif number in placed and number not in call.numbers:
+                indices = placed[number].indices_for(variables)
+            else:
+                indices = renamed(named, self._dynamic_variables, variables)
             windows += binding.group.windows(indices)
         if call.has_rivals:
             require_no_conflict(call.reached(windows))
@@ -242,9 +255,8 @@ class Pipeline:
                 continue
             if earlier := recording.placed().get(number):
                 groups += earlier.groups
-                for other, index in earlier.indices.items():
-                    if self._dynamic.get(other) == number:
-                        named.setdefault(other, index)
+                variables = [v for v in self._dynamic_variables if v.group == number]
+                named = {**earlier.indices_for(variables), **named}
             elif number in self._planner.exact:
                 raise TypeError(f"{self._where}: {name}= needs Group{number} as well")
         return groups, named
@@ -297,6 +309,7 @@ class Pipeline:
         else:
             call = self._planner.for_our_pass(given | earlier, foreign)
         call.numbers = frozenset(given)
+        call.dynamic_variables = self._dynamic_variables
         if self._needs_only_indices(call, recording):
             call.allow_short_way()
         calls.keep(key, call, [*groups, *earlier_groups])

@@ -86,7 +86,7 @@ class Planner:
             size = max((each.type.size or 0 for each in immediates if each), default=0)
             with self._entry_points[0].shader.blaming(device, self.where):
                 raws = [e.raw(self._commands) for e in (self._gaps | chosen).values()]
-                layout = self._commands.pipeline_layout(raws, round_up(4, size))
+                layout = self._commands.layouts.pipeline_layout(raws, round_up(4, size))
                 self._variants[key] = _Variant(self._create(layout), chosen)
         return self._variants[key]
 
@@ -137,6 +137,9 @@ class Planner:
             for number, layout in variant.layouts.items()
             if number in groups
         ]
+        if any(group.is_stale for group in bind_groups):
+            # A later group has taken an earlier group's uniform off the host.
+            return self._call(variant, groups, for_user)
         held = {
             BindingPoint(group.index, number)
             for group in bind_groups

@@ -310,7 +310,8 @@ class RenderPipeline(Pipeline):
         return mesh
 
     def _keep(self, mesh: Mesh, buffers: Sequence[object], render_pass: Pass) -> None:
-        """A mesh keeps a plain GPUBuffer alive, so such a mesh lasts for one pass."""
+        """A buffer of ours evicts the mesh when it dies. A plain GPUBuffer cannot die
+        while the mesh holds it, so there the end of the pass evicts the mesh."""
         given = [each for each in buffers if each is not None]
         may_change = any(isinstance(each, Mapping) for each in given)
         if not may_change and render_pass is not None:

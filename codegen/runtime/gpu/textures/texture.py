@@ -13,6 +13,7 @@ from ...codecs.ndarrays import NDArray, Shape, describe
 from ...codecs.scalars import u32
 from ...packages import VERSION
 from ...structs.annotations import Integer
+from ..commands import ownership
 from ..commands.ordering import CommandList, commands_of
 from ..commands.targets import Formats, ListedPass, Target
 from ..device import native
@@ -97,7 +98,7 @@ class Texture(TextureBase):
         commands = commands_of(device)
         raw = creation.create(device, wanted, dimension, mipmaps, samples, usage, where)
         commands.load += 4 * math.prod(raw.size)  # the list may hold its last reference
-        self._cover(commands, commands.own(raw), where)
+        self._cover(commands, ownership.own(commands, raw), where)
         self._shape = wanted.shape
         if wanted.texels is not None:
             self.write(wanted.texels)
@@ -150,7 +151,7 @@ class Texture(TextureBase):
     def raw(self) -> Any:
         """The GPUTexture; or for a part from `view`, its GPUTextureView."""
         self._resource.require(self._where)
-        self._commands.share(self._resource)
+        ownership.share(self._commands, self._resource)
         if not self._is_view:
             return self._raw
         dimensions = self._dimensions()
@@ -346,7 +347,7 @@ def as_texture(commands: CommandList, value: object, where: str) -> Texture:
             f"{where}: expected a gpu.Texture or a GPUTexture, got {describe(value)}"
         )
     where = f"texture {value.label or value.format}"
-    resource = commands.adopt(value, where)
+    resource = ownership.adopt(commands, value, where)
     return Texture.__new__(Texture)._cover(commands, resource, where)
 
 
