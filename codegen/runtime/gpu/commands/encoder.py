@@ -46,22 +46,22 @@ class Encoder:
                 self._copier.reset()
 
     def _encode_other(self, encoder: OpenEncoder, command: Command) -> None:
-        if isinstance(command, Clear):
+        if type(command) is Clear:
             self._copier.clear(encoder, command)
-        elif isinstance(command, BeginPass):
+        elif type(command) is BeginPass:
             begun = command.listed_pass
             encoder.begin(begun, is_first=True, is_last=not begun.is_split)
-        elif isinstance(command, EndPass):
+        elif type(command) is EndPass:
             ended = command.listed_pass
             if ended.is_split:  # only now may its contents be discarded
                 encoder.begin(ended, is_first=False, is_last=True)
             if ended is encoder.listed_pass:
                 encoder.end()
-        elif isinstance(command, EncoderMethod):
+        elif type(command) is EncoderMethod:
             getattr(encoder.outside_pass(), command.method)(*command.arguments)
-        elif isinstance(command, Write):
+        elif type(command) is Write:
             self._copier.write(encoder, command)
-        elif isinstance(command, PassMethod):
+        elif type(command) is PassMethod:
             encoder.pass_method(command)
-        elif isinstance(command, Copy):
+        elif type(command) is Copy:
             self._copier.copy(encoder, command)

@@ -142,11 +142,14 @@ class OpenEncoder:
         return self._encoder
 
     def begin(self, listed_pass: ListedPass, is_first: bool, is_last: bool) -> None:
-        descriptor = listed_pass.part(is_first, is_last)
+        descriptor = listed_pass.descriptor
+        if descriptor and not (is_first and is_last):
+            descriptor = listed_pass.part(is_first, is_last)
+        encoder = self.outside_pass() if self.listed_pass else self._encoder
         if listed_pass.target.formats:
-            self._raw_pass = self.outside_pass().begin_render_pass(**descriptor)
+            self._raw_pass = encoder.begin_render_pass(**descriptor)
         else:
-            self._raw_pass = self.outside_pass().begin_compute_pass(**descriptor)
+            self._raw_pass = encoder.begin_compute_pass(**descriptor)
         self.listed_pass = listed_pass
 
     def end(self) -> None:

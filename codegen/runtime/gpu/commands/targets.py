@@ -67,8 +67,6 @@ class ListedPass:
 
     def part(self, is_first: bool, is_last: bool) -> Descriptor:
         """The descriptor of one part. The attachments carry over from part to part."""
-        if not self.descriptor or (is_first and is_last):
-            return self.descriptor
         part = dict(self.descriptor)
         if colors := part.get("color_attachments"):
             part["color_attachments"] = [

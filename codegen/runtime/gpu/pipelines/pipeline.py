@@ -110,8 +110,10 @@ class Pipeline:
         self._keywords = {*keywords, *names, *self._aliases}
         self._calls: Cache[_Context, Calls] = Cache()
         # These two have the calls that take nothing from the pass.
-        self._our_calls = self._calls[_Context(is_users_pass=False)] = Calls()
-        self._users_calls = self._calls[_Context(is_users_pass=True)] = Calls()
+        self._our_calls = Calls()
+        self._users_calls = Calls()
+        self._calls[_Context(is_users_pass=False)] = self._our_calls
+        self._calls[_Context(is_users_pass=True)] = self._users_calls
 
     def _record(
         self, encoder: object, groups: Groups, named: Indices, action: Action
