@@ -410,6 +410,7 @@ def pipelines(module, support, device):
 def test_random_programs(adapter, package, monkeypatch, pace):
     if pace == "often":  # the list is submitted after every few commands
         monkeypatch.setattr(ordering, "_MAX_LOAD", 5000)
+        monkeypatch.setattr(ordering, "_MAX_LOAD_IN_BATCH", 5000)
         monkeypatch.setattr(ordering, "_HARD_MAX_LOAD", 9000)
     limits = {"max-dynamic-uniform-buffers-per-pipeline-layout": 1}
     device = adapter.request_device_sync(

@@ -161,7 +161,7 @@ class Allocation:
         resource.require(self.where, "COPY_DST")
         commands.prepare_direct_use(resource)
         resource.last_write = None
-        if resource.mark.is_recorded and not is_repeat:
+        if resource.mark.is_recorded and commands.guard.has_recorded and not is_repeat:
             written = Use(resource, offset, offset + size, Mode.WRITE, self.where)
             commands.guard.note_write(written)
         if size >= RING_THRESHOLD:

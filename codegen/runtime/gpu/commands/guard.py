@@ -162,9 +162,11 @@ class Guard:
         mark = written.resource.mark
         if not mark.is_recorded:
             return
-        self._index_logs()
-        for spoilt in self._index[mark].take(written) if mark in self._index else ():
-            spoilt.by_resource[mark].add(written.start, written.end)
+        if self._unindexed:
+            self._index_logs()
+        if watchers := self._index.get(mark):
+            for spoilt in watchers.take(written):
+                spoilt.by_resource[mark].add(written.start, written.end)
 
     def _index_logs(self) -> None:
         for log in list(self._unindexed):

@@ -36,7 +36,8 @@ from .targets import ListedPass, Target
 
 MAX_LISTED = 64 << 10
 """A write of more bytes goes to the queue at once, and we keep no copy of it."""
-_MAX_LOAD = 2048 * COMMAND_COST  # so that the GPU works while we list more
+_MAX_LOAD = 256 * COMMAND_COST  # so that the GPU works while we list more
+_MAX_LOAD_IN_BATCH = 2048 * COMMAND_COST  # there, the user has asked for few submits
 _HARD_MAX_LOAD = 64 * MIB  # even within a render pass, which is dear to resume
 _MAX_DELAY = 0.002  # seconds since the last submit, after which a call does not wait
 
@@ -171,11 +172,9 @@ class CommandList:
             self.load += call.cost
             if state is not self.runs:
                 if self.load > _HARD_MAX_LOAD:
-                    self._pace()
-            elif self.load > _MAX_LOAD or (
-                not self.open_batches and perf_counter() > self._due
-            ):
-                self._pace()
+                    self._submit_unless_in_pass()
+            elif self.load > _MAX_LOAD_IN_BATCH or not self.open_batches:
+                self._submit_if_due()
 
     def _note_shared(
         self, state: PassState, call: Call, windows: Windows, action: Action
@@ -202,7 +201,7 @@ class CommandList:
         buffer.last_write = None
         self.load += COMMAND_COST // 16 + size
         if self.load > _HARD_MAX_LOAD:  # this only bounds a loop of changes alone
-            self._pace()
+            self._submit_unless_in_pass()
         return True
 
     def add(self, command: Command, uses: Sequence[Use], size: int = 0) -> None:
@@ -218,10 +217,8 @@ class CommandList:
     def _append(self, command: Command, size: int = 0) -> None:
         self._waiting.append(command)
         self.load += COMMAND_COST + size
-        if self.load > _MAX_LOAD or (
-            not self.open_batches and perf_counter() > self._due
-        ):
-            self._pace()
+        if self.load > _MAX_LOAD_IN_BATCH or not self.open_batches:
+            self._submit_if_due()
 
     def begin_pass(self, listed_pass: ListedPass) -> None:
         target = listed_pass.target
@@ -303,7 +300,11 @@ class CommandList:
 
     # Submitting
 
-    def _pace(self) -> None:
+    def _submit_if_due(self) -> None:
+        if self.load > _MAX_LOAD or perf_counter() > self._due:
+            self._submit_unless_in_pass()
+
+    def _submit_unless_in_pass(self) -> None:
         """Submit, unless that would split a pass before the list is really full."""
         if not self._open_passes:
             self.submit()
