@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
@@ -218,10 +218,7 @@ def _textures(color: object, resolve: object, depth: object) -> _Textures:
     return given
 
 
-def _ids(given: object) -> int | tuple[int, ...]:
-    """The id of one texture, or the ids of several."""
-    if given is None or type(given) is Texture:
-        return id(given)
+def _ids(given: object) -> tuple[int, ...]:
     return tuple(map(id, _listed(given)))
 
 
@@ -234,7 +231,11 @@ def plain_pass(
     label: str,
 ) -> ListedPass:
     """A pass from our keywords alone. Our own textures are checked only once."""
-    texture_ids = _ids(color), _ids(resolve), id(depth)
+    texture_ids: Hashable
+    if type(color) is Texture and resolve is None:
+        texture_ids = id(color), id(depth)
+    else:
+        texture_ids = _ids(color), _ids(resolve), id(depth)
     target = commands.targets.get(texture_ids)
     if not isinstance(target, RenderTarget):
         given = _textures(color, resolve, depth)

@@ -10,7 +10,7 @@ from ...structs.lasting import Lasting, fix_attributes
 from ..commands import ownership
 from ..commands.ordering import CommandList, commands_of
 from ..device.native import OUR_DATA, Device, wgpu
-from .layouts import GroupBase
+from .layouts import GroupBase, GroupLayout
 from .passes import Pass
 from .recordings import recording_of
 from .variables import Bound, GroupVariable
@@ -23,13 +23,15 @@ class Group(GroupBase, Lasting):
     """
 
     _required: ClassVar[set[str]]
+    __layouts__: ClassVar[dict[tuple[str, ...], dict[bool, GroupLayout]]]
+    """The `_whole_layouts`, by the names of the variables that have a resource."""
 
     def __init_subclass__(cls, index: int | None = None) -> None:
         super().__init_subclass__()
         if index is None:
             return
         cls._index = index
-        cls._whole_layouts = {}
+        cls.__layouts__ = {}
         cls._variables = [
             each for each in vars(cls).values() if isinstance(each, GroupVariable)
         ]
@@ -57,6 +59,7 @@ class Group(GroupBase, Lasting):
                 bound[variable.name] = variable.bind(commands, value)
         attributes = vars(self)
         attributes.update(_commands=commands, _bound=bound, _realized={})
+        attributes["_whole_layouts"] = self.__layouts__.setdefault(tuple(bound), {})
         for name, each in bound.items():
             attributes[name] = each.value
 

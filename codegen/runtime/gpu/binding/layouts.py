@@ -16,18 +16,13 @@ from .variables import BindingLayout, Bound, GroupVariable
 STAGES = ("VERTEX", "FRAGMENT", "COMPUTE")
 
 
-class _WholeKey(NamedTuple):
-    computes: bool
-    given: tuple[str, ...]
-    """The names of the variables that have a resource."""
-
-
 class GroupBase:
     """What layouts need of a `Group`."""
 
     _index: ClassVar[int]
     _variables: ClassVar[list[GroupVariable]]
-    _whole_layouts: ClassVar[dict[_WholeKey, GroupLayout]]
+    _whole_layouts: dict[bool, GroupLayout]
+    """By whether the pass computes. Groups that have the same variables share it."""
     _commands: CommandList
     _bound: dict[str, Bound]
     _realized: dict[str, BindGroup]
@@ -35,8 +30,7 @@ class GroupBase:
 
     def _whole(self, computes: bool) -> GroupLayout:
         """The layout for one sort of pass, where the pipeline is unknown."""
-        key = _WholeKey(computes, tuple(self._bound))
-        layout = self._whole_layouts.get(key)
+        layout = self._whole_layouts.get(computes)
         if layout is None:
             entries = whole_group(self._variables, computes)
             entries = [each for each in entries if each.variable.name in self._bound]
@@ -46,7 +40,7 @@ class GroupBase:
                     "Pass it to a pipeline's run(), record(), set() or draw() to choose"
                 )
             layout = GroupLayout(self._index, entries)
-            self._whole_layouts[key] = layout
+            self._whole_layouts[computes] = layout
         return layout
 
 

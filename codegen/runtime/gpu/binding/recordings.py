@@ -166,7 +166,7 @@ class Recording:
         return self._placed
 
     def _place(self, number: int, placed: Placed | None) -> None:
-        changed = dict(self.placed())
+        changed = {**self.placed()}
         if placed:
             changed[number] = placed
         else:

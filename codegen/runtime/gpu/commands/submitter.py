@@ -139,6 +139,8 @@ def _smallest_parts(commands: Sequence[Command]) -> list[list[Command]]:
 def _report(command: Command, error: Exception, errors: list[Exception]) -> None:
     """The error for a command of an open pass comes at the end of that pass."""
     listed_pass = pass_of(command)
+    refusal = native.refused(name_of(command), error)
     if listed_pass and listed_pass.is_open:
-        errors = listed_pass.errors
-    errors.append(native.refused(name_of(command), error))
+        listed_pass.errors += (refusal,)
+    else:
+        errors.append(refusal)

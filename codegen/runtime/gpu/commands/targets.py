@@ -52,14 +52,14 @@ class ListedPass:
     """Whether its end is yet to come, and can raise its `errors`."""
     reference: weakref.ref[ListedPass]
     """Stands for it among the command list's open passes."""
+    errors: tuple[Exception, ...] = ()
+    """Why wgpu has refused some of its commands."""
     discards = False
     """Whether its end discards the contents of an attachment."""
 
     def __init__(self, target: Target, descriptor: Descriptor) -> None:
         self.target = target
         self.descriptor = descriptor
-        self.errors: list[Exception] = []
-        """Why wgpu has refused some of its commands."""
 
     @property
     def method(self) -> str:
