@@ -2,7 +2,7 @@
 
 import cProfile
 import functools
-import pstats
+import gc
 
 import numpy as np
 import pytest
@@ -253,6 +253,7 @@ def test_the_guards_work_grows_linearly_with_the_passes(device, keeps_passes):
         slots = m.Group1(device, slot=gpu.zeros(count))
         encoder = device.create_command_encoder()
         kept = []
+        gc.collect()  # the finalizers of earlier garbage would be counted
         with cProfile.Profile() as profile:
             for index in range(count):
                 slots.slot.write(1, start=index)
@@ -263,6 +264,7 @@ def test_the_guards_work_grows_linearly_with_the_passes(device, keeps_passes):
                     kept.append(compute_pass)
         device.queue.submit([encoder.finish()])
         assert group.total.read() == count
-        return pstats.Stats(profile).total_calls
+        return sum(entry.callcount for entry in profile.getstats())
 
+    calls_for(1)  # takes the work that earlier tests have left on the device
     assert calls_for(1600) < 4.5 * calls_for(400)
