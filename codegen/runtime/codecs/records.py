@@ -10,6 +10,8 @@ import numpy as np
 
 from ..foreign import refuse_foreign
 from . import bulk
+from .base import Codec
+from .composites import FixedArrayCodec, MatrixCodec
 from .convert import as_array, ragged, require_complete
 from .elements import View
 from .members import StructCodec, StructData
@@ -115,10 +117,23 @@ def _from_fields(layout: StructCodec, source: NDArray, where: str) -> NDArray:
         field, at = source[name], f"{where}.{attribute}"
         if fields[name] == codec.dtype:
             field = codec.logical(field)
+        elif _holds_square_matrices(codec) and field.dtype.kind != "O":
+            raise TypeError(
+                f"{at}: a square matrix in your own dtype could be in memory order or "
+                "in mathematical order. If the array's bytes are right for the shader "
+                'already, use from_buffer(array.view("u1")). For mathematical order, '
+                "where the shader's m * v is numpy's m @ v, use from_columns"
+            )
         column = codec.gather(field, at)
         codec.require_shape(column.shape[source.ndim :], at)
         codec.store(records[name], codec.narrow(column, at))
     return records
+
+
+def _holds_square_matrices(codec: Codec) -> bool:
+    while isinstance(codec, FixedArrayCodec):
+        codec = codec.element
+    return isinstance(codec, MatrixCodec) and codec.shape[0] == codec.shape[1]
 
 
 def _from_table(layout: StructCodec, table: Any, where: str) -> NDArray:

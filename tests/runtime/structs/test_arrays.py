@@ -272,3 +272,20 @@ def test_every_way_gives_the_same_bytes(tree, random, count):
     )
     assert cls.from_columns(**columns_of([value] * 2)).raw.tobytes() == by_ctype * 2
     assert cls.layout.pack_header(value) == by_ctype
+
+
+def test_a_square_matrix_in_the_users_dtype_is_refused():
+    s = codegen.loads("""struct One { m: mat4x4f } struct Many { m: array<mat2x2f, 3> }
+        struct Outer { inner: One } struct Oblong { m: mat2x4f }""")
+    one = [("m", "f4", (4, 4))]
+    fields = {s.One: one, s.Many: [("m", "f8", (3, 2, 2))], s.Outer: [("inner", one)]}
+    for struct, dtype in fields.items():
+        old = np.zeros(2, dtype)
+        with pytest.raises(TypeError, match=r"\.m: .*from_buffer.*from_columns"):
+            struct.from_items(old)
+        with pytest.raises(TypeError, match="from_buffer"):
+            struct.zeros(2)[0] = old[0]
+    old = np.arange(16, dtype="f4").view(one)
+    assert s.One.from_buffer(old.view("u1")).pack() == old.tobytes()
+    oblong = np.arange(8, dtype="f4").view([("m", "f4", (4, 2))])
+    assert np.array_equal(s.Oblong.from_items(oblong).m, oblong["m"])
