@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 
+from ..packages import package_of
 from .base import Codec
 from .members import MemberLayout, StructCodec
 
@@ -15,10 +16,32 @@ def layout_differs(wanted: Codec, got: Codec) -> str:
         return ""
     if ours.signature == theirs.signature:
         return ""
+    our_shader = _shader_of(ours)
+    their_shader = _shader_of(theirs)
+    if their_shader == our_shader and theirs.name == ours.name:
+        their_shader = f"another version of {our_shader}"
     return (
-        f", whose layout differs: {_first_difference(ours, theirs, ours.name)}. Make "
-        f"the two declarations agree, or copy the members into a new {ours.name}"
+        f", whose layout differs: {ours.name} comes from {our_shader}, and the given "
+        f"{theirs.name} from {their_shader}; "
+        f"{_first_difference(ours, theirs, ours.name)}. Make the two declarations "
+        f"agree, or copy the members into a new {ours.name}"
     )
+
+
+def _shader_of(struct: StructCodec) -> str:
+    """The name of its module. That of `load` begins with a hash, which says nothing."""
+    module = struct.value_class.__module__
+    if package_of(module):
+        return module
+    return f"the loaded module {module.partition('.')[2]}"
+
+
+def begins_with(whole: Codec, beginning: Codec) -> bool:
+    """Whether a struct's first members are exactly those of another struct."""
+    if not (isinstance(whole, StructCodec) and isinstance(beginning, StructCodec)):
+        return False
+    count = len(beginning.members)
+    return whole.placed_members[:count] == beginning.placed_members
 
 
 def _first_difference(wanted: StructCodec, got: StructCodec, path: str) -> str:

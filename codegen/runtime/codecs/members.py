@@ -11,8 +11,9 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 
 from .base import Codec, CType, LeafCodec, Packer
+from .composites import FixedArrayCodec
 from .elements import Elements, View, elements_of
-from .ndarrays import DType, NDArray, inside, opaque
+from .ndarrays import DType, NDArray, Shape, inside, opaque
 from .tails import RuntimeArrayCodec
 
 _NOTHING: Mapping[str, bytes] = MappingProxyType({})
@@ -114,8 +115,12 @@ class StructCodec(LeafCodec):
     def signature(self) -> str:
         import hashlib  # slow to import, and only needed to mix two modules' values
 
-        members = [(m.name, m.type.signature, m.offset) for m in self.members]
-        return hashlib.sha1(repr((members, self.size)).encode()).hexdigest()
+        return hashlib.sha1(repr((self.placed_members, self.size)).encode()).hexdigest()
+
+    @property
+    def placed_members(self) -> list[tuple[str, str, int]]:
+        """The name, the type's signature and the offset of each member."""
+        return [(m.name, m.type.signature, m.offset) for m in self.members]
 
     @cached_property
     def member_packers(self) -> dict[str, tuple[int, Packer]]:
@@ -228,6 +233,23 @@ class StructCodec(LeafCodec):
     def tail_of(self, value: object) -> tuple[object, str]:
         """The runtime-sized member of `value`, and its name for errors."""
         return getattr(value, self.members[-1].attribute), self.tail_name
+
+    def with_tail(
+        self, data: NDArray, tail: object, cls: type[Value] | None = None
+    ) -> Value:
+        """The runtime-sized struct whose header starts the bytes `data`."""
+        header = data[: self.header_size].tobytes().ljust(self.min_size, b"\0")
+        value = (cls or self.value_class).unpack(header)
+        setattr(value, self.members[-1].attribute, tail)
+        return value
+
+    def record_dtype(self, shape: Shape) -> DType:
+        """That of a whole runtime-sized struct, whose items have this shape."""
+        assert self.tail
+        slot = FixedArrayCodec(self.tail.element, 1, self.tail.stride).dtype
+        fields = [(name, self.dtype[name]) for name in self.dtype.names or ()]
+        tail = np.dtype((slot.base, (*shape, *slot.shape[1:])))
+        return np.dtype([*fields, (self.members[-1].name, tail)])
 
     def content(self, value: object) -> bytes:
         """The packed bytes, even for a tail whose length no binding could have."""

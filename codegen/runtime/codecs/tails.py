@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from .base import Codec
 from .bulk import fill
-from .ndarrays import Bytes, NDArray, opaque, round_up
+from .ndarrays import Bytes, NDArray, Shape, opaque, round_up
 
 
 class RuntimeArrayCodec(Codec):
@@ -38,6 +39,24 @@ class RuntimeArrayCodec(Codec):
                 f"{where}: expected shape ({wanted}) ({self.name}), got {column.shape}"
             )
         return column
+
+    def gather_grid(self, value: object, where: str) -> tuple[NDArray, Shape]:
+        """The elements in one dimension, and the shape that they had.
+
+        Only numbers may come in more dimensions.
+        """
+        column = self.element.gather(value, where)
+        element_shape = self.element.shape
+        leading = column.ndim - len(element_shape)
+        if (
+            leading > 1
+            and column.shape[leading:] == element_shape
+            and not column.dtype.names
+        ):
+            shape = column.shape[:leading]
+            return column.reshape(math.prod(shape), *element_shape), shape
+        column = self.gather(column, where)
+        return column, column.shape[:1]
 
     def over(self, data: Bytes, count: int) -> NDArray:
         """The memory of the first `count` elements in `data`."""

@@ -103,12 +103,8 @@ class StoredType:
         if layout.tail is None:
             return value_class.unpack(data)
         # The tail may be shorter than `unpack` allows.
-        value = value_class.unpack(
-            data[: layout.header_size].ljust(layout.min_size, b"\0")
-        )
         items = layout.tail.read(data, layout.header_size)
-        setattr(value, layout.members[-1].attribute, items)
-        return value
+        return layout.with_tail(np.frombuffer(data, np.uint8), items, value_class)
 
     @property
     def value_class(self) -> type[Value]:

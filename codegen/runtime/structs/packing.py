@@ -246,6 +246,11 @@ def unpack(layout: StructLayout) -> FunctionType:
     size = layout.min_size
     checked = f"layout.bytes_of(data, offset, {size}, layout.name)"
     short = f" or len(data) - offset < {size}" if layout.tail else ""
+    if layout.tail:
+        code.lines += [
+            "if not offset and layout.is_record(data):",
+            "    return layout.from_record(data, cls)",
+        ]
     code.lines += [
         f"if type(data) is not bytes or offset < 0{short}:",
         f"    if type(data) is not bytearray or not 0 <= offset <= len(data) - {size}:",

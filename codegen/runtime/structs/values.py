@@ -15,10 +15,13 @@ from ..codecs.base import CType
 from ..codecs.elements import View, elements_of
 from ..codecs.layout import StructLayout
 from ..codecs.members import StructData
-from ..codecs.ndarrays import as_bytes, require_writable
+from ..codecs.ndarrays import NDArray, as_bytes, require_writable
 from ..foreign import refuse_foreign
 from .annotations import Integer, ItemsLike, Uncached
 from .lasting import Lasting, LastingClass
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
 
 _Array = TypeVar("_Array")
 _NUMBERS = frozenset([int, float])
@@ -57,6 +60,7 @@ class StructValue(StructData, Lasting, metaclass=_StructClass):
     """One value of a WGSL struct. Members are checked when it is packed."""
 
     __slots__ = ()
+    __array_ufunc__ = None  # so that `==` with a numpy number is simply false
     layout: ClassVar[StructLayout]
     """Size, alignment and offsets. Print it for a table."""
     dtype: ClassVar[np.dtype[Any]]
@@ -96,6 +100,25 @@ class StructValue(StructData, Lasting, metaclass=_StructClass):
             touched = buffer._raw.reshape(-1)[offset // size : -(-end // size)]
             elements_of(buffer).release(layout, touched)
         block.data[: len(packed)] = packed
+
+    def __array__(
+        self, dtype: DTypeLike | None = None, copy: bool | None = None
+    ) -> NDArray:
+        """A 0-d array of the whole value, which `unpack` takes."""
+        name = self.layout.name
+        if dtype is not None and np.dtype(dtype) == object:
+            holder = np.empty(1, object)
+            holder[0] = self
+            return holder.reshape(())
+        if copy is False:
+            raise ValueError(f"{name}: the array of a struct is always a copy")
+        record = self.layout.to_record(self)
+        if dtype is not None and np.dtype(dtype) != record.dtype:
+            raise TypeError(
+                f"{name}: numpy would convert members by position. Take the members "
+                "by name instead"
+            )
+        return record
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, StructValue) and self.layout.accepts(other):

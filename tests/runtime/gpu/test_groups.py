@@ -472,3 +472,62 @@ def test_a_shader_that_does_not_compile_is_named(device):
             device
         )
     assert isinstance(copy.go.pipeline(device).raw, wgpu.GPUComputePipeline)
+
+
+LONG = "struct U { k: u32, tint: vec4f } @group(0) @binding(0) var<uniform> u: U;"
+SHORT = "struct U { k: u32 } @group(0) @binding(0) var<uniform> u: U;"
+
+
+@pytest.mark.parametrize("hint", ["", "// codegen: dynamic"])
+def test_a_uniform_binds_to_a_struct_that_is_its_beginning(aligned_device, hint):
+    device = aligned_device
+    long = codegen.loads(LONG.replace("vec4f", "array<vec4f, 20>") + hint)
+    short = codegen.loads(f"""{SHORT} {hint}
+        @group(1) @binding(0) var<storage, read_write> total: u32;
+        @compute @workgroup_size(1) fn add() {{ total += u.k; }}""")
+    lent = long.Group0(device, u=long.U.zeros(2) if hint else long.U())
+    own = short.Group0(device, u=lent.u)
+    sums = short.Group1(device, total=0)
+    index = {"u": 1} if hint else {}
+    for group, k in (lent, 1), (own, 10):
+        group.u.write(k=k, **({"start": 1} if hint else {}))
+        short.add.pipeline(device).run(group, sums, threads=1, **index)
+    assert sums.total.read() == 11 and own.u is lent.u
+
+
+def test_only_an_exact_beginning_binds(device):
+    long = codegen.loads(LONG)
+    buffer = gpu.Buffer(device, long.U())
+    for old, new in ("k:", "j:"), ("u32", "i32"), ("uniform", "storage"):
+        with pytest.raises(TypeError, match="layout differs"):
+            codegen.loads(SHORT.replace(old, new)).Group0(device, u=buffer)
+    short = codegen.loads(SHORT)
+    with pytest.raises(TypeError, match="layout differs"):
+        short.Group0(device, u=long.U())  # a value would lose its other members
+    with pytest.raises(TypeError, match="layout differs"):
+        long.Group0(device, u=gpu.Buffer(device, short.U()))
+
+
+def test_two_stages_may_declare_more_or_less_of_a_uniform(device):
+    short = codegen.loads(SHORT + """
+        @vertex fn vs(@builtin(vertex_index) i: u32) -> @builtin(position) vec4f {
+            return vec4f(vec2f(vec2(i & 1, i >> 1) * u.k) - 1, 0, 1);
+        }""")
+    long = codegen.loads(
+        LONG + "@fragment fn fs() -> @location(0) vec4f { return u.tint; }"
+    )
+    target = gpu.Texture(device, size=(2, 2), format="rgba8unorm")
+    pipeline = short.render_pipeline(device, targets=[target], fragment=long.fs)
+    group = long.Group0(device, u=long.U(k=4, tint=(0, 1, 0, 1)))
+    with gpu.render_pass(device, color=target) as render_pass:
+        pipeline.draw(render_pass, group, count=3)
+    assert (target.read() == (0, 255, 0, 255)).all()
+
+
+def test_a_difference_in_layout_names_both_shaders(device, package):
+    modules = package({"sky.wgsl": LONG, "sea.wgsl": SHORT})
+    sea = gpu.Buffer(device, modules("sea").U())
+    for sky in modules("sky"), codegen.load("shaders/sky.wgsl"):
+        for value in sea, sea.read():
+            with pytest.raises(TypeError, match=r"from .*sky, .* from \w+\.sea;"):
+                sky.Group0(device, u=value)

@@ -97,6 +97,7 @@ def test_reading_in_place(device):
     value.items.turn, value.items.h = np.arange(240).reshape(40, 3, 2), np.arange(40)
     at = gpu.Buffer(device, value).at
     assert (at.alive, at.items[7].id, at.items[7].h, len(at.items)) == (4, 7, 7, 40)
+    assert {"alive", "sun", "items"} < {*dir(at)} and "turn" in dir(at.items)
     for read in (
         lambda s: s.items.turn,
         lambda s: s.items[::-3].h,
@@ -235,7 +236,7 @@ def test_copies(device):
     ] and state.at.items.id.tolist() == [0, 1, 2, 3, 0, 0]
     twin = m.Group0(device, state=gpu.zeros(6)).state
     twin.write(state)
-    twin.at.items.id = gpu.Buffer(device, np.arange(6, dtype="u4") + 10)
+    twin[:].write(id=gpu.Buffer(device, np.arange(6, dtype="u4") + 10))
     assert twin.at.alive == 3 and twin.at.items.id.tolist() == [10, 11, 12, 13, 14, 15]
     for wrong in (other[:5], gpu.Buffer(device, m.Light.zeros(6)), state):
         with pytest.raises(TypeError, match="expected a buffer of 6 Item"):
@@ -402,19 +403,13 @@ def test_a_place_never_passes_for_an_ndarray(device, use):
         ("old = s.items[1]; b.write(Item(), start=1); s.items[0] = old", True),
         ("old = s; b.write(sun=Light()); b.at = old", True),
         ("host = b.read().items; host[:2], s.items[:2] = Item(), host[:2]", True),
-        ("old = s.items[::2]; s.items[1::2] = Item(); s.items[1::2] = old", False),
-        (
-            "old = s.items.main; s.items.lights = [Light()] * 2; s.items.main = old",
-            False,
-        ),
-        (
-            "old = s.items[1]; s.items.id = 7; s.items[0] = Item(); s.items[2] = old",
-            False,
-        ),
+        ("old = s.items[1]; s.items[0] = Item(); s.items[2] = old", True),
+        ("old = s.items[1]; s.items.id = 7; s.items[2] = old", False),
+        ("s.items[0] = s.items[1]; s.items[1] = s.items[2]", False),
         ("s.sun = Light(); b.at = b.at", False),
     ],
 )
-def test_a_place_follows_the_rule_of_slices(device, statement, is_refused):
+def test_a_replacement_makes_older_places_stale(device, statement, is_refused):
     b = gpu.Buffer(device, m.State(items=items(4)))
     refused = pytest.raises(ValueError, match=r"replaced its items.*\.copy\(\)")
     with refused if is_refused else contextlib.nullcontext():
@@ -423,9 +418,9 @@ def test_a_place_follows_the_rule_of_slices(device, statement, is_refused):
 
 def test_a_buffer_is_an_array_only_when_asked(device, monkeypatch):
     grid, records = np.ones((5, 6, 3), "f4"), items(3)
-    values = [grid, records, m.State(items=records), m.Pair(a=1)]
+    values = [grid, records, m.Pair(a=1)]
     buffers = [gpu.Buffer(device, value) for value in values]
-    expected = [grid, records.raw, records.raw, np.array((1, 0), m.Pair.dtype)]
+    expected = [grid, records.raw, np.array((1, 0), m.Pair.dtype)]
     for buffer, array in zip(buffers, expected, strict=True):
         assert np.array_equal(np.asarray(buffer), array)
     monkeypatch.delattr(type(buffers[0].raw), "read_mapped")

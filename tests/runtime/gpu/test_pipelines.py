@@ -426,8 +426,8 @@ def test_two_layouts_are_told_apart_by_member(device, members, words):
 
 def test_two_shapes_are_both_named(device):
     a, b = (gpu.Buffer(device, np.ones(shape, "f4")) for shape in ((6, 8), (8, 6)))
-    with pytest.raises(TypeError, match=r"6 x 8 .* 8 x 6 .* other\[:\]"):
+    with pytest.raises(TypeError, match=r"6 x 8 .* 8 x 6 .* other\.flat"):
         a.write(b)
     a.clear()
-    a.write(b[:])
+    a.write(b.flat)
     assert a.read().all()

@@ -9,7 +9,7 @@ import operator
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar, overload
 
 from ...codecs.base import Codec
-from ...codecs.differences import layout_differs
+from ...codecs.differences import begins_with, layout_differs
 from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import round_up
 from ...codecs.tails import RuntimeArrayCodec
@@ -18,12 +18,13 @@ from ...structs.declare import codec_of
 from ...structs.values import StructValue
 from ..buffers.allocation import Allocation
 from ..buffers.buffer import Buffer
-from ..buffers.contents import Contents, Zeros, gather_items
+from ..buffers.contents import Contents, Zeros
+from ..buffers.door import admit_to_host
 from ..buffers.stored import BufferRange, Stored, raw_range
 from ..buffers.values import Value
 from ..commands import ownership
 from ..commands.calls import BufferEntry, DynamicItems
-from ..commands.ordering import CommandList
+from ..commands.ordering import CommandList, commands_of
 from ..device import native, quirks
 from ..device.native import USAGE, Device
 from ..device.resources import Mode, Use
@@ -155,7 +156,7 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
     def pack(self, value: object) -> bytes:
         """The bytes of one value of the variable's type."""
         if isinstance(self.type, RuntimeArrayCodec):
-            value, _ = gather_items(self.type, value, self.where)
+            value, _ = self.type.gather_grid(value, self.where)
         return self.type.pack(value, self.where)
 
     def unpack(self, data: object, offset: Integer = 0) -> _T:
@@ -167,6 +168,7 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
     ) -> Buffer[_T]:
         """A buffer for this variable, with any further `usage`."""
         flags = USAGE[self.space.upper()] | native.usage_flags(usage)
+        value = admit_to_host(value, commands_of(device), self.where)
         if self.dynamic and not isinstance(value, Zeros):
             slots = self.type.gather(value, self.where)
             if slots.shape == self.type.shape:  # a single value makes one slot
@@ -231,6 +233,8 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         return Bound(buffer, BufferEntry(use, self.dynamic, items))
 
     def _require_type(self, device: Device, held: Contents) -> None:
+        if self._binds_beginning(device, held):
+            return
         wanted = Contents(self._stored(device), self.where)
         row = _flattened_row(held, wanted)
         if row and not self.dynamic:
@@ -254,6 +258,24 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
                 "and gpu.Buffer packs triangles of indices tightly; "
                 f"make the buffer with {self.where}.buffer(device, items)"
             )
+
+    def is_beginning_of(self, whole: Codec) -> bool:
+        """Whether it is a uniform, and has just the first members of `whole`."""
+        return (
+            self.is_uniform
+            and begins_with(whole, self.type)
+            and self.min_size <= _min_binding_size(whole)
+        )
+
+    def _binds_beginning(self, device: Device, held: Contents) -> bool:
+        """Of the buffer's one struct, or of each of its slots."""
+        items = _bare_items(held)
+        if items is None:
+            return not self.dynamic and self.is_beginning_of(held.codec)
+        if self.dynamic:
+            has_slots = items.stride % self._alignment(device) == 0
+            return has_slots and self.is_beginning_of(items.element)
+        return held.count == 1 and self.is_beginning_of(items.element)
 
     def _binding_size(self, held: Contents) -> int:
         """A binding takes whole words, and at least the size of its struct."""

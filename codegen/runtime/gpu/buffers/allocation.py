@@ -13,19 +13,18 @@ from ..commands.ordering import MAX_LISTED, CommandList, commands_of
 from ..commands.records import Clear, Copy, EncoderMethod, Write
 from ..commands.regions import Axis, ByteRegion
 from ..device.host import HostBytes
-from ..device.native import COPYABLE, MIB, USAGE, Device, blaming, wgpu
+from ..device.native import COPYABLE, MAPPABLE, MIB, USAGE, Device, blaming, wgpu
 from ..device.quirks import RING_THRESHOLD, is_software
 from ..device.resources import Mode, Pieces, TrackedResource, Use
 from ..device.staging import READ_CHUNK, Readback
 
 _MAX_SEPARATE_ROWS = 16  # beyond this, the shader is quicker than a write for each
 _MAX_ZEROS = 1 << 10
-_MAPPABLE = USAGE["MAP_READ"] | USAGE["MAP_WRITE"]
 
 
 def _starts_on_host(size: int, usage: int) -> bool:
     """A large buffer that could also be storage will hardly serve as a uniform."""
-    if not usage & USAGE["UNIFORM"] or usage & _MAPPABLE:
+    if not usage & USAGE["UNIFORM"] or usage & MAPPABLE:
         return False
     return 0 < size <= (64 << 10 if usage & USAGE["STORAGE"] else 4 * MIB)
 
@@ -34,6 +33,7 @@ class Allocation:
     """No write of padding goes beyond `end`, as the user may have given a range.
 
     Each transfer has two ways: one for a uniform on the host, and one for the GPU.
+    The caller of a method that writes holds `lock`.
     """
 
     def __init__(
@@ -44,7 +44,7 @@ class Allocation:
         self.where = where
         self.end = end
         self._staging = commands.staging()
-        self._lock = commands.lock
+        self.lock = commands.lock
         self._submitter = commands.submitter
 
     @classmethod
@@ -66,15 +66,6 @@ class Allocation:
         self.resource.last_write = None
         return self.resource.buffer
 
-    def note_replaced(self, region: ByteRegion) -> None:
-        """Call this after an assignment to whole items, not to their members."""
-        resource = self.resource
-        resource.replacements += 1
-        log = resource.replaced() if resource.replaced else None
-        if log is not None:
-            log[region] = resource.replacements
-            log.move_to_end(region)
-
     def _use(self, region: ByteRegion, mode: Mode) -> Use:
         """Raises unless a copy can read or write these bytes."""
         resource = self.resource
@@ -87,28 +78,26 @@ class Allocation:
 
     def write(self, offset: int, data: bytes) -> None:
         """A loop may call this for each step."""
-        with self._lock:
-            host = self.resource.host
-            if host is None:
-                self._write_to_gpu({offset: data})
-                return
-            host.version += 1
-            host.data[offset : offset + len(data)] = data
-            if self._submitter.timer:
-                self._count_host_write()
+        host = self.resource.host
+        if host is None:
+            self._write_to_gpu({offset: data})
+            return
+        host.version += 1
+        host.data[offset : offset + len(data)] = data
+        if self._submitter.timer:
+            self._count_host_write()
 
     def write_pieces(self, pieces: Pieces) -> None:
         """Several writes as one step."""
-        with self._lock:
-            host = self.resource.host
-            if host is None:
-                self._write_to_gpu(pieces)
-                return
-            host.version += 1
-            for offset, data in pieces.items():
-                host.data[offset : offset + len(data)] = data
-            if self._submitter.timer:
-                self._count_host_write()
+        host = self.resource.host
+        if host is None:
+            self._write_to_gpu(pieces)
+            return
+        host.version += 1
+        for offset, data in pieces.items():
+            host.data[offset : offset + len(data)] = data
+        if self._submitter.timer:
+            self._count_host_write()
 
     def _write_rows_to_host(
         self, host: HostBytes, region: ByteRegion, rows: NDArray
@@ -187,16 +176,13 @@ class Allocation:
     def store(self, offset: int, data: NDArray) -> None:
         """Flat bytes of any length. They are copied only if the copy may be kept."""
         resource = self.resource
-        with self._lock:
-            is_used = resource.serial == self.commands.serial
-            may_be_kept = is_used or resource.mark.is_recorded
-            if resource.host or len(data) <= (MAX_LISTED if may_be_kept else 8):
-                self.write(offset, data.tobytes())
-            else:
-                start, end = self._write_edges(offset, data)
-                self._write_through_queue(
-                    start, data[start - offset : end - offset].data
-                )
+        is_used = resource.serial == self.commands.serial
+        may_be_kept = is_used or resource.mark.is_recorded
+        if resource.host or len(data) <= (MAX_LISTED if may_be_kept else 8):
+            self.write(offset, data.tobytes())
+        else:
+            start, end = self._write_edges(offset, data)
+            self._write_through_queue(start, data[start - offset : end - offset].data)
 
     def _write_edges(self, offset: int, data: NDArray) -> tuple[int, int]:
         """Write the bytes that share a word with a neighbour. Gives the span left."""
@@ -213,14 +199,13 @@ class Allocation:
 
     def write_rows(self, region: ByteRegion, rows: NDArray) -> None:
         """`rows` has the region's shape and then bytes. It may be a broadcast view."""
-        with self._lock:
-            use = self._use(region, Mode.WRITE)
-            if not rows.size:
-                return
-            if self.resource.host:
-                self._write_rows_to_host(self.resource.host, region, rows)
-            else:
-                self._write_rows_to_gpu(region, rows, use)
+        use = self._use(region, Mode.WRITE)
+        if not rows.size:
+            return
+        if self.resource.host:
+            self._write_rows_to_host(self.resource.host, region, rows)
+        else:
+            self._write_rows_to_gpu(region, rows, use)
 
     def _write_rows_to_gpu(self, region: ByteRegion, rows: NDArray, use: Use) -> None:
         has_many_repeats = 0 in rows.strides[:-1] and rows.size > MAX_LISTED
@@ -264,13 +249,12 @@ class Allocation:
 
     def clear(self, command: Clear) -> None:
         """The caller keeps the command, as a loop may clear in each step."""
-        with self._lock:
-            is_words = command.offset % 4 == 0 and command.size % 4 == 0
-            if is_words and command.size and not self.resource.host:
-                is_added = self.commands.try_append_change(command, 0)
-                if is_added:
-                    return
-            self._clear_anew(command.offset, command.size)
+        is_words = command.offset % 4 == 0 and command.size % 4 == 0
+        if is_words and command.size and not self.resource.host:
+            is_added = self.commands.try_append_change(command, 0)
+            if is_added:
+                return
+        self._clear_anew(command.offset, command.size)
 
     def _clear_anew(self, offset: int, size: int) -> None:
         if self.resource.host or size <= _MAX_ZEROS:
@@ -288,7 +272,7 @@ class Allocation:
         """
         resource = self.resource
         span = range(starts.start, starts[-1] + size)
-        with self._lock:
+        with self.lock:
             known = resource.mark.initialised
             is_readable = resource.usage & (USAGE["STORAGE"] | USAGE["COPY_SRC"])
             if (
@@ -312,18 +296,15 @@ class Allocation:
     def copy_from(
         self, source: Allocation, read: ByteRegion, written: ByteRegion
     ) -> None:
-        if source.commands is not self.commands:
-            raise ValueError(f"{self.where}: the other buffer is another device's")
-        with self._lock:
-            uses = source._use(read, Mode.READ), self._use(written, Mode.WRITE)
-            if not read.nbytes:
-                return
-            if source.resource.host:
-                self.write_rows(written, source.read_rows(read))
-            else:
-                ownership.leave_host(self.commands, self.resource)
-                copy = Copy(source.resource, read, self.resource, written)
-                self.commands.add(copy, uses)
+        uses = source._use(read, Mode.READ), self._use(written, Mode.WRITE)
+        if not read.nbytes:
+            return
+        if source.resource.host:
+            self.write_rows(written, source.read_rows(read))
+        else:
+            ownership.leave_host(self.commands, self.resource)
+            copy = Copy(source.resource, read, self.resource, written)
+            self.commands.add(copy, uses)
 
     # Reading
 
@@ -332,41 +313,42 @@ class Allocation:
     ) -> PendingRead | None:
         """Read `size` bytes as they are now, to `position` in the chain of `parts`.
 
-        This submits the work so far. None means that the bytes are there already.
+        The caller holds `lock`. This submits the work so far. None means that the bytes
+        are there already.
         """
         resource = self.resource
-        with self._lock:
-            resource.require(self.where, "COPY_SRC")
-            if resource.host:
-                _fill(parts, position, resource.host.data[offset : offset + size])
-                return None
-            if not size:
-                return None
-            if resource.is_shared:
-                self.commands.take_turn()
-            lead = offset % 4  # a copy starts at a whole word
-            readback = Readback(self._staging, lead + size)
-            arguments = resource.buffer, offset - lead, readback.raw, 0, readback.size
-            self.commands.submit(EncoderMethod("copy_buffer_to_buffer", arguments))
+        resource.require(self.where, "COPY_SRC")
+        if resource.host:
+            _fill(parts, position, resource.host.data[offset : offset + size])
+            return None
+        if not size:
+            return None
+        if resource.is_shared:
+            self.commands.take_turn()
+        lead = offset % 4  # a copy starts at a whole word
+        readback = Readback(self._staging, lead + size)
+        arguments = resource.buffer, offset - lead, readback.raw, 0, readback.size
+        self.commands.submit(EncoderMethod("copy_buffer_to_buffer", arguments))
         return PendingRead(readback, parts, position - lead)
 
     def read(self, offset: int, size: int, parts: Sequence[NDArray]) -> None:
         """Wait for the work so far, and fill `parts` in turn from `offset`."""
-        pending = self.start_read(offset, min(READ_CHUNK, size), parts)
-        for position in range(READ_CHUNK, size, READ_CHUNK):
-            # The device copies one chunk while we copy the chunk before it.
-            earlier = pending
-            chunk = min(READ_CHUNK, size - position)
-            pending = self.start_read(offset + position, chunk, parts, position)
-            if earlier:
-                earlier.readback.wait(earlier.consume)
+        with self.lock:  # so that no other thread's work comes between two chunks
+            pending = self.start_read(offset, min(READ_CHUNK, size), parts, 0)
+            for position in range(READ_CHUNK, size, READ_CHUNK):
+                # The device copies one chunk while we copy the chunk before it.
+                earlier = pending
+                chunk = min(READ_CHUNK, size - position)
+                pending = self.start_read(offset + position, chunk, parts, position)
+                if earlier:
+                    earlier.readback.wait(earlier.consume)
         if pending:
             pending.readback.wait(pending.consume)
 
     def read_rows(self, region: ByteRegion) -> NDArray:
         """Download only these bytes."""
         size = region.nbytes
-        with self._lock:
+        with self.lock:
             if self.resource.host and size:
                 return region.rows_in(self.resource.host.data).copy()
         data = np.empty(size, np.uint8)
@@ -374,7 +356,8 @@ class Allocation:
             self.read(region.offset, size, [data])
         else:
             scratch = self._scratch(size)
-            scratch.copy_from(self, region, region.packed)
+            with self.lock:
+                scratch.copy_from(self, region, region.packed)
             scratch.read(0, size, [data])
             self._staging.scratch.give_back(scratch.resource.buffer)
         return data.reshape(*region.shape, region.size)

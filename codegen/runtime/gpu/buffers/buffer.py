@@ -3,23 +3,32 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Coroutine, Sequence
-from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, overload
+from collections.abc import Coroutine, Mapping, Sequence
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Generic,
+    NoReturn,
+    Protocol,
+    Self,
+    TypeVar,
+    overload,
+)
 
 import numpy as np
 
-from ...codecs.elements import require_current
 from ...codecs.ndarrays import NDArray, describe
 from ...packages import VERSION
 from ...structs.annotations import Integer, Uncached
+from ..commands.ordering import commands_of
 from ..device import native
 from ..device.native import USAGE, Device, RawBuffer
 from .contents import Contents, as_shape, infer_codec
 from .decoding import receiver
-from .locations import settled
+from .door import admit, admit_to_host
 from .places import NumbersPlace, Place, whole_place
-from .stored import BufferBase, stored_in
-from .values import PLAIN, Value
+from .stored import BufferBase
+from .values import Value
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -73,7 +82,7 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
     def __init__(
         self, device: Device, value: _T, *, usage: int | str = 0, label: str = ""
     ) -> None:
-        value = settled(value)
+        value = admit_to_host(value, commands_of(device), label or "Buffer")
         codec = infer_codec(value, label or "Buffer")
         flags = USAGE["STORAGE"] | native.usage_flags(usage)
         contents = Contents(codec, label or codec.name)
@@ -142,6 +151,7 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
                 f"{contents.where}: expected a slice, got {describe(key)}. For one "
                 "item, use .at[index] or [index : index + 1]"
             )
+        contents.require_flat("a slice")
         chosen = range(contents.count)[key]
         if chosen.step != 1:
             raise ValueError(f"{contents.where}: a range has no step, but .at[...] may")
@@ -155,6 +165,16 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
             Value(self._stored.allocation, part, start + chosen.start * items.stride)
         )
 
+    @property
+    def flat(self) -> Self:
+        """The same buffer, with items of several dimensions as one run of them."""
+        stored = self._stored
+        contents = stored.contents
+        if len(contents.shape) == 1:
+            return self
+        flat = Contents(contents.codec, contents.where, (contents.count,))
+        return self._over(Value(stored.allocation, flat, stored.base))
+
     def _get_at(self) -> object:
         stored = self._stored
         kept = self._at
@@ -167,8 +187,11 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
         return place
 
     def _set_at(self, value: object) -> None:
-        require_current(value, self._stored.contents.where)
-        self._stored.write(value)
+        stored = self._stored
+        with stored.lock:
+            stored.write(
+                admit(value, stored.commands, stored.where, is_assignment=True)
+            )
 
     if TYPE_CHECKING:
         at = _At()
@@ -177,16 +200,18 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """That of `np.asarray(buffer)`. A runtime-sized struct has its tail's."""
+        """That of `np.asarray(buffer)`."""
         contents = self._stored.contents
-        if contents.items:
+        if contents.items and not contents.struct:
             return (*contents.shape, *contents.items.element.shape)
         return contents.codec.shape
 
     @property
     def dtype(self) -> np.dtype[Any]:
         contents = self._stored.contents
-        return (contents.items or contents.codec).leaf.dtype
+        if contents.struct and contents.items:
+            return contents.struct.record_dtype(contents.shape)
+        return contents.codec.leaf.dtype
 
     def __array__(
         self, dtype: DTypeLike | None = None, copy: bool | None = None
@@ -195,14 +220,7 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
         contents = self._stored.contents
         if copy is False:
             raise ValueError(f"{contents.where}: a download is always a copy")
-        value: object
-        if contents.struct and contents.items:
-            value = self[:].read()
-        elif contents.struct:
-            value = contents.struct.gather(self.read(), contents.where).copy()
-        else:
-            value = self.read()
-        return np.asarray(value, dtype or self.dtype)
+        return np.asarray(self.read(), self.dtype if dtype is None else dtype)
 
     @overload
     def write(
@@ -236,31 +254,60 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
         buffer is copied on the GPU.
         """
         stored: Value = self._stored
-        if not members:
-            stored.write(value)
-            return
-        if value is not None:
-            if members.keys() != {"start"}:
-                where = stored.contents.where
-                raise TypeError(f"{where}: pass a value or members, not both")
-            stored.write_items(value, operator.index(members["start"]))
-            return
-        pieces = {}
-        for attribute, given in members.items():
-            known = stored.packers.get(attribute)
-            if known is None or (type(given) not in PLAIN and stored_in(given)):
-                stored.write_members(members)
-                return
-            offset, pack = known
-            if len(members) == 1:
-                stored.allocation.write(stored.base + offset, pack(given))
-                return
-            pieces[stored.base + offset] = pack(given)
-        stored.allocation.write_pieces(pieces)
+        with stored.lock:
+            if not members:
+                stored.write(admit(value, stored.commands, stored.where))
+            elif value is not None:
+                self._write_items(value, members)
+            elif len(members) == 1:  # a loop may do this in each step
+                [attribute] = members
+                source = admit(members[attribute], stored.commands, stored.where)
+                if attribute in stored.packers and type(source) is not Value:
+                    offset, pack = stored.packers[attribute]
+                    stored.allocation.write(offset, pack(source))
+                else:
+                    stored.write_members({attribute: source})
+            else:
+                pieces = {}
+                for attribute, given in members.items():
+                    source = admit(given, stored.commands, stored.where)
+                    members[attribute] = source
+                    if attribute in stored.packers and type(source) is not Value:
+                        offset, pack = stored.packers[attribute]
+                        pieces[offset] = pack(source)
+                if len(pieces) == len(members):
+                    stored.allocation.write_pieces(pieces)
+                else:
+                    stored.write_members(members)
+
+    def _write_items(self, value: object, keywords: Mapping[str, Any]) -> None:
+        stored = self._stored
+        if keywords.keys() != {"start"}:
+            raise TypeError(f"{stored.where}: pass a value or members, not both")
+        start = operator.index(keywords["start"])
+        stored.write_items(admit(value, stored.commands, stored.where), start)
 
     def clear(self) -> None:
         """Set every byte to zero, on the GPU."""
-        self._stored.clear()
+        stored = self._stored
+        with stored.lock:
+            stored.clear()
+
+    def copy(self) -> Self:
+        """A new buffer with the same contents, copied on the GPU."""
+        return self._over(self._stored.copy())
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self.copy()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            f"{self._stored.where}: a buffer lives on its device, and cannot be "
+            "pickled. Pickle what its read() gives"
+        )
 
     def resized(self, count: Integer | Sequence[Integer], /) -> Self:
         """A new buffer of `count` items: as many of these as fit, and then zeros."""
@@ -268,15 +315,13 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
         where = old.where
         if old.codec.size:
             raise TypeError(f"{where}: {old.codec.name} has a fixed size")
-        contents = Contents.of(old.codec, where, as_shape(count, where))
-        have_rows = len(contents.shape) > 1 and len(old.shape) > 1
-        if have_rows and contents.shape[1:] != old.shape[1:]:
+        shape = as_shape(count, where)
+        if len(old.shape) > 1 and shape[1:] != old.shape[1:]:
             raise ValueError(
-                f"{where}: rows of {old.shape[1:]} cannot change their shape"
+                f"{where}: rows of {old.shape[1:]} cannot change their shape. Pass a "
+                "shape that ends so, or resize .flat, which is one run of items"
             )
-        new = Value.zeros(self.device, contents, self._stored.allocation.resource.usage)
-        new.copy_bytes(self._stored, min(old.end, contents.end))
-        return self._over(new)
+        return self._over(self._stored.copy_as(Contents.of(old.codec, where, shape)))
 
     def read(self, *, out: object = None) -> _T:
         """Give a copy of the contents, as the work so far leaves them.
@@ -291,7 +336,8 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
         stored = self._stored
         into = receiver(stored.contents, out)
         size = stored.contents.end
-        pending = stored.allocation.start_read(stored.base, size, into.parts)
+        with stored.lock:
+            pending = stored.allocation.start_read(stored.base, size, into.parts)
 
         async def finish() -> _T:
             if pending:

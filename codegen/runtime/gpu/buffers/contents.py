@@ -13,7 +13,7 @@ import numpy as np
 from ...codecs.base import Codec
 from ...codecs.composites import FixedArrayCodec, VectorCodec
 from ...codecs.layout import StructLayout
-from ...codecs.ndarrays import NDArray, Shape, describe, round_up
+from ...codecs.ndarrays import Shape, describe, round_up
 from ...codecs.plain import plain_array_codec
 from ...codecs.scalars import u16, u32
 from ...codecs.tails import RuntimeArrayCodec
@@ -132,6 +132,15 @@ class Contents:
             raise ValueError(f"{where}: only numbers take more dimensions, got {shape}")
         return contents
 
+    def require_flat(self, what: str) -> None:
+        """An index alone could count a grid's rows or its items."""
+        if len(self.shape) > 1:
+            raise ValueError(
+                f"{self.where}: the items have shape {self.shape}, so {what} could "
+                "count rows or items. Use .at[...] for rows, or .flat for the same "
+                "buffer as one run of items"
+            )
+
     @functools.cached_property
     def end(self) -> int:
         """The offset just past the last byte that holds a value."""
@@ -185,21 +194,3 @@ class Contents:
     def __str__(self) -> str:
         count = " x ".join(map(str, self.shape))
         return self.codec.name + (f" with {count} items" if self.items else "")
-
-
-def gather_items(
-    items: RuntimeArrayCodec, value: object, where: str
-) -> tuple[NDArray, Shape]:
-    """The items of `value` in one dimension, and the shape that they had."""
-    column = items.element.gather(value, where)
-    item_shape = items.element.shape
-    leading = column.ndim - len(item_shape)
-    if (
-        leading > 1
-        and column.shape[leading:] == item_shape
-        and not isinstance(items.leaf, StructLayout)
-    ):
-        shape = column.shape[:leading]
-        return column.reshape(math.prod(shape), *item_shape), shape
-    column = items.gather(column, where)
-    return column, column.shape[:1]

@@ -66,15 +66,7 @@ class _NewValue:
             tail = items.leaf.detach(column)
         if contents.struct is None:
             return tail
-        return _runtime_sized(contents.struct, data, tail)
-
-
-def _runtime_sized(struct: StructLayout, data: NDArray, tail: object) -> object:
-    """The struct whose header starts `data`."""
-    header = data[: struct.header_size].tobytes().ljust(struct.min_size, b"\0")
-    value: object = struct.read(header, 0)
-    setattr(value, struct.members[-1].attribute, tail)
-    return value
+        return contents.struct.with_tail(data, tail)
 
 
 class _WithHeader:
@@ -87,7 +79,7 @@ class _WithHeader:
         ]
 
     def value(self) -> object:
-        return _runtime_sized(self._struct, self.parts[0], self._tail.value())
+        return self._struct.with_tail(self.parts[0], self._tail.value())
 
 
 class _IntoStruct:

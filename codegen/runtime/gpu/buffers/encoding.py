@@ -10,7 +10,7 @@ import numpy as np
 from ...codecs.base import Codec
 from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import NDArray, Shape
-from .contents import Contents, gather_items
+from .contents import Contents
 
 
 class Encoded(NamedTuple):
@@ -34,11 +34,13 @@ def encode(codec: Codec, value: object, where: str) -> Encoded:
                 f"{where}: expected {struct.name}, got items of {struct.tail_name}. "
                 f"Pass a {struct.name} that holds them, or start= to write items alone"
             )
+        if struct.is_record(value):
+            value = struct.unpack(value)
         if not struct.accepts(value):
             raise struct.wrong_layout(value, where)
         header = struct.fast_header(value)
         value, where = struct.tail_of(value)
-    column, shape = gather_items(items, value, where)
+    column, shape = items.gather_grid(value, where)
     return Encoded(header, items.encode(column, where), shape)
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...codecs.base import Codec
+from ...codecs.composites import FixedArrayCodec
 from ...codecs.differences import layout_differs
 from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import NDArray, describe
@@ -17,28 +18,7 @@ from ...structs.packing import packer
 from ..commands.regions import Axes, Axis, ByteRegion
 from .allocation import Allocation
 from .contents import ARRAYS
-from .stored import Stored, stored_in
-
-
-class PlaceBase:
-    """The part of `Place` that the modules which it imports need."""
-
-    __location__: Location
-
-    def __value__(self) -> object:
-        """What an assignment from the place stores."""
-        raise NotImplementedError
-
-
-def settled(value: object) -> Any:
-    """A place as the value that it has now; anything else as it is."""
-    if isinstance(value, PlaceBase):
-        return value.__value__()
-    if type(value) is list or type(value) is tuple:
-        classes = set(map(type, value))
-        if any(issubclass(cls, PlaceBase) for cls in classes):
-            return list(map(settled, value))
-    return value
+from .stored import Stored
 
 
 class Location(NamedTuple):
@@ -53,6 +33,8 @@ class Location(NamedTuple):
     """How many of the last axes belong to an array that must be assigned whole."""
     padding: int = 0
     """The bytes after each value. Writing them too lets whole items go in one piece."""
+    is_member: bool = False
+    """Whether the values are numbers in structs. Storing them replaces no item."""
 
     @classmethod
     def of_items(cls, stored: Stored) -> Location:
@@ -91,17 +73,21 @@ class Location(NamedTuple):
         member = self.codec.member(attribute)
         offset = self.offset + member.offset
         where = f"{self.codec.name}.{attribute}"
-        if member.type.size and not isinstance(member.type.leaf, StructLayout):
-            packers = self.codec.member_packers
-            if attribute not in packers:
-                packers[attribute] = member.offset, packer(member.type, where)
-        located = Location(self.allocation, member.type, offset, where, self.axes)
-        return located._unfolded() if isinstance(member.type, ARRAYS) else located
+        codec = member.type
+        if isinstance(codec.leaf, StructLayout):
+            located = Location(self.allocation, codec, offset, where, self.axes)
+            return located._unfolded()
+        packers = self.codec.member_packers
+        if attribute not in packers:
+            packers[attribute] = member.offset, packer(codec, where)
+        return Location(
+            self.allocation, codec, offset, where, self.axes, is_member=True
+        )
 
-    def part(self, start: int, count: int, rank: int) -> Location:
-        """Some of a buffer's items, counted as if their `rank` dimensions were one."""
-        stride = self.axes[rank - 1].stride
-        axes = (Axis(count, stride), *self.axes[rank:])
+    def part(self, start: int, count: int) -> Location:
+        """Some of a buffer's items. The caller has checked the numbers."""
+        stride = self.axes[0].stride
+        axes = (Axis(count, stride), *self.axes[1:])
         offset = self.offset + start * stride
         return self._replace(offset=offset, axes=axes, own_axes=len(axes))
 
@@ -156,16 +142,16 @@ class Location(NamedTuple):
         return int(key) % count
 
     def prepare(self, value: object) -> Callable[[], None]:
-        """Check `value`, and give the function that uploads it."""
+        """Check what the door has admitted, and give the function that stores it."""
         allocation = self.allocation
-        region = self.region
-        value = settled(value)
-        if other := stored_in(value):
-            read = self._rows_of(other)
-            return lambda: allocation.copy_from(other.allocation, read, region)
+        if isinstance(value, Stored):
+            target = self._as_items() if value.contents.items else self
+            read = target._rows_of(value)
+            return lambda: allocation.copy_from(value.allocation, read, target.region)
         if not self.axes:
             data = packer(self.codec, self.where)(value)
             return lambda: allocation.write(self.offset, data)
+        region = self.region
         padded = region._replace(size=region.size + self.padding)
         if padded.is_dense:
             _, end = padded.span
@@ -173,6 +159,14 @@ class Location(NamedTuple):
                 region = padded
         rows = self._rows(value, region)
         return lambda: allocation.write_rows(region, rows)
+
+    def _as_items(self) -> Location:
+        """One array of numbers as its elements, which a buffer's items can fill."""
+        codec = self.codec
+        if self.axes or not isinstance(codec, FixedArrayCodec):
+            return self
+        axes = (Axis(codec.count, codec.stride),)
+        return self._replace(codec=codec.element, axes=axes)
 
     def _rows_of(self, other: Stored) -> ByteRegion:
         """The rows of another buffer, which must hold as many values of this type."""
@@ -195,7 +189,7 @@ class Location(NamedTuple):
         count = " x ".join(map(str, shape)) or "one"
         advice = layout_differs(self.codec, held.codec)
         if not advice and len(held.shape) > 1 and held.count == math.prod(shape):
-            advice = ". To copy its items in the order that they have, pass other[:]"
+            advice = ". To copy its items in the order that they have, pass other.flat"
         raise TypeError(
             f"{self.where}: expected a buffer of {count} {self.codec.name}, got one of "
             f"{held}{advice}"

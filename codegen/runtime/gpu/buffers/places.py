@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import weakref
-from collections import OrderedDict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex
 
 import numpy as np
 
-from ...codecs.elements import require_current
 from ...codecs.layout import StructLayout
-from ...codecs.views import stale
 from ...structs.frozen import freeze
-from ..commands.regions import ByteRegion
-from .locations import Location, PlaceBase
-from .stored import BufferBase
+from .door import PlaceBase, admit
+from .locations import Location
 from .values import Value
 
 # Attributes here start with two underscores, as no member's name can.
@@ -43,8 +38,6 @@ class Place(PlaceBase):
     """The buffer's value, if the place is the whole buffer."""
     __since__: int
     """How many replacements the buffer had had when the place was made."""
-    __log__: OrderedDict[ByteRegion, int]
-    """When each region was last replaced. Only places in a part of a buffer hold it."""
     __array_ufunc__ = None
 
     def __init__(self, location: Location, whole: Value | None) -> None:
@@ -53,12 +46,6 @@ class Place(PlaceBase):
         attributes["__location__"] = location
         attributes["__whole__"] = whole
         attributes["__since__"] = resource.replacements
-        if whole is None:
-            log = resource.replaced() if resource.replaced else None
-            if log is None:
-                log = OrderedDict()
-            attributes["__log__"] = log
-            resource.replaced = weakref.ref(log)
 
     def __fetch__(self) -> object:
         if self.__whole__:
@@ -66,29 +53,30 @@ class Place(PlaceBase):
         return self.__location__.download()
 
     def __value__(self) -> object:
-        if self.__was_replaced__():
-            raise stale(self.__location__.where)
-        return self.__fetch__()
-
-    def __was_replaced__(self) -> bool:
-        """Whether an assignment has replaced any of it since the place was made."""
         location = self.__location__
-        if self.__whole__:
-            return self.__since__ != location.allocation.resource.replacements
-        for region, when in reversed(list(self.__log__.items())):
-            if when <= self.__since__:
-                break
-            if region.overlaps(location.region):
-                return True
-        return False
+        with location.allocation.lock:
+            if self.__is_stale__():
+                raise ValueError(
+                    f"{location.where}: the value is a place, and a write, a clear or "
+                    "an assignment has replaced its items, or others of its buffer, "
+                    "since it was taken. For the old items, take a .copy() before "
+                    "that change; for the new ones, take the place from .at again"
+                )
+            return self.__fetch__()
+
+    def __is_stale__(self) -> bool:
+        return self.__since__ != self.__location__.allocation.resource.replacements
 
     def __assign__(self, location: Location, value: object) -> None:
-        require_current(value, location.where)
-        upload = location.prepare(value)
-        upload()
-        assigns_structs = isinstance(location.codec, StructLayout)
-        if assigns_structs or not isinstance(self.__location__.codec, StructLayout):
-            location.allocation.note_replaced(location.region)
+        allocation = location.allocation
+        with allocation.lock:
+            source = admit(
+                value, allocation.commands, location.where, is_assignment=True
+            )
+            upload = location.prepare(source)
+            upload()
+            if not location.is_member:
+                allocation.resource.replacements += 1
 
     def __getitem__(self, key: object) -> Any:
         return _reach(self.__location__.select(key))
@@ -110,7 +98,7 @@ class Place(PlaceBase):
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
         """Copies and pickles are plain values."""
-        return self.__fetch__().__reduce_ex__(protocol)
+        return self.__value__().__reduce_ex__(protocol)
 
     if not TYPE_CHECKING:
         __array__ = __refuse__
@@ -131,7 +119,7 @@ class NumbersPlace(Place):
         self.__assign__(location, value)
 
     def copy(self) -> Any:
-        return self.__fetch__()
+        return self.__value__()
 
     def __repr__(self) -> str:
         return f"<place of {self.__location__.where}, shape {self.shape}>"
@@ -174,10 +162,10 @@ class StructPlace(Place):
             raise AttributeError(name)
         if name not in codec.by_attribute:
             if name == "copy":
-                return self.__fetch__
+                return self.__value__
             cls = codec.array_class if location.axes else codec.value_class
             if hasattr(cls, name):
-                return getattr(freeze(self.__fetch__()), name)  # such as `pack`
+                return getattr(freeze(self.__value__()), name)  # such as `pack`
         return _reach(self.__member__(name))
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -186,20 +174,35 @@ class StructPlace(Place):
         known = None
         if isinstance(codec, StructLayout) and not location.axes:
             known = codec.member_packers.get(name)
-        if known is None or isinstance(value, BufferBase):
+        if known is None:
             self.__assign__(self.__member__(name), value)
-        else:
-            member_offset, pack = known
-            location.allocation.write(location.offset + member_offset, pack(value))
+            return
+        member_offset, pack = known
+        allocation = location.allocation
+        with allocation.lock:
+            source = admit(
+                value, allocation.commands, location.where, is_assignment=True
+            )
+            allocation.write(location.offset + member_offset, pack(source))
+
+    def __dir__(self) -> list[str]:
+        codec = self.__location__.codec
+        assert isinstance(codec, StructLayout)
+        return [*codec.by_attribute, "copy"]
 
     def __bool__(self) -> bool:
         return not self.__location__.axes or bool(len(self))
 
     def __iter__(self) -> Iterator[Any]:
-        return (self[index] for index in range(len(self)))
+        is_stale = self.__is_stale__()
+        for index in range(len(self)):
+            item = self[index]
+            if is_stale:  # or `list(place)` would pass for the old items
+                vars(item)["__since__"] = self.__since__
+            yield item
 
     def __eq__(self, other: object) -> bool:
-        return bool(other == self.__fetch__())
+        return bool(other == self.__value__())
 
     def __repr__(self) -> str:
         return f"<place of {self.__fetch__()!r}>"

@@ -13,6 +13,7 @@ from ..device.native import wgpu
 from ..device.resources import TrackedResource
 from .allocation import Allocation
 from .contents import Contents
+from .decoding import receiver
 
 
 class Stored:
@@ -22,6 +23,11 @@ class Stored:
         self.allocation = allocation
         self.contents = contents
         self.base = base
+
+    def read(self, out: object = None) -> Any:
+        into = receiver(self.contents, out)
+        self.allocation.read(self.base, self.contents.end, into.parts)
+        return into.value()
 
 
 class BufferRange(NamedTuple):

@@ -1,4 +1,7 @@
-"""Write and read a buffer's value, its items or its members."""
+"""Write and read a buffer's value, its items or its members.
+
+Each value here has passed the door, and the caller of a change holds the lock.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...codecs.base import Codec
+from ...codecs.base import Codec, Packer
 from ...codecs.differences import layout_differs
 from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import NDArray
@@ -19,16 +22,13 @@ from ...structs.packing import packer
 from ..commands.ordering import MAX_LISTED
 from ..commands.records import Clear
 from ..commands.regions import ByteRegion
-from ..device.native import Device
+from ..device.native import MAPPABLE, Device
 from .allocation import Allocation
-from .contents import Contents, Zeros, gather_items
-from .decoding import receiver
+from .contents import Contents, Zeros
 from .encoding import encode, require_same_shape
-from .locations import Location, settled
-from .stored import Stored, stored_in
+from .locations import Location
+from .stored import Stored
 
-PLAIN = frozenset([int, float, tuple, list, np.ndarray])
-"""Values of these types are surely no buffer."""
 _MAX_AS_BYTES = 4 << 10  # wgpu-py takes bytes faster than it takes a small array
 
 
@@ -51,11 +51,13 @@ class Value(Stored):
         items = contents.items
         self._class = struct.value_class if struct and not items else None
         self._is_numbers = not (struct or items)
-        self._region = ByteRegion(base, contents.size)
+        self.commands = allocation.commands
+        self.lock = allocation.lock
+        self.where = contents.where
         self._padding = bytes(-contents.size % 4)
         size = contents.size if contents.is_part else contents.padded_size
         self._clear = Clear(allocation.resource, base, min(size, allocation.end - base))
-        self.packers = struct.member_packers if struct else {}
+        self.packers: dict[str, tuple[int, Packer]] = {}
         """The offset and the packing function of each member that has been written."""
         self._item: StructLayout | None = None
         """The struct of which the buffer holds an array."""
@@ -84,9 +86,10 @@ class Value(Stored):
     ) -> Self:
         if isinstance(value, Zeros):
             return cls.zeros(device, Contents.of(codec, where, value.shape), usage)
-        header, items, shape = encode(codec, settled(value), where)
+        header, items, shape = encode(codec, value, where)
         self = cls.zeros(device, Contents.of(codec, where, shape), usage)
-        self._write_all(header, items)
+        with self.lock:
+            self._write_all(header, items)
         self.allocation.resource.mark.initialised = frozenset(
             [range(self.allocation.end)]
         )
@@ -108,23 +111,46 @@ class Value(Stored):
             return self.items
         return self.whole.member(attribute)
 
-    def read(self, out: object = None) -> Any:
-        into = receiver(self.contents, out)
-        self.allocation.read(self.base, self.contents.end, into.parts)
-        return into.value()
+    def copy_as(self, contents: Contents) -> Self:
+        """A new buffer of these `contents`, with as much of this value as fits."""
+        usage = self.allocation.resource.usage & ~MAPPABLE
+        twin = self.zeros(self.commands.device, contents, usage)
+        with self.lock:
+            twin._copy_bytes(self, min(self.contents.end, contents.end))
+        return twin
+
+    def copy(self) -> Self:
+        contents = self.contents
+        return self.copy_as(Contents(contents.codec, contents.where, contents.shape))
 
     def write(self, value: Any) -> None:
         if type(value) is self._class:
             self.allocation.write(self.base, value.pack() + self._padding)
-        elif self._is_numbers and type(value) in PLAIN:
-            data = packer(self.contents.codec, self.contents.where)(value)
+        elif isinstance(value, Stored):
+            self._write_buffer(value)
+        elif self._is_numbers:
+            data = packer(self.contents.codec, self.where)(value)
             self.allocation.write(self.base, data + self._padding)
         else:
-            self._write_other(value)
-        self.allocation.note_replaced(self._region)
+            self._write_host_value(value)
+        self.allocation.resource.replacements += 1
 
-    def _write_other(self, value: object) -> None:
+    def _write_buffer(self, other: Stored) -> None:
         contents = self.contents
+        if not (contents.struct and contents.items):
+            copy = (self.items or self.whole).prepare(other)
+            copy()
+            return
+        if other.contents.codec.signature != contents.codec.signature:
+            differs = layout_differs(contents.codec, other.contents.codec)
+            raise TypeError(
+                f"{self.where}: expected a buffer of {contents}, got one of "
+                f"{other.contents}{differs}. To copy items alone, pass start="
+            )
+        require_same_shape(contents, other.contents.shape)
+        self._copy_bytes(other, contents.end)
+
+    def _write_host_value(self, value: object) -> None:
         array = value.raw if isinstance(value, TypedArray) else value
         if (
             type(array) is np.ndarray
@@ -135,24 +161,11 @@ class Value(Stored):
                 self.allocation.write(self.base, array.tobytes())
             else:
                 self.allocation.store(self.base, array.ravel().view(np.uint8))
-        elif (other := stored_in(value)) and contents.struct and contents.items:
-            if other.contents.codec.signature != contents.codec.signature:
-                differs = layout_differs(contents.codec, other.contents.codec)
-                raise TypeError(
-                    f"{contents.where}: expected a buffer of {contents}, got one of "
-                    f"{other.contents}{differs}. To copy items alone, pass start="
-                )
-            require_same_shape(contents, other.contents.shape)
-            self.copy_bytes(other, contents.end)
-        elif other:
-            (self.items or self.whole).prepare(value)()
-        else:
-            header, items, shape = encode(
-                contents.codec, settled(value), contents.where
-            )
-            if shape is not None:
-                require_same_shape(contents, shape)
-            self._write_all(header, items)
+            return
+        header, items, shape = encode(self.contents.codec, value, self.where)
+        if shape is not None:
+            require_same_shape(self.contents, shape)
+        self._write_all(header, items)
 
     def _write_all(self, header: bytes, items: NDArray) -> None:
         """After the last value comes padding, which may be left out or added."""
@@ -164,18 +177,17 @@ class Value(Stored):
             data = header + items.tobytes() + padding
             allocation.write(self.base, data[: allocation.end - self.base])
             return
-        with allocation.commands.lock:
-            allocation.store(start, items)
-            allocation.write(self.base, header)
+        allocation.store(start, items)
+        allocation.write(self.base, header)
 
-    def copy_bytes(self, source: Stored, size: int) -> None:
+    def _copy_bytes(self, source: Stored, size: int) -> None:
         read = ByteRegion(source.base, size)
         written = ByteRegion(self.base, size)
         self.allocation.copy_from(source.allocation, read, written)
 
     def clear(self) -> None:
         self.allocation.clear(self._clear)
-        self.allocation.note_replaced(self._region)
+        self.allocation.resource.replacements += 1
 
     def _some_items(self, start: int, count: int) -> Location:
         contents = self.contents
@@ -188,41 +200,51 @@ class Value(Stored):
                 f"{contents.where}: {count} items from index {start} do not fit in its "
                 f"{contents.count} items"
             )
-        return self.items.part(start, count, len(contents.shape))
+        return self.items.part(start, count)
 
     def write_items(self, value: Any, start: int) -> None:
         """One item or several, from index `start`."""
+        self.contents.require_flat("start=")
         items = self.contents.items
-        where = self.contents.where
+        where = self.where
         if self._item and type(value) is self._item.value_class:
             chosen = self._some_items(start, 1)
             self.allocation.write(chosen.offset, value.pack())
-        elif items is None or stored_in(value):
-            chosen = self._some_items(start, len(value) if items else 1)
-            chosen.prepare(value)()
+        elif items is None or isinstance(value, Stored):
+            count = value.contents.count if items else 1
+            copy = self._some_items(start, count).prepare(value)
+            copy()
         else:
-            column = items.element.gather(settled(value), where)
+            column = items.element.gather(value, where)
             if column.shape == items.element.shape:
                 column = column[None]
-            column, _ = gather_items(items, column, where)
+            column, _ = items.gather_grid(column, where)
             chosen = self._some_items(start, len(column))
             data = items.encode(column, where)[: self.allocation.end - chosen.offset]
             self.allocation.store(chosen.offset, data)
-        self.allocation.note_replaced(chosen.region)
+        self.allocation.resource.replacements += 1
 
     def write_members(self, members: Mapping[str, object]) -> None:
         """All are checked before any is uploaded. A member of numbers then has its
         entry in `packers`, for the next time."""
+        resource = self.allocation.resource
+        sources = dict(members)
+        for name, value in members.items():
+            if isinstance(value, Value) and value.allocation.resource is resource:
+                sources[name] = value.copy()  # another member may overwrite it first
         if self.contents.struct:
-            located = [(self.member(name), value) for name, value in members.items()]
+            located = [(self.member(name), value) for name, value in sources.items()]
+            for name, (location, _) in zip(sources, located, strict=True):
+                if location.is_member:
+                    pack = packer(location.codec, location.where)
+                    self.packers[name] = location.offset, pack
         else:
-            located = self._columns(dict(members))
+            located = self._columns(sources)
         uploads = [location.prepare(value) for location, value in located]
-        with self.allocation.commands.lock:
-            for upload, (location, _) in zip(uploads, located, strict=True):
-                upload()
-                if isinstance(location.codec, StructLayout):
-                    self.allocation.note_replaced(location.region)
+        for upload in uploads:
+            upload()
+        if not all(location.is_member for location, _ in located):
+            resource.replacements += 1
 
     def _columns(self, members: dict[str, Any]) -> list[tuple[Location, object]]:
         contents = self.contents
@@ -250,8 +272,8 @@ def _length(item: StructLayout, attribute: str, value: object) -> int | None:
     """Of a column; None for a single value."""
     if type(value) in (int, float):
         return None
-    if other := stored_in(value):
-        return other.contents.count if other.contents.items else None
+    if isinstance(value, Stored):
+        return value.contents.count if value.contents.items else None
     codec = item.member(attribute).type
     column = codec.gather(value, f"{item.name}.{attribute}")
     return len(column) if column.ndim > len(codec.shape) else None

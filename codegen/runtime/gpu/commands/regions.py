@@ -98,21 +98,6 @@ class ByteRegion(NamedTuple):
         shape = *self.shape, self.size
         return np.ndarray(shape, np.uint8, data, self.offset, (*self.strides, 1))
 
-    def overlaps(self, other: ByteRegion) -> bool:
-        start, end = self.span
-        other_start, other_end = other.span
-        if end <= other_start or other_end <= start:
-            return False
-        nowhere = np.zeros(1, np.uint8)
-        return np.shares_memory(self._imagined(nowhere), other._imagined(nowhere))
-
-    def _imagined(self, origin: NDArray) -> NDArray:
-        """An array at these addresses from `origin` on. It must never be read."""
-        shape = 2, *self.shape, self.size
-        strides = self.offset, *self.strides, 1
-        imagined: NDArray = np.lib.stride_tricks.as_strided(origin, shape, strides)[1]
-        return imagined
-
     def halves(self) -> tuple[ByteRegion, ByteRegion]:
         """Split along the outermost axis that can be. Equal shapes split alike."""
         offset, size, axes = self

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import weakref
-from collections import OrderedDict
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from ...codecs.ndarrays import round_up
 from .caches import Cached
@@ -49,9 +48,7 @@ class TrackedResource:
     is_written = False
     """Whether it has ever been bound for writing."""
     replacements = 0
-    """How many assignments have replaced items, for the places that `at` gives."""
-    replaced: weakref.ref[OrderedDict[Any, int]] | None = None
-    """The latest such assignment to each region, while a place needs to know."""
+    """How many of our calls have replaced items. Each makes older places stale."""
     last_write: Pieces | None = None
     """Our latest write, until anything else may have changed the buffer."""
 

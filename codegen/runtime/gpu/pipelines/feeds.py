@@ -10,7 +10,7 @@ from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import describe
 from ..buffers.buffer import Buffer
 from ..buffers.contents import integer_words
-from ..buffers.locations import PlaceBase
+from ..buffers.door import PlaceBase
 from ..buffers.places import NumbersPlace
 from ..buffers.stored import raw_range, stored_in
 from ..commands import ownership

@@ -27,6 +27,19 @@ def _type_of(variable: GroupVariable) -> object:
     return variable.lenient_layout(), signature
 
 
+def _can_stand_for(offered: GroupVariable, wanted: GroupVariable) -> bool:
+    """Whether each resource of one shader's variable also fits another shader's."""
+    if _type_of(offered) == _type_of(wanted):
+        return True
+    return (
+        isinstance(offered, BufferVariable)
+        and isinstance(wanted, BufferVariable)
+        and offered.is_uniform
+        and offered.dynamic == wanted.dynamic
+        and wanted.is_beginning_of(offered.type)
+    )
+
+
 def _difference(first: GroupVariable, second: GroupVariable) -> str:
     if first.dynamic != second.dynamic:
         return "only one of them is `// codegen: dynamic`"
@@ -45,7 +58,9 @@ def _merge(entries: Iterable[LayoutEntry]) -> dict[int, list[LayoutEntry]]:
         point = BindingPoint(variable.group, variable.binding)
         earlier = merged.setdefault(point, entry)
         other = earlier.variable
-        if other is not variable and _type_of(other) != _type_of(variable):
+        earlier_will_do = other is variable or _can_stand_for(other, variable)
+        later_will_do = other is variable or _can_stand_for(variable, other)
+        if not (earlier_will_do or later_will_do):
             raise TypeError(
                 f"{other.name} and {variable.name} share @group({point.group}) "
                 f"@binding({point.binding}) in one pipeline, but "
@@ -53,7 +68,8 @@ def _merge(entries: Iterable[LayoutEntry]) -> dict[int, list[LayoutEntry]]:
             )
         # The entry that asks more of a resource stands for both.
         is_measured = isinstance(variable, BufferVariable) and variable.measured
-        stricter = entry if entry.is_strict or is_measured else earlier
+        asks_more = entry.is_strict or is_measured or not earlier_will_do
+        stricter = entry if asks_more else earlier
         merged[point] = stricter._replace(stages=earlier.stages | entry.stages)
     by_group: dict[int, list[LayoutEntry]] = {}
     for point in sorted(merged):
@@ -160,7 +176,7 @@ def pinned_layout(
                 f"@binding({wanted.binding}) for {wanted.name}"
             )
         require_same_sort(wanted, offered)
-        if _type_of(offered) != _type_of(wanted):
+        if not _can_stand_for(offered, wanted):
             raise TypeError(
                 f"groups=: {cls.__module__}.{offered.where} cannot stand for "
                 f"{wanted.name}, as {_difference(offered, wanted)}"

@@ -54,16 +54,14 @@ def sample_types(format: str) -> tuple[str, ...]:
 
 
 def all_usages(device: Device, format: str, dimension: str, samples: int) -> int:
-    names = ["TEXTURE_BINDING"]
+    names = ["TEXTURE_BINDING", "COPY_SRC", "COPY_DST"]
     is_renderable = re.fullmatch(_RENDERABLE, format) or (
         format == "rg11b10ufloat" and "rg11b10ufloat-renderable" in device.features
     )
     if dimension == "2d" and is_renderable:
         names += ["RENDER_ATTACHMENT"]
-    if samples == 1:
-        names += ["COPY_SRC", "COPY_DST"]
-        if re.fullmatch(_STORABLE, format):
-            names += ["STORAGE_BINDING"]
+    if samples == 1 and re.fullmatch(_STORABLE, format):
+        names += ["STORAGE_BINDING"]
     return sum(TEXTURE_USAGE[name] for name in names)
 
 

@@ -13,6 +13,7 @@ from ...codecs.ndarrays import NDArray, Shape, round_up
 from ...codecs.scalars import ScalarCodec, f16, f32, i8, i16, i32, u8, u16, u32
 from ...foreign import refuse_foreign
 from ...structs.annotations import Integer
+from ..buffers.door import TextureBase
 
 ROW_ALIGNMENT = 256
 _SCALARS = {
@@ -99,10 +100,6 @@ def _region(
         start.append(0)
         extent.append(1)
     return _Region(tuple(start), tuple(extent))
-
-
-class TextureBase:
-    """Lets the modules that `Texture` imports tell a `Texture` from a GPUTexture."""
 
 
 class TextureCopy:

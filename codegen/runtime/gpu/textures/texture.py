@@ -5,23 +5,25 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, NoReturn, Self, TypedDict, Unpack
 
 import numpy as np
 
-from ...codecs.ndarrays import NDArray, Shape, describe
+from ...codecs.ndarrays import NDArray, Shape, describe, round_up
 from ...codecs.scalars import u32
 from ...packages import VERSION
 from ...structs.annotations import Integer
+from ..buffers.door import TextureBase
 from ..commands import ownership
 from ..commands.ordering import CommandList, commands_of
+from ..commands.records import EncoderMethod
 from ..commands.targets import Formats, ListedPass, Target
 from ..device import native
 from ..device.native import TEXTURE_USAGE, Device, wgpu
 from ..device.resources import EVERYTHING, Mode, Subresources, TrackedResource, Use
 from . import creation, formats
 from .mipmaps import require_averageable, smaller_levels
-from .texels import TextureBase, TextureCopy
+from .texels import TextureCopy, block_of
 from .transfers import download, upload
 
 if TYPE_CHECKING:
@@ -247,9 +249,67 @@ class Texture(TextureBase):
         data = np.ascontiguousarray(copy.check(texels))
         if has_mipmaps:
             require_averageable(self.format, copy.where)
-        upload(self._commands, self._resource, copy, data)
-        if has_mipmaps:
-            self._fill_mipmaps(data if origin is None else self.read())
+        with self._commands.lock:
+            upload(self._commands, self._resource, copy, data)
+            if has_mipmaps:
+                self._fill_mipmaps(data if origin is None else self.read())
+
+    def copy(self) -> Self:
+        """A new texture with the texels of every level, copied on the GPU."""
+        self._resource.require(self._where)
+        raw = self._raw
+        shape = self._shape
+        if raw.dimension == "3d" and self._layer is not None:
+            shape = self._copy().shape  # a slice stays a volume, but reads as before
+        twin = type(self).__new__(type(self))
+        twin._make(
+            self.device,
+            creation.Blueprint(self.format, self.size, shape=shape),
+            raw.dimension,
+            self.mip_levels,
+            self.samples,
+            raw.usage,
+            self._where,
+        )
+        uses = self._use(Mode.READ, self._where), twin._use(Mode.WRITE, self._where)
+        with self._commands.lock:
+            for level in range(self.mip_levels):
+                arguments = (
+                    self._corner(level),
+                    twin._corner(level),
+                    self.view(mip_level=level)._physical_size(),
+                )
+                command = EncoderMethod("copy_texture_to_texture", arguments)
+                self._commands.add(command, uses)
+        return twin
+
+    def _corner(self, level: int) -> dict[str, object]:
+        """Where one of its levels starts, as wgpu's copies take it."""
+        return {
+            "texture": self._raw,
+            "mip_level": self._part.levels[level],
+            "origin": (0, 0, self._part.layers[0]),
+        }
+
+    def _physical_size(self) -> tuple[int, int, int]:
+        """The size in whole blocks, which a copy of a compressed level needs."""
+        if formats.is_depth_stencil(self.format):
+            return self.size
+        width, height, depth = self.size
+        block = block_of(self.format)
+        return round_up(block.width, width), round_up(block.height, height), depth
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self.copy()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            f"{self._where}: a texture lives on its device, and cannot be pickled. "
+            "Pickle what its read() gives"
+        )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
         """Download the texels, as `read` does."""
@@ -267,14 +327,15 @@ class Texture(TextureBase):
     def clear(self) -> None:
         """Set every texel of every level to zero."""
         is_target = self._raw.usage & TEXTURE_USAGE["RENDER_ATTACHMENT"]
-        for level in range(self.mip_levels):
-            if is_target and self._raw.dimension == "2d":
-                for layer in range(self.size[2]):
-                    self.view(mip_level=level, layer=layer)._clear_in_pass()
-            else:
-                copy = self._copy(level=level)
-                zeros = np.zeros(copy.grid, copy.dtype)
-                upload(self._commands, self._resource, copy, zeros)
+        with self._commands.lock:
+            for level in range(self.mip_levels):
+                if is_target and self._raw.dimension == "2d":
+                    for layer in range(self.size[2]):
+                        self.view(mip_level=level, layer=layer)._clear_in_pass()
+                else:
+                    copy = self._copy(level=level)
+                    zeros = np.zeros(copy.grid, copy.dtype)
+                    upload(self._commands, self._resource, copy, zeros)
 
     def _clear_in_pass(self) -> None:
         attachment = formats.attachment(self._view("2d"), self.format, (0, 0, 0, 0), 0)
@@ -289,9 +350,8 @@ class Texture(TextureBase):
         target.writes = [use]
         target.formats = Formats((self.format,), None, self.samples)
         listed_pass = ListedPass(target, descriptor | {"label": "(clear)"})
-        with self._commands.lock:
-            self._commands.begin_pass(listed_pass)
-            self._commands.end_pass(listed_pass)
+        self._commands.begin_pass(listed_pass)
+        self._commands.end_pass(listed_pass)
 
     # Binding
 

@@ -92,17 +92,17 @@ def download(
     if not texels.size:
         return texels
     waiting = []
-    for part, place in _chunks(copy, READ_CHUNK):
-        with commands.lock:
-            staging = _prepare(commands, resource, copy, "COPY_SRC")
+    with commands.lock:  # so that no other thread's work comes between two chunks
+        staging = _prepare(commands, resource, copy, "COPY_SRC")
+        for part, place in _chunks(copy, READ_CHUNK):
             readback = Readback(staging, part.buffer_size)
             arguments = part.texture_info, part.buffer_info(readback.raw), part.size
             commands.submit(EncoderMethod("copy_texture_to_buffer", arguments))
-        consume = functools.partial(_copy_out, part, texels[place])
-        waiting.append(functools.partial(readback.wait, consume))
-        if len(waiting) > 1:  # the device copies one chunk while we copy another
-            finish = waiting.pop(0)
-            finish()
+            consume = functools.partial(_copy_out, part, texels[place])
+            waiting.append(functools.partial(readback.wait, consume))
+            if len(waiting) > 1:  # the device copies one chunk while we copy another
+                finish = waiting.pop(0)
+                finish()
     for finish in waiting:
         finish()
     return texels
@@ -115,7 +115,7 @@ def _copy_out(copy: TextureCopy, target: NDArray, data: memoryview) -> None:
 def upload(
     commands: CommandList, resource: TrackedResource, copy: TextureCopy, texels: NDArray
 ) -> None:
-    """`texels` are checked and contiguous."""
+    """`texels` are checked and contiguous. The caller holds the list's lock."""
     if copy.format == "depth32float":
         raise ValueError(f"{copy.where}: WebGPU can only render to depth32float")
     if not texels.size:
@@ -125,30 +125,27 @@ def upload(
         images[detour.region] = texels.reshape(copy.grid)
         copy = detour.whole
         texels = images
-    with commands.lock:
-        staging = _prepare(commands, resource, copy, "COPY_DST")
-        commands.submit_if_used(resource)
-        if resource.mark.is_recorded:
-            commands.guard.note_write(
-                Use(resource, 0, EVERYTHING, Mode.WRITE, copy.where)
-            )
-        if texels.nbytes >= RING_THRESHOLD:
-            _upload_in_chunks(commands, staging, copy, texels.reshape(copy.grid))
-            return
-        rows = {"bytes_per_row": copy.row_size, "rows_per_image": copy.rows_per_image}
-        timer = commands.submitter.timer
-        if timer:
-            timer.before_queue_write(texels.nbytes)
-        commands.queue.write_texture(copy.texture_info, texels.data, rows, copy.size)
-        if timer:
-            timer.after_queue_write(texels.nbytes)
-        commands.submitter.note_queue_write(texels.nbytes)
+    staging = _prepare(commands, resource, copy, "COPY_DST")
+    commands.submit_if_used(resource)
+    if resource.mark.is_recorded:
+        commands.guard.note_write(Use(resource, 0, EVERYTHING, Mode.WRITE, copy.where))
+    if texels.nbytes >= RING_THRESHOLD:
+        _upload_in_chunks(commands, staging, copy, texels.reshape(copy.grid))
+        return
+    rows = {"bytes_per_row": copy.row_size, "rows_per_image": copy.rows_per_image}
+    timer = commands.submitter.timer
+    if timer:
+        timer.before_queue_write(texels.nbytes)
+    commands.queue.write_texture(copy.texture_info, texels.data, rows, copy.size)
+    if timer:
+        timer.after_queue_write(texels.nbytes)
+    commands.submitter.note_queue_write(texels.nbytes)
 
 
 def _upload_in_chunks(
     commands: CommandList, staging: Staging, copy: TextureCopy, grid: NDArray
 ) -> None:
-    """Send the texels through the staging ring. The caller holds the list's lock."""
+    """Send the texels through the staging ring."""
     chunks = list(_chunks(copy, _UPLOAD_CHUNK))
     largest = chunks[0].copy
     padded = (chunk.copy.padded(grid[chunk.place]) for chunk in chunks)
