@@ -229,6 +229,8 @@ class Member(NamedTuple):
     location: int | None = None
     doc: str = ""
     offset: int = 0
+    is_io: bool = False
+    """Whether it has a `@location` or a `@builtin`."""
 
     @property
     def align(self) -> int:
@@ -311,6 +313,13 @@ class WorkgroupArray(NamedTuple):
     """A WGSL expression, most often of overrides."""
 
 
+class Insertion(NamedTuple):
+    """Text to put before the character at `offset` of the shader's text."""
+
+    offset: int
+    text: str
+
+
 class EntryPoint(NamedTuple):
     name: str
     stage: Stage
@@ -330,6 +339,8 @@ class EntryPoint(NamedTuple):
     """Of the `var<workgroup>`s that it reaches, where no override sizes them."""
     workgroup_arrays: tuple[WorkgroupArray, ...]
     """The other `var<workgroup>`s that it reaches."""
+    zeroing: tuple[Insertion, ...]
+    """The code that makes its workgroup memory start at zero."""
     vulkan_fault: str
     """Why a pipeline would crash wgpu on Vulkan, and the fix; empty if it would not."""
 
@@ -367,13 +378,14 @@ class Instrumented(NamedTuple):
 
     text: str
     indices: list[tuple[int, str]]
+    texels: list[tuple[int, str]]
     calls: list[tuple[int, str]]
     arrays: list[tuple[int, int]]
     printed: list[str]
     lines: dict[str, int]
-    """Of each compute entry point."""
+    """Of each entry point."""
     unfollowed: dict[str, list[tuple[int, str]]]
-    """For each of those, what it reaches that has no check."""
+    """For each compute entry point, what it reaches that has no check."""
 
 
 def innermost(type_: Type) -> Type:

@@ -57,11 +57,18 @@ class Wrapper:
         self._variables: list[str] = []
         self._declare(STEPS, "read", "u32")
         body = self._body(function)
+        if self._cooperates():
+            # No thread is spare then, and FXC takes no barrier inside a condition.
+            size = 1
+            body = f"_ = &{STEPS}; {body}"
+        else:
+            size = 64
+            body = f"if {_ITEM} < {STEPS}[0] {{ {body} }}"
         self.text = f"""{self._needed_text()}
 {"".join(self._variables)}
-@compute @workgroup_size({1 if self._cooperates() else 64})
+@compute @workgroup_size({size})
 fn {function.name}(@builtin(global_invocation_id) {PREFIX}id: vec3<u32>) {{
-    if {_ITEM} < {STEPS}[0] {{ {body} }}
+    {body}
 }}
 """
 

@@ -53,6 +53,15 @@ class Subscript(NamedTuple):
     length: str
 
 
+class TextureCall(NamedTuple):
+    builtin: str
+    head: Span
+    """From the function's name to its opening bracket."""
+    arguments: list[Span]
+    texture: Declaration | None
+    """The variable or the parameter, if the first argument is just its name."""
+
+
 def _predeclared(name: str) -> Shape:
     if vector := _VECTOR.fullmatch(name):
         return Items(vector[1])
@@ -95,12 +104,14 @@ class Reader:
         words = {t.text for t in self._tokens if t.type == "NAME"}
         self._meanings = dict(meanings(within, self._texts, words))
         self._parameters = [Operand(p.name, names.define(p)) for p in within.children]
+        self._within = within
         self._locals: dict[int, Operand] = {}
 
         self.subscripts: list[Subscript] = []
         """Those that the compiler does not check."""
         self.calls: list[tuple[str, Span]] = []
         """Each of a function of the module, from its name to its opening bracket."""
+        self.texture_calls: list[TextureCall] = []
         self.constants: list[str] = []
         """The local ones, declared again at module scope for the lengths to use."""
         self.result = self._read(0, len(self._tokens))
@@ -175,11 +186,29 @@ class Reader:
             return Operand(word, Items(self._spelt(*count), inner[0].shape, is_fixed))
         if bracket == "<":
             return inner[1] if word == "ptr" and inner[1:] else before
+        is_builtin = at - 1 in self._meanings and not self._declared(at - 1)
+        if word in ("textureLoad", "textureStore") and is_builtin and ranges:
+            self._note_texture_call(at, ranges)
         if word == "array":
             return Operand("array(...)", Items(str(len(ranges)), inner[0].shape))
         if not before.name or before == Operand("workgroupUniformLoad"):
             return inner[0]
         return Operand(f"{before.name}(...)", before.shape)
+
+    def _declared(self, at: int) -> Declaration | None:
+        """The parameter or the module's declaration that a name means."""
+        local = self._meanings.get(at)
+        if local is None:
+            return self._names.declarations.get(self._texts[at])
+        return None if local.keyword else self._within.children[local.position]
+
+    def _note_texture_call(self, at: int, ranges: list[tuple[int, int]]) -> None:
+        words = [i for i in range(*ranges[0]) if self._texts[i] not in "()"]
+        texture = self._declared(words[0]) if len(words) == 1 else None
+        arguments = [self._span(start, end - 1) for start, end in ranges]
+        head = self._span(at - 1, at)
+        call = TextureCall(self._texts[at - 1], head, arguments, texture)
+        self.texture_calls.append(call)
 
     def _indexed(self, array: Operand, first: int, last: int) -> Operand:
         items, brackets = array.shape, self._span(first, last)

@@ -11,14 +11,14 @@ import contextlib
 from collections.abc import Iterator, Mapping
 
 from ..diagnostics import Problem, Span, line_starts
-from ..model import Instrumented, Stage, Struct
+from ..model import EntryPoint, Insertion, Instrumented, Stage
+from ..wgsl.declarations.builtin_inputs import builtin_input
 from ..wgsl.declarations.resolve import Analysis, unshadowed
 from ..wgsl.syntax.hygiene import PREFIX, RENAMED, renamed, spliced
-from ..wgsl.syntax.tree import Declaration, Name
-from .indices import Items, Names, Reader, Shape
+from ..wgsl.syntax.tree import Declaration, text_of
+from .indices import Items, Names, Reader, Shape, TextureCall
 from .printing import Printers
-
-_THREAD = "global_invocation_id"
+from .texels import Access
 
 
 def instrument(analysis: Analysis) -> Instrumented:
@@ -36,18 +36,20 @@ class _Rewriter:
         self._added: list[str] = []
         self._checks: dict[str, str] = {}
         """The function that checks against each length."""
-        self._found = Instrumented("", [], [], [], self._printers.scalars, {}, {})
+        self._accesses: dict[Access, str] = {}
+        """The function that stands in for each."""
+        self._found = Instrumented("", [], [], [], [], self._printers.scalars, {}, {})
 
     def result(self) -> Instrumented:
         module, usage, found = self._analysis.module, self._analysis.usage, self._found
         self._define_names()
         unfollowed: dict[str, list[tuple[int, str]]] = {}
         for entry in module.entry_points:
+            function = self._scope.declarations[entry.name]
+            found.lines[entry.name] = self._line(function.span[0])
             if entry.stage is not Stage.COMPUTE:
                 continue
-            function = self._scope.declarations[entry.name]
-            self._start_thread(function)
-            found.lines[entry.name] = self._line(function.span[0])
+            self._start_thread(entry, function)
             found.unfollowed[entry.name] = []
             for each in usage.reached_by(function):
                 if each.keyword == "fn" and each.name not in unfollowed:
@@ -78,27 +80,16 @@ class _Rewriter:
                 self._found.arrays.append((variable.group, variable.binding))
                 shapes[variable.name] = _with_length(shapes[variable.name], length)
 
-    def _start_thread(self, entry: Declaration) -> None:
-        thread = next(self._thread_ids(entry), None)
-        if thread is None:
-            thread, at = f"{PREFIX}id", self._code.index("(", entry.span[1]) + 1
-            self._edits.append(((at, at), f"@builtin({_THREAD}) {thread}: vec3<u32>, "))
-        brace = entry.body[0]
-        self._edits.append(((brace, brace + 1), f"{{ {PREFIX}start({thread});"))
+    def _insert(self, *insertions: Insertion) -> None:
+        self._edits += [((offset, offset), text) for offset, text in insertions]
 
-    def _thread_ids(self, entry: Declaration) -> Iterator[str]:
-        for parameter in entry.children:
-            assert parameter.type
-            inputs = {parameter.name: parameter}
-            struct = self._scope.meanings.get(parameter.type.text)
-            if isinstance(struct, Struct):
-                members = self._scope.declarations[struct.name].children
-                inputs = {f"{parameter.name}.{m.name}": m for m in members}
-            for path, each in inputs.items():
-                for _, name, arguments in each.attributes:
-                    words = [a.text for a in arguments if isinstance(a, Name)]
-                    if (name, words) == ("builtin", [_THREAD]):
-                        yield path
+    def _start_thread(self, entry: EntryPoint, function: Declaration) -> None:
+        parameter = f"{PREFIX}id: vec3<u32>"
+        thread, added = builtin_input(
+            function, "global_invocation_id", parameter, self._scope, self._code
+        )
+        start = Insertion(function.body[0] + 1, f" {PREFIX}start({thread});")
+        self._insert(*added, start, *entry.zeroing)
 
     def _rewrite(self, function: Declaration) -> Iterator[tuple[int, str]]:
         """Gives what stays unchecked in it, with its line."""
@@ -119,6 +110,10 @@ class _Rewriter:
             self._found.indices.append((line, array))
             self._edits.append(((start, start + 1), f"[{check}({site}u, {PREFIX}u32("))
             self._edits.append(((end - 1, end), "))]"))
+        for call in body.texture_calls:
+            if not self._check_texel(call):
+                what = f"the coordinates of a {call.builtin} on this sort of texture"
+                yield self._line(call.head[0]), what
         for name, span in body.calls:
             if name in self._analysis.printers:
                 self._print(name, span)
@@ -133,6 +128,37 @@ class _Rewriter:
                 f"{{ return {PREFIX}check({site}, {index}, u32({length})); }}"
             )
         return self._checks[length]
+
+    def _check_texel(self, call: TextureCall) -> bool:
+        """Says whether the call can have a check."""
+        texture = call.texture
+        if texture is None or texture.type is None or len(call.arguments) < 2:
+            return False
+        variable = texture.name if texture.keyword else ""
+        access = None
+        with contextlib.suppress(Problem):
+            spelling = text_of(texture.type, self._code)
+            type_ = self._scope.type(texture.type)
+            access = Access.of(call.builtin, type_, spelling, variable)
+        if access is None:
+            return False
+        if access not in self._accesses:
+            self._accesses[access] = f"{PREFIX}access{len(self._accesses)}"
+            self._added.append(access.define(self._accesses[access]))
+        sites = self._found.texels
+        head = call.head[0], call.arguments[1 if variable else 0][0]
+        line_ends = "\n" * self._analysis.module.source.text.count("\n", *head)
+        self._edits.append(
+            (head, f"{self._accesses[access]}({len(sites)}u, {line_ends}")
+        )
+        sites.append(
+            (self._line(call.head[0]), access.format(self._shown(texture.name)))
+        )
+        for (start, end), conversion in zip(
+            call.arguments[1:], access.conversions, strict=False
+        ):
+            self._insert(Insertion(start, f"{conversion}("), Insertion(end, ")"))
+        return True
 
     def _print(self, name: str, span: Span) -> None:
         if name not in self._printers.formats:

@@ -8,7 +8,6 @@ from ..model import (
     Access,
     AddressSpace,
     Module,
-    Opaque,
     SamplerType,
     SampleType,
     StorageTextureType,
@@ -17,7 +16,6 @@ from ..model import (
     Variable,
     innermost,
 )
-from ..quirks.opengl import OpenGL
 
 _STORAGE_ACCESS = {
     Access.READ: "read-only",
@@ -38,7 +36,6 @@ class VariableView(NamedTuple):
     """Whether a texture that is filterable in the layout may be used without that."""
     also_filters: bool = False
     """Whether a sampler that is non-filtering in the layout may filter elsewhere."""
-    opengl_fault: str = ""
     left_out: str = ""
     """Why it cannot be bound."""
 
@@ -69,7 +66,6 @@ def group_views(module: Module, keywords: Mapping[str, str]) -> list[GroupView]:
     unfiltering = {name for entry in module.entry_points for name in entry.unfiltering}
     free = {n for e in module.entry_points for n in {*e.uses} - {*e.unfiltering}}
     mixed = unfiltering & free
-    opengl = OpenGL()
     views = [
         VariableView(lost, keywords[lost.name], True, "", left_out=reason)
         for _, reason, lost in module.left_out
@@ -80,8 +76,6 @@ def group_views(module: Module, keywords: Mapping[str, str]) -> list[GroupView]:
         if variable.name in unfiltering:
             variable = variable._replace(unfilterable=True)
         binding_type = _binding_type(variable, variable.name in sampled)
-        is_buffer = not isinstance(variable.type, Opaque)
-        uniform = variable.space is AddressSpace.UNIFORM
         views.append(
             VariableView(
                 variable,
@@ -93,7 +87,6 @@ def group_views(module: Module, keywords: Mapping[str, str]) -> list[GroupView]:
                 also_loaded=binding_type == SampleType.FLOAT
                 and variable.name in loaded,
                 also_filters=also_filters,
-                opengl_fault=opengl.fault(variable.type, uniform) if is_buffer else "",
             )
         )
     groups: dict[int, GroupView] = {}

@@ -16,6 +16,7 @@ from ..model import (
     Variable,
     leaf_of,
 )
+from ..quirks.backends import misreadings
 from . import names, reserved
 from .groups import group_views
 from .scope import Import, ModuleScope
@@ -82,6 +83,7 @@ def gpu_context(
         "pipeline_class": scope.fresh("_ComputePipeline"),
         "render_class": scope.fresh("_RenderPipeline"),
         "keywords": keywords,
+        "misreadings": misreadings,
         "groups": group_views(module, keywords),
         "overrides": [OverrideView(o, keywords[o.name]) for o in module.overrides],
         "entry_points": entry_points + lost,

@@ -21,7 +21,7 @@ class OpenGL:
         try:
             self._slot(type_, uniform)
         except _Misplaced as reason:
-            return str(reason)
+            return f"{reason}; use an adapter of another backend"
         return ""
 
     def _slot(self, type_: Type, uniform: bool) -> tuple[int, int]:

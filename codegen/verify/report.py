@@ -11,6 +11,7 @@ from ..builder.loading import Loaded
 from ..console import count
 from ..diagnostics import Source, printable
 from ..model import Struct, under_uniforms
+from ..quirks.backends import misreadings
 from ..quirks.naga import is_limitation
 from ..runtime.gpu.device.native import Device, wgpu
 from ..runtime.gpu.device.quirks import read_complaint
@@ -29,6 +30,7 @@ class _Verdict(StrEnum):
     MISMATCH = "mismatch"
     NOT_VERIFIED = "not verified"
     DOES_NOT_COMPILE = "does not compile"
+    NOT_PORTABLE = "not portable"
 
 
 class NoAdapter(Exception):
@@ -99,8 +101,13 @@ def _check(
 
 
 def _outcomes(device: Any, loaded: Loaded) -> Iterator[tuple[_Verdict, str]]:
-    """For each struct, and for a shader that does not compile: a verdict and a note."""
+    """A verdict and a note for each struct, and for each fault of the shader's."""
     model, module = loaded
+    for variable in model.variables:
+        for backend, fault in misreadings(variable).items():
+            what = f"{variable.name}: {variable.type.name}"
+            note = f"{backend} would misread `{what}`, because {fault}"
+            yield _Verdict.NOT_PORTABLE, note
     if error := _compiler_error(device, module.SOURCE):
         missing = [name for name in model.features if name not in device.features]
         if not is_limitation(error):

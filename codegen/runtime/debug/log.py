@@ -15,11 +15,21 @@ _MAX_CALLS = 256
 _MAX_COUNT = 10**9  # a count that wrapped round could pass for none
 _SUPPORT = """
 alias $u32 = u32;
+alias $i32 = i32;
+alias $vec2i = vec2<i32>;
+alias $vec3i = vec3<i32>;
 struct $Index { count: atomic<u32>, index: u32, length: u32, thread: array<u32, 3> }
+struct $Texel {
+    count: atomic<u32>,
+    given: array<i32, 4>,
+    limits: array<u32, 4>,
+    thread: array<u32, 3>,
+}
 struct $Call { site: u32, thread: array<u32, 3>, MEMBERS }
 struct $Log {
     lengths: array<u32, ARRAYS>,
     indices: array<$Index, INDICES>,
+    texels: array<$Texel, TEXELS>,
     count: atomic<u32>,
     calls: array<$Call, CALLS>,
 }
@@ -46,6 +56,20 @@ fn $check(site: u32, index: u32, length: u32) -> u32 {
     return index;
 }
 
+fn $check_texel(site: u32, given: vec4<i32>, limits: vec4<u32>) {
+    let outside = vec4<u32>(given) >= limits;
+    if outside.x | outside.y | outside.z | outside.w {
+        let found = &$log.texels[site];
+        if atomicLoad(&(*found).count) < LIMIT {
+            if atomicAdd(&(*found).count, 1u) == 0u {
+                (*found).given = array(given.x, given.y, given.z, given.w);
+                (*found).limits = array(limits.x, limits.y, limits.z, limits.w);
+                (*found).thread = $thread;
+            }
+        }
+    }
+}
+
 fn $print(site: u32, call: $Call) {
     if atomicLoad(&$log.count) < LIMIT {
         let at = atomicAdd(&$log.count, 1u);
@@ -58,6 +82,8 @@ fn $print(site: u32, call: $Call) {
 }
 """
 _INDEX = [("count", "u4"), ("index", "i4"), ("length", "u4"), ("thread", "u4", 3)]
+_TEXEL = [("count", "u4"), ("given", "i4", 4), ("limits", "u4", 4), ("thread", "u4", 3)]
+_SCAN = [("gained", "u4", (2, 2)), ("had_any", "u4"), ("has_any", "u4")]
 
 
 class Message(NamedTuple):
@@ -83,7 +109,7 @@ class Log:
     """The layout of the log buffer.
 
     The log has only scalars and arrays of them, which WGSL and C lay out alike. After
-    the shader's part come four words for each of `scans`.
+    the shader's part come the results of each of `scans`.
     """
 
     def __init__(self, shader: Shader, scans: int) -> None:
@@ -96,9 +122,10 @@ class Log:
         parts = [
             ("lengths", "u4", (len(shader.arrays) or 1,)),
             ("indices", _INDEX, (len(shader.indices) or 1,)),
+            ("texels", _TEXEL, (len(shader.texels) or 1,)),
             ("count", "u4"),
             ("calls", call, (_MAX_CALLS if shader.calls else 1,)),
-            ("scans", "u4", (scans, 2, 2)),
+            ("scans", _SCAN, (scans,)),
         ]
         self.dtype = np.dtype(parts, align=True)
 
@@ -108,6 +135,7 @@ class Log:
             "MEMBERS": self._members,
             "ARRAYS": self.dtype["lengths"].shape[0],
             "INDICES": self.dtype["indices"].shape[0],
+            "TEXELS": self.dtype["texels"].shape[0],
             "CALLS": self.dtype["calls"].shape[0],
             "BINDING": binding,
             "LIMIT": _MAX_COUNT,
@@ -122,7 +150,7 @@ class Log:
         """The first word of a scan's counts."""
         assert self.dtype.fields
         _, offset, *_ = self.dtype.fields["scans"]
-        return int(offset) // 4 + 4 * number
+        return (int(offset) + np.dtype(_SCAN).itemsize * number) // 4
 
     def empty(self, lengths: Sequence[int]) -> NDArray:
         """The words of a log with no findings, and with the arrays' `lengths`."""
@@ -149,6 +177,14 @@ class Log:
 
     def findings(self, record: np.void, entry: str) -> Iterator[Message]:
         """A message for each place where an index was out of bounds."""
+        for site in np.flatnonzero(record["texels"]["count"]).tolist():
+            count, given, limits, thread = record["texels"][site].item()
+            line, format = self._shader.texels[site]
+            text = (
+                f"{format.format(*given, *limits)}, in `{entry}`, "
+                f"thread {tuple(thread.tolist())}; {_counted(count, 'time')}"
+            )
+            yield Message(line, text)
         for site in np.flatnonzero(record["indices"]["count"]).tolist():
             count, index, length, thread = record["indices"][site].item()
             line, array = self._shader.indices[site]

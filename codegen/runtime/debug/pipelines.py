@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import copy
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Never, TypeGuard
+
+import numpy as np
 
 from ..codecs.ndarrays import NDArray
 from ..codecs.scalars import u32
@@ -13,6 +16,7 @@ from ..gpu.binding.group import Group
 from ..gpu.binding.passes import Pass
 from ..gpu.binding.recordings import Groups
 from ..gpu.binding.variables import GroupVariable
+from ..gpu.buffers.allocation import Allocation
 from ..gpu.buffers.buffer import Buffer
 from ..gpu.buffers.contents import Contents, zeros
 from ..gpu.commands.calls import BindingPoint, BufferEntry, Indices
@@ -22,6 +26,7 @@ from ..gpu.device.native import Device, wgpu
 from ..gpu.device.resources import Use
 from ..gpu.pipelines import compute
 from ..gpu.pipelines.compute import Extent
+from ..gpu.pipelines.dispatches import COUNT_LIMIT
 from ..gpu.pipelines.feeds import Indirect
 from ..structs.declare import array
 from .log import Log
@@ -38,22 +43,17 @@ class _Reached(NamedTuple):
 
 
 class ComputeEntry(compute.ComputeEntry):
-    """An entry point at `line` of `SOURCE`.
-
-    `unfollowed` has the line and a description of each thing that has no check.
-    """
+    """`unfollowed` has the line and a description of each thing that has no check."""
 
     shader: Shader
 
     def __init__(
         self,
         *arguments: Any,
-        line: int = 1,
         unfollowed: Sequence[tuple[int, str]] = (),
         **keywords: Any,
     ) -> None:
         super().__init__(*arguments, **keywords)
-        self.line = line
         self.unfollowed = unfollowed
 
 
@@ -69,7 +69,7 @@ class ComputePipeline(compute.ComputePipeline):
         self, device: Device, entry: ComputeEntry, overrides: Mapping[str, object]
     ) -> None:
         super().__init__(device, entry, overrides)
-        self._entry = entry
+        self._line = entry.shader.lines[entry.name]
         self._shader = entry.shader
         self._said: set[tuple[int, str]] = set()
         watched = [each for each in entry.uses if _is_watched(each)]
@@ -78,6 +78,7 @@ class ComputePipeline(compute.ComputePipeline):
             Scan(self._commands, variable, self._log.scan_slot(number))
             for number, variable in enumerate(watched)
         ]
+        self._outputs = [scan for scan in self._scans if scan.variable.writable]
         self._group = _log_group(device, entry.shader, self._log)
         bound = self._group._bound["wgsl_codegen_log"]
         assert isinstance(bound.value, Buffer) and isinstance(bound.entry, BufferEntry)
@@ -93,7 +94,7 @@ class ComputePipeline(compute.ComputePipeline):
         except ValueError as error:  # as when the device has no binding left
             cause = " ".join(str(error).split("Caused by:")[-1].split())
             what = f"the indices of `{entry.name}`, nor print its calls: {cause}"
-            self._unchecked = [(entry.line, what)]
+            self._unchecked = [(self._line, what)]
 
     def _cannot_check(self, line: int, what: str) -> None:
         if (line, what) not in self._said:
@@ -103,13 +104,13 @@ class ComputePipeline(compute.ComputePipeline):
     @property
     def raw(self) -> wgpu.GPUComputePipeline:
         what = f"`{self._where}` through its .raw; only run() has checks"
-        self._cannot_check(self._entry.line, what)
+        self._cannot_check(self._line, what)
         return super().raw
 
     def record(self, compute_pass: Pass, /, *groups: Group, **keywords: Any) -> None:
         super().record(compute_pass, *groups, **keywords)
         what = f"`{self._where}` on your own pass; only run() has checks"
-        self._cannot_check(self._entry.line, what)
+        self._cannot_check(self._line, what)
 
     def run(
         self,
@@ -129,7 +130,8 @@ class ComputePipeline(compute.ComputePipeline):
             lengths = [
                 reached[each].length if each in reached else 0 for each in points
             ]
-            self._scan(reached)
+            too_many = self._too_many_workgroups(threads, workgroups, indirect)
+            self._scan(self._outputs, reached)
             self._log_buffer.write(self._log.empty(lengths))
             compute.ComputePipeline.run(
                 self._checked,
@@ -140,20 +142,76 @@ class ComputePipeline(compute.ComputePipeline):
                 indirect=indirect,
                 **named,
             )
-            self._scan(reached)
-            (record,) = self._log_buffer.read().view(self._log.dtype)
+            self._scan(self._outputs, reached)
+            record = self._read_log()
+            floats = self._new_floats(record, reached)
         for line, text in self._log.prints(record):
             shader.print(line, text)
         for line, text in self._log.findings(record, name):
             shader.warn(line, text, is_index=True)
-        for each, counts in zip(self._scans, record["scans"], strict=True):
-            for text in each.findings(counts, name):
-                shader.warn(self._entry.line, text)
+        for text in [*too_many, *floats]:
+            shader.warn(self._line, text)
         for line, what in self._unchecked:
             self._cannot_check(line, what)
 
-    def _scan(self, reached: Mapping[BindingPoint, _Reached]) -> None:
-        for scan in self._scans:
+    def _read_log(self) -> np.void:
+        record: np.void = self._log_buffer.read().view(self._log.dtype)[0]
+        return record
+
+    def _too_many_workgroups(
+        self, threads: object, workgroups: object, indirect: object
+    ) -> list[str]:
+        """WebGPU skips an indirect dispatch above the limit, and says nothing."""
+        inputs = self._dispatches.action(threads, workgroups, indirect).inputs
+        if inputs is None or inputs.indirect is None:
+            return []
+        use = inputs.indirect
+        if not use.resource.usage & native.USAGE["COPY_SRC"]:
+            what = "the counts of an indirect dispatch, whose buffer lacks COPY_SRC"
+            self._cannot_check(self._line, what)
+            return []
+        counts = np.empty(3, np.uint32)
+        allocation = Allocation(self._commands, use.resource, use.where, use.end)
+        allocation.read(use.start, use.size, [counts.view(np.uint8)])
+        limit = self._commands.device.limits[COUNT_LIMIT]
+        if counts.max() <= limit:
+            return []
+        text = (
+            f"`{self._where}` did not run: indirect= asks for {tuple(counts.tolist())} "
+            f"workgroups, above the device's {COUNT_LIMIT} of {limit}"
+        )
+        return [text]
+
+    def _new_floats(
+        self, record: np.void, reached: Mapping[BindingPoint, _Reached]
+    ) -> list[str]:
+        """What the scans found. What may only have spread is told once."""
+        texts = []
+        was_clean = None
+        for scan, result in zip(self._scans, record["scans"], strict=True):
+            for what, text in scan.findings(result, self._where).items():
+                is_repeat = what in scan.reported
+                if is_repeat and was_clean is None:
+                    was_clean = self._was_clean(record, reached)
+                if was_clean or not is_repeat:
+                    texts.append(text)
+                scan.reported.add(what)
+        return texts
+
+    def _was_clean(
+        self, record: np.void, reached: Mapping[BindingPoint, _Reached]
+    ) -> bool:
+        """Whether all storage buffers had only finite floats before the dispatch."""
+        if record["scans"]["had_any"].any():
+            return False
+        is_input = [not scan.variable.writable for scan in self._scans]
+        self._scan(list(itertools.compress(self._scans, is_input)), reached)
+        return not self._read_log()["scans"]["has_any"][is_input].any()
+
+    def _scan(
+        self, scans: Sequence[Scan], reached: Mapping[BindingPoint, _Reached]
+    ) -> None:
+        for scan in scans:
             point = BindingPoint(scan.variable.group, scan.variable.binding)
             scan.add(reached[point].use, self._log_use)
 
@@ -187,7 +245,7 @@ def _length(variable: BufferVariable[object], held: Contents) -> int:
 
 def _is_watched(variable: GroupVariable) -> TypeGuard[BufferVariable[object]]:
     """Whether to scan it for NaNs. The results of `codegen.function` need no scan."""
-    if not isinstance(variable, BufferVariable) or not variable.writable:
+    if not isinstance(variable, BufferVariable) or variable.is_uniform:
         return False
     return has_floats(variable.type) and not variable.name.startswith("wgsl_codegen_")
 
@@ -219,5 +277,6 @@ def _rewritten(entry: ComputeEntry, log: Log, variable: GroupVariable) -> Comput
     shader.module = {"SOURCE": shader.source}
     twin = copy.copy(entry)
     twin.shader = shader
+    twin.zeroing = ()  # the checked text has that code
     twin.uses = [*entry.uses, variable]
     return twin

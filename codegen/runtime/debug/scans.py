@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Iterator
+
+import numpy as np
 
 from ..codecs.base import Codec
 from ..codecs.composites import MatrixCodec
 from ..codecs.layout import StructLayout
-from ..codecs.ndarrays import NDArray
 from ..gpu.binding.buffer_variables import BufferVariable
 from ..gpu.buffers.allocation import Allocation
 from ..gpu.buffers.contents import ARRAYS
 from ..gpu.commands.calls import BindGroup, BufferEntry, Call
 from ..gpu.commands.ordering import CommandList
 from ..gpu.commands.records import Action
-from ..gpu.device.native import USAGE
+from ..gpu.device.native import USAGE, wgpu
 from ..gpu.device.resources import Mode, Use
 
 _WHERE = "(NaN checks)"
+_SORTS = "NaN", "infinity"
 # A thread takes 32 bytes, so that no vector lies across two. `marks` keeps two bits for
 # each half of a word, from one scan to the next. A float is known by its upper half.
 _SCAN = """
@@ -57,6 +59,7 @@ fn scan(chunk: u32) {
     }
     var now = 0u;
     var latest = vec2(0xffffffffu);
+    let before = marks[chunk];
     for (; suspects != 0; suspects &= suspects - 1) {
         let half = firstTrailingBit(suspects);
         let at = 32 * chunk + 2 * half;
@@ -65,13 +68,16 @@ fn scan(chunk: u32) {
         let sort = sort_of(at, float.x);
         let member = at - float.y;
         now |= sort << (2 * half);
-        if ((sort << (2 * half)) & ~marks[chunk]) != 0 && latest[sort - 1] != member {
-            latest[sort - 1] = member;
+        if ((sort << (2 * half)) & ~before) != 0 && latest[sort - 1] != member {
+            // FXC cannot store to a vector by a variable index.
+            latest = select(latest, vec2(member), vec2(sort) == vec2(1, 2));
             atomicAdd(&log[SLOT + 2 * sort - 2], 1u);
             atomicMax(&log[SLOT + 2 * sort - 1], ~member);
         }
     }
     marks[chunk] = now;
+    if before != 0 { atomicStore(&log[SLOT + 4], 1u); }
+    if now != 0 { atomicStore(&log[SLOT + 5], 1u); }
 }
 
 @compute @workgroup_size(128)
@@ -126,15 +132,25 @@ class Scan:
     ) -> None:
         self._commands = commands
         self.variable = variable
-        has_f16 = any(dtype.itemsize == 2 for dtype in variable.type.leaf.scalar_dtypes)
-        code = f"const SLOT = {slot}u; const HAS_F16 = {str(has_f16).lower()};"
-        code += _SCAN.replace("FINDER", _finder(variable.type))
-        stage = {"module": commands.device.create_shader_module(code=code)}
-        self._raw = commands.device.create_compute_pipeline(
-            layout="auto", compute=stage
-        )
-        self._layout = self._raw.get_bind_group_layout(0)
+        self._slot = slot
         self._marks: Allocation | None = None
+        self.reported: set[str] = set()
+        """The sorts of finding that the user has been told of."""
+
+    @functools.cached_property
+    def _raw(self) -> wgpu.GPUComputePipeline:
+        """On first use, since a variable that is only read rarely needs a scan."""
+        device = self._commands.device
+        type_ = self.variable.type
+        has_f16 = any(dtype.itemsize == 2 for dtype in type_.leaf.scalar_dtypes)
+        code = f"const SLOT = {self._slot}u; const HAS_F16 = {str(has_f16).lower()};"
+        code += _SCAN.replace("FINDER", _finder(type_))
+        stage = {"module": device.create_shader_module(code=code)}
+        return device.create_compute_pipeline(layout="auto", compute=stage)
+
+    @functools.cached_property
+    def _layout(self) -> wgpu.GPUBindGroupLayout:
+        return self._raw.get_bind_group_layout(0)
 
     def add(self, data: Use, log: Use) -> None:
         """Append one scan of `data` to the list. The caller holds the list's lock."""
@@ -155,10 +171,13 @@ class Scan:
             commands.runs, Call(self._raw, _WHERE, [bind_group]), (), action
         )
 
-    def findings(self, counts: NDArray, entry: str) -> Iterator[str]:
-        """Each row of `counts` has a count, and the first offset with bits inverted."""
-        for what, (count, first) in zip(("NaN", "infinity"), counts, strict=True):
+    def findings(self, result: np.void, entry: str) -> dict[str, str]:
+        """A message for "NaN" and for "infinity", if the variable has gained any."""
+        found = {}
+        # Each row has a count, and the first offset with its bits inverted.
+        for what, (count, first) in zip(_SORTS, result["gained"], strict=True):
             if count:
                 path = self.variable.name + _path(self.variable.type, int(~first))
                 more = f", and to {count - 1:,} more" if count > 1 else ""
-                yield f"`{entry}` wrote {what} to {path}{more}"
+                found[what] = f"`{entry}` wrote {what} to {path}{more}"
+        return found

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,12 @@ class Shader(shader.Shader):
     """`checked` is the rewritten text. It refers to these lists by position:
 
     - `indices` has the line of `SOURCE` and the array's name, for each checked index.
+    - `texels` has the line and the format, for each checked access to a texture.
     - `calls` has the line and the format, for each call that prints.
     - `printed` has the WGSL type of each number in those formats.
     - `arrays` has the group and binding of each runtime-sized variable.
+
+    `lines` has the line of each entry point.
     """
 
     def __init__(
@@ -26,6 +29,8 @@ class Shader(shader.Shader):
         *arguments: Any,
         checked: str,
         indices: Sequence[tuple[int, str]] = (),
+        lines: Mapping[str, int],
+        texels: Sequence[tuple[int, str]] = (),
         calls: Sequence[tuple[int, str]] = (),
         printed: Sequence[str] = (),
         arrays: Sequence[tuple[int, int]] = (),
@@ -34,6 +39,8 @@ class Shader(shader.Shader):
         super().__init__(*arguments, **keywords)
         self.checked = checked
         self.indices = indices
+        self.lines = lines
+        self.texels = texels
         self.arrays = arrays
         self.calls = calls
         self.printed = printed

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import operator
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -27,12 +28,10 @@ class Profile:
 
     def _add(self, label: Label, new: Measurement) -> None:
         old = self._totals.get(label, Measurement(calls=0))
-        self._totals[label] = Measurement(
-            old.calls + new.calls, old.ticks + new.ticks, old.seconds + new.seconds
-        )
+        self._totals[label] = Measurement(*map(operator.add, old, new))
 
     def _finish(self, period: float, untimed: Sequence[str]) -> None:
-        """`period` is the seconds of one tick, or 0 if the device has no timestamps."""
+        """`period` is the seconds of one tick, or 0 if timestamps are of no use."""
         namesakes = Counter(label.name for label in self._totals)
         seconds = {}
         for label, total in self._totals.items():
@@ -40,13 +39,14 @@ class Profile:
             if label.module and namesakes[name] > 1:
                 name = f"{label.module}.{name}"
             self.calls[name] = total.calls
-            seconds[name] = total.ticks * period + total.seconds
+            stamped = total.ticks * period if period else total.seconds_around_ticks
+            seconds[name] = stamped + total.seconds
         self.seconds = dict(sorted(seconds.items(), key=lambda item: -item[1]))
         self._title = f"GPU profile: {_duration(sum(seconds.values()))}"
         if not period:
             self._title += (
                 ", by the clock around a submit and a wait for each call, as the "
-                "device lacks the feature timestamp-query"
+                "device lacks the feature timestamp-query, or its timestamps are wrong"
             )
         if untimed:
             self._title += f". Not timed: {'; '.join(untimed)}"

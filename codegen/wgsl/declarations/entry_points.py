@@ -27,8 +27,10 @@ from .predeclared import NAMES
 from .scope import NotEvaluated, Scope, UsesOverride
 from .structs import Structs
 from .variables import Variables
+from .zeroing import zeroing
 
 _SAMPLING = ("textureSample", "textureGather")
+_MAX_ZEROED = 1 << 20  # bytes; no device has as much, and the code would be long
 
 
 class EntryPoints:
@@ -67,6 +69,12 @@ class EntryPoints:
         textures = [v.name for v in uses if isinstance(v.type, TextureType)]
         sampled = self._usage.passed_to(_SAMPLING, set(textures), reached)
         shared = [in_workgroup[d.name] for d in reached if d.name in in_workgroup]
+        workgroup_size: tuple[int | str, ...] = ()
+        zeroed = []
+        if stage is Stage.COMPUTE:
+            workgroup_size = self._workgroup_size(function, found)
+            if sum(type_.size for type_, _ in shared) <= _MAX_ZEROED:
+                zeroed = [d for d in reached if d.name in self._variables.zeroed]
         return EntryPoint(
             function.name,
             stage,
@@ -76,14 +84,15 @@ class EntryPoints:
             needs=tuple(
                 d.name for d in reached if d.keyword == "override" and d.value is None
             ),
-            workgroup_size=(
-                self._workgroup_size(function, found) if stage is Stage.COMPUTE else ()
-            ),
+            workgroup_size=workgroup_size,
             workgroup_bytes=sum(
                 round_up(16, t.size) for t, count in shared if not count
             ),
             workgroup_arrays=tuple(
                 WorkgroupArray(t.size, count) for t, count in shared if count
+            ),
+            zeroing=zeroing(
+                function, zeroed, workgroup_size, self._scope, self._usage.code
             ),
             inputs=tuple(inputs),
             vulkan_fault=self._vulkan_fault(reached),

@@ -118,12 +118,16 @@ class Structs:
                 found["size"].span, cause, f"write `@size({type_.size})` or more"
             )
         location = integer_of(scope, found.get("location"))
-        if location is not None:
-            if not isinstance(type_, Scalar | Vector) or type_.unshareable:
-                return Member(child.name, type_, child.span, align, size, None, doc)
-            if hint := self._comments.claim(child.extent, ("format",)).get("format"):
-                type_ = _formatted(type_, hint)
-        return Member(child.name, type_, child.span, align, size, location, doc)
+        is_io = location is not None or "builtin" in found
+        if not isinstance(type_, Scalar | Vector) or type_.unshareable:
+            location = None
+        if location is not None and (
+            hint := self._comments.claim(child.extent, ("format",)).get("format")
+        ):
+            type_ = _formatted(type_, hint)
+        return Member(
+            child.name, type_, child.span, align, size, location, doc, is_io=is_io
+        )
 
     def vertex_inputs(self, function: Declaration) -> tuple[list[Struct], list[Struct]]:
         """A struct for each vertex buffer in parameter order, and those made up.

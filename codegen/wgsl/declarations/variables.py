@@ -51,6 +51,8 @@ class Variables:
         self.in_workgroup: dict[str, tuple[Type, str]] = {}
         """Each one's type and "". For an array whose count is not known yet, the type
         with one element, and the count as WGSL text."""
+        self.zeroed: set[str] = set()
+        """The workgroup variables without the hint `uninitialized`."""
 
     def declare(self, declaration: Declaration) -> None:
         """Raises an ExceptionGroup if several structs in its type are at fault."""
@@ -61,12 +63,16 @@ class Variables:
             self.for_host[variable.name] = variable
             self._check_contents(variable)
             return
-        self._comments.decline(declaration.extent, VARIABLE_HINTS)
+        allowed = ["uninitialized"] if space is AddressSpace.WORKGROUP else []
+        hints = self._comments.claim(declaration.extent, allowed)
+        self._comments.decline(declaration.extent, set(VARIABLE_HINTS) - set(allowed))
         if declaration.type:
             with contextlib.suppress(NotEvaluated, UsesOverride):
                 sized = self._sized(declaration.type)
                 if space is AddressSpace.WORKGROUP:
                     self.in_workgroup[declaration.name] = sized
+            if space is AddressSpace.WORKGROUP and not hints:
+                self.zeroed.add(declaration.name)
 
     def with_atomics(self) -> dict[str, tuple[AddressSpace, Type]]:
         held = {name: (v.space, v.type) for name, v in self.for_host.items()}

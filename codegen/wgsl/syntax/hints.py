@@ -17,6 +17,7 @@ _BELONGS_ON = {
     "@location parameter",
     "format": "a @location member or vertex function parameter",
     "print": "a function that is no entry point",
+    "uninitialized": "a var<workgroup>",
 }
 
 # A hint that is nearly right must not pass for prose, nor prose for a hint.
@@ -26,7 +27,7 @@ _MARKER = re.compile(
 )
 STRUCT_HINTS = ("packed", "instance")
 FUNCTION_HINTS = ("print",)
-VARIABLE_HINTS = ("dynamic", "unfilterable")
+VARIABLE_HINTS = ("dynamic", "unfilterable", "uninitialized")
 
 
 class Hint(NamedTuple):

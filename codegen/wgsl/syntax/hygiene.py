@@ -9,7 +9,10 @@ from .keywords import WORD
 PREFIX = "wgsl_codegen_"
 """Of every name that we add to a shader."""
 RENAMED = f"{PREFIX}user_"
-NEEDED = r"[fiu](?:16|32|64)|bool|vec[234]|array(?:Length)?|atomic(?:Add|Load|Store)?"
+NEEDED = (
+    r"[fiu](?:16|32|64)|bool|vec[234]|array(?:Length)?|atomic(?:Add|Load|Store)?"
+    r"|workgroupBarrier|texture(?:Dimensions|Num(?:Layers|Levels|Samples))"
+)
 
 
 def renamed(text: str, names: Mapping[str, str]) -> str:

@@ -173,7 +173,8 @@ def test_a_vertex_stage_may_share_a_helper(device):
         debug=True,
     )
     group = m.Group0(device, x=[-1, -1, 3, -1, -1, 3])
-    pipeline = m.render_pipeline(device, targets=["rgba32float"])
+    with pytest.warns(gpu.ShaderWarning, match="cannot check `vs`"):
+        pipeline = m.render_pipeline(device, targets=["rgba32float"])
     target = render(device, lambda own: pipeline.draw(own, group, count=3))
     assert (gpu.read_texture(device, target) == 1).all()
     ((_, line, text),) = findings(lambda: m.main.pipeline(device).run(group, threads=7))

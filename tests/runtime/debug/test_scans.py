@@ -53,7 +53,9 @@ def test_the_first_dispatch_is_blamed_and_no_upload(device):
     group.x.write([NAN, INF])
     pipeline.run(group, threads=1)
     group.x.clear()
-    assert len(findings(lambda: pipeline.run(group, threads=1))) == 1
+    assert (
+        findings(lambda: pipeline.run(group, threads=1)) == []
+    )  # it only spread again
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import bisect
 import functools
 import math
 import operator
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar, overload
 
 from ...codecs.base import Codec
@@ -89,7 +90,8 @@ def _flattened_row(held: Contents, wanted: Contents) -> Codec | None:
 class BufferVariable(Uncached, GroupVariable, Generic[_T]):
     """A `var<uniform>` or `var<storage>`. It also packs values of its type.
 
-    `measured` says whether a shader may call `arrayLength` on it.
+    `measured` says whether a shader may call `arrayLength` on it. `misread` has the
+    reason and the edit for each backend that would misplace its members.
     """
 
     @overload
@@ -101,7 +103,7 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         stages: str,
         *,
         measured: bool = False,
-        opengl_fault: str = "",
+        misread: Mapping[str, str] | None = None,
     ) -> None: ...
     @overload
     def __init__(
@@ -113,7 +115,7 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         *,
         dynamic: bool = False,
         measured: bool = False,
-        opengl_fault: str = "",
+        misread: Mapping[str, str] | None = None,
     ) -> None: ...
     def __init__(
         self,
@@ -124,7 +126,7 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         *,
         dynamic: bool = False,
         measured: bool = False,
-        opengl_fault: str = "",
+        misread: Mapping[str, str] | None = None,
     ) -> None:
         self.type = codec_of(declared)
         self.is_uniform = buffer_type == "uniform"
@@ -132,7 +134,7 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         self.space = "uniform" if self.is_uniform else "storage"
         self.dynamic = dynamic
         self.measured = measured
-        self._opengl_fault = opengl_fault
+        self._misread = misread or {}
         self.min_size = _min_binding_size(self.type)
         layout = {
             "type": buffer_type,
@@ -188,11 +190,7 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
         return int(device.limits[f"min-{self.space}-buffer-offset-alignment"])
 
     def require_backend(self, device: Device) -> None:
-        if self._opengl_fault and quirks.backend(device) == "OpenGL":
-            raise ValueError(
-                f"{self.where}: wgpu's OpenGL backend would misread it, because "
-                f"{self._opengl_fault}. Use a Vulkan, Metal or D3D12 adapter"
-            )
+        quirks.require_read_rightly(device, self.where, self._misread)
 
     def bind(self, commands: CommandList, value: object) -> Bound:
         device = commands.device

@@ -36,11 +36,13 @@ class Label(NamedTuple):
 
 
 class Measurement(NamedTuple):
-    """A part is timed either in `ticks` between two timestamps, or by the clock."""
+    """A part is timed in `seconds` by the clock, or in `ticks` between timestamps."""
 
     calls: int = 1
-    ticks: int = 0
     seconds: float = 0
+    ticks: int = 0
+    seconds_around_ticks: float = 0
+    """By the clock, in case the timestamps prove useless."""
 
 
 class _Moment(NamedTuple):
@@ -116,7 +118,7 @@ class Timer:
         self._send = send
         self._fence = quirks.Fence(device)
         self.listeners: list[Callable[[Label, Measurement], None]] = []
-        self.has_timestamps = "timestamp-query" in device.features
+        self.has_timestamps = quirks.has_timestamps(device)
         if self.has_timestamps:
             self._queries = device.create_query_set(type="timestamp", count=4)
             self._ticks = device.create_buffer(size=32, usage="QUERY_RESOLVE|COPY_SRC")
@@ -137,10 +139,15 @@ class Timer:
             send([encoded])
             self.count_small_upload()
         elif self.has_timestamps:
-            start, end = self._by_timestamps([encoded], send)
-            self._tell(label, Measurement(calls, ticks=max(0, end - start)))
-        else:
             self._by_clock([], self._send)  # other work may still be running
+            before = time.perf_counter()
+            start, end = self._by_timestamps([encoded], send)
+            around = time.perf_counter() - before
+            if not self._start.ticks <= start <= end:
+                self.has_timestamps = False
+            self._tell(label, Measurement(calls, 0, end - start, around))
+        else:
+            self._by_clock([], self._send)
             seconds = self._by_clock([encoded], send)
             self._tell(label, Measurement(calls, seconds=seconds))
 
@@ -163,11 +170,13 @@ class Timer:
             listener(label, measurement)
 
     def period(self) -> float:
-        """The seconds of one tick, which wgpu-py does not give."""
+        """The seconds of one tick, which wgpu-py does not give. 0 if it is unknown."""
         if not self.has_timestamps:
             return 0.0
         time.sleep(max(0.0, self._start.seconds + _CALIBRATION - time.perf_counter()))
         now = self._now()
+        if now.ticks <= self._start.ticks:
+            return 0.0
         return (now.seconds - self._start.seconds) / (now.ticks - self._start.ticks)
 
     def _now(self) -> _Moment:

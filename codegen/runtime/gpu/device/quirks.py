@@ -7,6 +7,7 @@ Reread this file for each new release. Other files act on these facts:
 - A binding of size 0 and an unknown usage bit abort. Both are refused before the call.
 - A workgroup's size is not checked if an override gives it, and its memory never is.
 - A new buffer is zeroed on first use, but not the part behind a dynamic offset.
+- `var<workgroup>` is never zeroed, so the generator adds code for that.
 - A change of pipeline layout zeroes the immediates, so they are set again after it.
 """
 
@@ -14,10 +15,10 @@ from __future__ import annotations
 
 import importlib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from .native import MIB, Device, RawPass, blaming, wgpu
+from .native import MIB, TEXTURE_USAGE, Device, RawPass, blaming, wgpu
 
 WRITE_COST = 128 << 10
 """Bytes to reckon for each `write_buffer`, whose staging lives until a later submit."""
@@ -26,6 +27,9 @@ RING_THRESHOLD = 32 * MIB
 READ_MODE = "READ_NOSYNC"
 """Mapping with READ submits first. This mode does not, but is marked as internal."""
 _MULTI_DRAWS = frozenset(["multi_draw_indirect", "multi_draw_indexed_indirect"])
+
+_LAST_MARK = r"[│╭─ ^-]*(?<!\^)(\^+)(.*)"
+"""A row can have several marks. The label at its end is that of the last."""
 
 _NEWER_FEATURES = (
     "immediates",
@@ -210,6 +214,41 @@ def backend(device: Device) -> str:
     return str(device.adapter.info["backend_type"])
 
 
+def require_read_rightly(
+    device: Device, where: str, misread: Mapping[str, str]
+) -> None:
+    """`misread` has the generator's reason for each backend that misplaces members."""
+    if misread and backend(device) in misread:
+        name = backend(device)
+        raise ValueError(
+            f"{where}: wgpu's {name} backend would misread it, because {misread[name]}"
+        )
+
+
+def allowed_usages(device: Device, format: str, dimension: str, usages: int) -> int:
+    """Those of WebGPU's `usages` for a format that this device has.
+
+    OpenGL lacks some, by driver, and wgpu-py can only be asked by making a texture.
+    """
+    if backend(device) != "OpenGL":
+        return usages
+    for name in "RENDER_ATTACHMENT", "STORAGE_BINDING":
+        usage = usages & TEXTURE_USAGE[name]
+        try:
+            if usage:
+                device.create_texture(
+                    size=(1, 1, 1), format=format, dimension=dimension, usage=usage
+                )
+        except wgpu.GPUValidationError:
+            usages -= usage
+    return usages
+
+
+def has_timestamps(device: Device) -> bool:
+    """On Metal, an empty pass has none, and they are often resolved too early."""
+    return "timestamp-query" in device.features and backend(device) != "Metal"
+
+
 class Complaint(NamedTuple):
     """What naga says of a shader. The position is 1-based, with tab stops of 4."""
 
@@ -244,7 +283,7 @@ def read_complaint(message: str) -> Complaint | None:
             column = len(text) - len(text[margin:].lstrip()) - margin + 1
             width = 1
             label = ""
-        elif not digits and (marked := re.match(r"[│╭─ ]*(\^+)(.*)", text)):
+        elif not digits and (marked := re.match(_LAST_MARK, text)):
             line = number
             column = marked.start(1) - margin + 1
             width = len(marked[1])

@@ -24,7 +24,7 @@ from ..device.native import Device, wgpu
 from .dispatches import Dispatches
 from .feeds import Indirect
 from .pipeline import Pipeline, WorkedOut
-from .shader import Shader, ShaderStage
+from .shader import Insertions, Shader, ShaderStage
 
 Extent: TypeAlias = SupportsIndex | Vec[SupportsIndex]
 """A count in one, two or three dimensions."""
@@ -40,7 +40,7 @@ class ComputeEntry(ShaderStage):
     """A number that depends on overrides is given as WGSL text.
 
     `workgroup_bytes` is the workgroup memory of fixed size, and `workgroup_arrays` has
-    the stride and count of each further array.
+    the stride and count of each further array. `zeroing` is the code that zeroes it.
     """
 
     stage = "COMPUTE"
@@ -52,12 +52,21 @@ class ComputeEntry(ShaderStage):
         workgroup_size: Sequence[int | str],
         workgroup_bytes: int = 0,
         workgroup_arrays: Sequence[tuple[int, str]] = (),
+        zeroing: Insertions = (),
         **details: Any,
     ) -> None:
         super().__init__(shader, name, **details)
         self.workgroup_size = tuple(workgroup_size)
         self.workgroup_bytes = workgroup_bytes
         self.workgroup_arrays = workgroup_arrays
+        self.zeroing = zeroing
+
+    def compile(self, device: Device) -> wgpu.GPUShaderModule:
+        # The text as written goes first, so that an error has its own columns.
+        module = self.shader.compile(device, self.name)
+        if self.zeroing:
+            module = self.shader.compile(device, self.name, self.zeroing)
+        return module
 
     def evaluate(
         self, device: Device, given: Mapping[str, object], numbers: Sequence[int | str]
@@ -74,9 +83,8 @@ class ComputeEntry(ShaderStage):
         stores = (
             f"wgsl_codegen_values[{i}] = u32({n});" for i, n in enumerate(numbers)
         )
-        module = self.shader.compile(
-            device, self.name, _EVALUATOR.format(" ".join(stores))
-        )
+        evaluator = len(self.shader.source), _EVALUATOR.format(" ".join(stores))
+        module = self.shader.compile(device, self.name, [evaluator])
         stage = {
             **self.descriptor(module, given),
             "entry_point": "wgsl_codegen_evaluate",
@@ -118,9 +126,7 @@ class ComputePipeline(Pipeline):
         self, device: Device, entry: ComputeEntry, overrides: Mapping[str, object]
     ) -> None:
         entry.require_runnable(device)
-        stage: Any = entry.descriptor(
-            entry.shader.compile(device, entry.name), overrides
-        )
+        stage: Any = entry.descriptor(entry.compile(device), overrides)
         arrays = entry.workgroup_arrays
         numbers = [*entry.workgroup_size, *(count for _, count in arrays)]
         x, y, z, *counts = entry.evaluate(device, overrides, numbers)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from ..commands.ordering import commands_of
 from ..device import quirks
 from ..device.native import Device, wgpu
 from .origins import LineOrigin, locate
+
+Insertions: TypeAlias = Sequence[tuple[int, str]]
+"""Pieces of text, in order, each with the offset in `SOURCE` at which it goes."""
 
 
 class Override(NamedTuple):
@@ -92,10 +95,16 @@ class Shader:
             raise ShaderError("\n".join([*causes, f"{where}: {message}"])) from None
 
     def compile(
-        self, device: Device, where: str, extra: str = ""
+        self, device: Device, where: str, insertions: Insertions = ()
     ) -> wgpu.GPUShaderModule:
+        pieces: list[str] = []
+        start = 0
+        for offset, text in insertions:
+            pieces += self.source[start:offset], text
+            start = offset
+        pieces.append(self.source[start:])
         with self.blaming(device, where):
-            return device.create_shader_module(code=self.source + extra)
+            return device.create_shader_module(code="".join(pieces))
 
     def values(self, given: Mapping[str, object]) -> dict[Override, float]:
         """The checked value of each override that `given` sets."""
@@ -109,8 +118,14 @@ class Shader:
 class Immediate:
     """A `var<immediate>`. Its name is a keyword of the pipeline's methods."""
 
-    def __init__(self, name: str, declared: Codec | type[StructValue]) -> None:
+    def __init__(
+        self,
+        name: str,
+        declared: Codec | type[StructValue],
+        misread: Mapping[str, str] | None = None,
+    ) -> None:
         self.name = name
+        self.misread = misread or {}
         self.type = codec_of(declared)
 
     @property
@@ -180,6 +195,8 @@ class ShaderStage:
             missing = quirks.missing_features(device, ["immediates"])
             if missing:
                 raise ShaderError(f"{self.name} {missing}")
+            where = f"{self.name}: {self.immediate.name}"
+            quirks.require_read_rightly(device, where, self.immediate.misread)
         quirks.require_redefined_types(self.name, self.shader.redefined_types)
         for variable in self.uses:
             variable.require_backend(device)

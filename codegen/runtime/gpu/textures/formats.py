@@ -6,6 +6,7 @@ import importlib
 import re
 
 from ...codecs.ndarrays import NDArray
+from ..device import quirks
 from ..device.native import TEXTURE_USAGE, Device
 
 # From the specification's table of format capabilities, without optional features.
@@ -62,7 +63,8 @@ def all_usages(device: Device, format: str, dimension: str, samples: int) -> int
         names += ["RENDER_ATTACHMENT"]
     if samples == 1 and re.fullmatch(_STORABLE, format):
         names += ["STORAGE_BINDING"]
-    return sum(TEXTURE_USAGE[name] for name in names)
+    usages = sum(TEXTURE_USAGE[name] for name in names)
+    return quirks.allowed_usages(device, format, dimension, usages)
 
 
 def format_for(array: NDArray, channels: int, sample_type: str, where: str) -> str:
