@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 # A folder of shaders for the build benchmark; by default, copies of the samples.
 SHADERS ?=
 
-.PHONY: demo test test-oldest lint bench fuzz
+.PHONY: demo test test-oldest test-windows lint bench fuzz
 
 demo: $(VENV)/base
 	$(BIN)/python -m codegen samples/shaders -o samples/generated
@@ -19,6 +19,9 @@ test-oldest: $(VENV)/dev
 	$(BIN)/pip install --quiet --upgrade --no-deps --target $(VENV)/oldest wgpu==0.29.0
 	$(BIN)/python .ci/ensure_adapter.py
 	PYTHONPATH="$(abspath $(VENV)/oldest)" $(BIN)/python -m pytest -n auto -m gpu
+
+test-windows:
+	.ci/windows -m pytest -n auto
 
 lint: $(VENV)/dev
 	$(BIN)/black --check --quiet .

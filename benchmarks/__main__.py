@@ -15,6 +15,7 @@ parser.add_argument(
         "loops",
         "draws",
         "solver",
+        "workgroups",
         "transfers",
         "textures",
         "debugging",

@@ -341,6 +341,8 @@ class EntryPoint(NamedTuple):
     """The other `var<workgroup>`s that it reaches."""
     zeroing: tuple[Insertion, ...]
     """The code that makes its workgroup memory start at zero."""
+    counts_layers: bool
+    """Whether it calls `textureNumLayers`."""
     vulkan_fault: str
     """Why a pipeline would crash wgpu on Vulkan, and the fix; empty if it would not."""
 

@@ -6,7 +6,8 @@ import sys
 import hypothesis
 import pytest
 import wgpu
-from support import write_files
+import wine
+from support import with_slashes, write_files
 
 import codegen
 from codegen.builder import compiler
@@ -22,12 +23,16 @@ hypothesis.settings.load_profile("seeded")
 collect_ignore = ["wgsl/wesl"] if sys.version_info < (3, 12) else []
 os.environ.setdefault("XDG_RUNTIME_DIR", "/")  # or Mesa complains at each adapter
 _numbers = itertools.count()
+if wine.IS_WINE:
+    wine.hand_out_only_clean_devices()
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
         if "adapter" in item.fixturenames:
             item.add_marker("gpu")
+        if wine.IS_WINE:
+            wine.excuse(item)
 
 
 @pytest.fixture(scope="session")
@@ -73,7 +78,7 @@ def compiled(monkeypatch):
     labels, real = [], compiler.compile_target
 
     def record(target, *others):
-        labels.append(target.label)
+        labels.append(with_slashes(target.label))
         return real(target, *others)
 
     monkeypatch.setattr(compiler, "compile_target", record)

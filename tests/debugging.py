@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import wgpu
+from support import with_slashes
 
 import codegen
 from codegen.runtime import gpu
@@ -19,7 +20,9 @@ def findings(work):
         warnings.simplefilter("always")
         work()
     assert all(each.category.__name__ == "ShaderWarning" for each in caught)
-    return [(each.filename, each.lineno, str(each.message)) for each in caught]
+    return [
+        (with_slashes(each.filename), each.lineno, str(each.message)) for each in caught
+    ]
 
 
 def run(device, source, threads=1, overrides=None, **values):

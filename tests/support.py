@@ -52,9 +52,16 @@ def python(*arguments, **options):
     return run(sys.executable, *arguments, **options)
 
 
+def with_slashes(text):
+    """Messages have Windows's own paths there."""
+    return text.replace(os.sep, "/")
+
+
 def cli(*arguments, **options):
     result = python("-m", "codegen", *arguments, **options)
     assert "Traceback" not in result.stderr
+    result.stdout = with_slashes(result.stdout)
+    result.stderr = with_slashes(result.stderr)
     return result
 
 
@@ -84,20 +91,75 @@ def compute(device, commands):
     device.queue.submit([encoder.finish()])
 
 
-def since(minor, applies=lambda **arguments: True):
-    """For a test of what came with wgpu-py 0.`minor`. An older release must say so."""
+def seen_in(device, view, declared, expression):
+    """With plain wgpu-py: a u32 that a shader works out from the texture `t`."""
+    code = f"""@group(0) @binding(0) var t: {declared};
+    @group(0) @binding(1) var<storage, read_write> out: u32;
+    @compute @workgroup_size(1) fn main() {{ out = {expression}; }}"""
+    stage = {"module": device.create_shader_module(code=code)}
+    pipeline = device.create_compute_pipeline(layout="auto", compute=stage)
+    out = device.create_buffer(size=4, usage="STORAGE|COPY_SRC")
+    entries = [{"binding": 0, "resource": view}, {"binding": 1, "resource": out}]
+    group = device.create_bind_group(
+        layout=pipeline.get_bind_group_layout(0), entries=entries
+    )
+
+    def commands(compute_pass):
+        compute_pass.set_pipeline(pipeline)
+        compute_pass.set_bind_group(0, group)
+        compute_pass.dispatch_workgroups(1)
+
+    compute(device, commands)
+    return device.queue.read_buffer(out).cast("I")[0]
+
+
+def backend(device):
+    return device.adapter.info["backend_type"]
+
+
+def _refused_if(is_refused, words):
+    """A test for which `is_refused(**its arguments)` holds must end in that refusal."""
 
     def decorate(test):
         @functools.wraps(test)
         def checked(**arguments):
-            if wgpu.version_info[:2] >= (0, minor) or not applies(**arguments):
+            if not is_refused(**arguments):
                 return test(**arguments)
-            with pytest.raises(ValueError, match=rf"wgpu-py 0\.{minor} or later"):
+            with pytest.raises(ValueError, match=words):
                 test(**arguments)
 
         return checked
 
     return decorate
+
+
+def needs(feature, applies=lambda **arguments: True):
+    """For a test of what a device may lack, as FXC lacks f16. We must then say so."""
+    return _refused_if(
+        lambda **given: feature not in given["device"].features and applies(**given),
+        f"needs the device feature .*{feature}",
+    )
+
+
+def except_on_d3d12(words, applies=lambda **arguments: True):
+    """For a test of a shader that naga or FXC cannot compile for D3D12."""
+    return _refused_if(
+        lambda **given: backend(given["device"]) == "D3D12" and applies(**given), words
+    )
+
+
+def native(path):
+    """As this system shows the path."""
+    return path.replace("/", os.sep)
+
+
+def since(minor, applies=lambda **arguments: True):
+    """For a test of what came with wgpu-py 0.`minor`. An older release must say so."""
+
+    return _refused_if(
+        lambda **given: wgpu.version_info[:2] < (0, minor) and applies(**given),
+        rf"wgpu-py 0\.{minor} or later",
+    )
 
 
 def code_blocks(page):
@@ -127,7 +189,7 @@ def resolved(source):
 def origins(label, **options):
     """Each line of a shader's SOURCE, with the file, line and exactness of its origin."""
     project = Project(parse_options(options))
-    source = Compiler(project, {}).compile_all()[label].model.source
+    source = Compiler(project, {}).compile_all()[native(label)].model.source
     runs, found = source.line_map(), []
     for number, text in enumerate(source.text.splitlines(), 1):
         start, name, line, exact = max(run for run in runs if run.start <= number)

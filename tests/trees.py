@@ -1,10 +1,20 @@
 """Random struct trees as WGSL text. Nothing here knows a size or an offset."""
 
+import re
+
 from hypothesis import strategies as st
 
 FLOATS = ["f32", "f32", "f16", "f64"]
 SCALARS = [*FLOATS, "i32", "u32", "i64", "u64"]
 SIZES = st.sampled_from([2, 3, 4])
+
+
+def within(features, source):
+    """For a device that has only 32-bit numbers, those take the place of the others."""
+    if "shader-f16" in features:
+        return source
+    source = source.replace("enable f16;", "").replace("vec2<f64>", "vec4f")
+    return re.sub(r"\b([fiu])(16|64)\b", r"\g<1>32", source)
 
 
 @st.composite

@@ -15,9 +15,9 @@ _TEXELS = {
     SampleType.DEPTH: "f32",
 }
 _COUNTERS = {
-    "layer": "textureNumLayers",
-    "level": "textureNumLevels",
-    "sample": "textureNumSamples",
+    "layer": "textureNumLayers($texture)",
+    "level": "textureNumLevels($texture)",
+    "sample": "textureNumSamples($texture)",
 }
 
 
@@ -75,14 +75,16 @@ class Access(NamedTuple):
         arguments = ["$texture", "$at", *(f"${index}" for index in self.indices)]
         types = [self.spelling, *self.conversions]
         lines = ["var $size = textureDimensions($texture);"]
-        if "level" in self.indices:
+        if "level" in self.indices and self.rank > 1:
             lines.append(
                 "if u32($level) < textureNumLevels($texture) "
                 "{ $size = textureDimensions($texture, $level); }"
             )
         unused = 4 - self.rank - len(self.indices)
         given = ", ".join([*arguments[1:], *["0"] * unused])
-        counts = [f"{_COUNTERS[index]}($texture)" for index in self.indices]
+        counts = [_COUNTERS[index] for index in self.indices]
+        if self.rank == 1:  # it has one level, and FXC cannot count that
+            counts = ["1"] * len(counts)
         limits = ", ".join(["$size", *counts, *["1"] * unused])
         lines.append(f"$check_texel($site, vec4<i32>({given}), vec4<u32>({limits}));")
         result = ""

@@ -15,7 +15,8 @@ import functools
 import importlib.util
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from ..diagnostics import Problem, Span
@@ -26,6 +27,7 @@ INSTALL = (
     "`pip install wesl-py`"
 )
 _BRACKETS, _ARRAYS, _OPERATORS = 256, 16, 5000
+_STACK = 16 << 20
 _PREFIX = "wgslcodegen"
 PLACEHOLDER = f"{_PREFIX}Value"
 """An expression that it passes through."""
@@ -86,12 +88,27 @@ def link(modules: Mapping[str, str], main: str, flags: Iterable[str]) -> str:
     options = wesl.CompileOptions(keep_main=True, mangle_main=True, validate=False)
     features = dict.fromkeys(flags, True)
     try:
-        linked = wesl.compile(modules, root=main, options=options, features=features)
+        linked = _with_large_stack(
+            lambda: wesl.compile(modules, root=main, options=options, features=features)
+        )
     except wesl.CompileError as error:
         raise LinkError(_refusal(each, modules) for each in error.diagnostics) from None
     except ValueError as error:
         raise LinkError([Refusal(str(error), main, 0, "")]) from None
     return re.sub(r"-(?=-+[^-;)\s])", "- ", str(linked.wgsl))
+
+
+def _with_large_stack(work: Callable[[], _T]) -> _T:
+    """It recurses, and Windows gives the main thread a quarter of the stack we need."""
+    from concurrent.futures import ThreadPoolExecutor  # slow to import
+
+    usual = threading.stack_size(_STACK)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            result = pool.submit(work)
+        finally:
+            threading.stack_size(usual)
+        return result.result()
 
 
 def _refusal(found: Any, modules: Mapping[str, str]) -> Refusal:

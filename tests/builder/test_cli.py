@@ -1,9 +1,6 @@
 """The command line, and input as people really save it."""
 
 import os
-import pty
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -177,33 +174,25 @@ def test_wesl_without_its_package(here):
     assert "Python 3.12 or later, install wgsl-codegen with its [wesl] extra" in said
 
 
-def on_a_terminal(*arguments, **env):
-    ours, theirs = pty.openpty()
-    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **env}
-    with subprocess.Popen(
-        [sys.executable, *arguments], stdout=theirs, stderr=theirs, env=environment
-    ):
-        os.close(theirs)
-        shown = b""
-        while True:
-            try:
-                chunk = os.read(ours, 4096)
-            except OSError:
-                chunk = b""
-            if not chunk:
-                os.close(ours)
-                return shown.decode()
-            shown += chunk
-
-
-def test_colour_only_on_a_terminal(here):
-    explain = ("-m", "codegen", SAMPLES, "--explain")
-    assert "\x1b[1m" in on_a_terminal(*explain)
-    assert "\x1b" not in on_a_terminal(*explain, NO_COLOR="1") + succeeds(
-        python(*explain)
+def on_a_terminal(*arguments, before="", **env):
+    """All that the command prints, if its two streams say that they are terminals."""
+    script = f"""import io, sys, codegen.cli
+class Terminal(io.TextIOWrapper):
+    def isatty(self): return True
+sys.stdout = sys.stderr = Terminal(sys.stdout.detach(), "utf-8", write_through=True)
+{before}
+codegen.cli.main()"""
+    return succeeds(
+        python("-c", script, *arguments, env={"TERM": "xterm", "NO_COLOR": "", **env})
     )
 
 
+def test_colour_only_on_a_terminal(here):
+    explain = (SAMPLES, "--explain")
+    assert "\x1b[1m" in on_a_terminal(*explain)
+    assert "\x1b" not in on_a_terminal(*explain, NO_COLOR="1") + succeeds(cli(*explain))
+
+
 def test_a_long_build_shows_progress_on_a_terminal(here):
-    slow_clock = "import time, itertools, codegen.cli; time.monotonic = itertools.count().__next__; codegen.cli.main()"
-    assert "compiling 1/5" in on_a_terminal("-c", slow_clock, SAMPLES, "-o", "out")
+    slow_clock = "import time, itertools; time.monotonic = itertools.count().__next__"
+    assert "compiling 1/5" in on_a_terminal(SAMPLES, "-o", "out", before=slow_clock)

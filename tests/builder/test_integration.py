@@ -11,7 +11,17 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support import ROOT, SAMPLES, code_blocks, python, run, succeeds, tree, write_files
+from support import (
+    ROOT,
+    SAMPLES,
+    code_blocks,
+    python,
+    run,
+    succeeds,
+    tree,
+    with_slashes,
+    write_files,
+)
 
 import codegen
 
@@ -219,7 +229,7 @@ def eventually(path, words):
     deadline = time.monotonic() + 30
     while time.monotonic() < deadline:
         with contextlib.suppress(FileNotFoundError):
-            if words in Path(path).read_text():
+            if words in with_slashes(Path(path).read_text()):
                 return
         time.sleep(0.02)
     pytest.fail(f"{words!r} never appeared in {path}")
@@ -237,8 +247,9 @@ def watching(*arguments):
         try:
             eventually("log", "watching")
             yield
-            process.send_signal(2)
-            assert process.wait(30) == 130
+            if os.name != "nt":  # there, only a console can send Ctrl-C
+                process.send_signal(signal.SIGINT)
+                assert process.wait(30) == 130
         finally:
             process.kill()
     assert "Traceback" not in Path("log").read_text()

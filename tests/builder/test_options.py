@@ -118,7 +118,7 @@ def test_files_whose_own_options_make_them_import_each_other(package):
     [
         ([{"files": "c.wgsl"}], "`c.wgsl` matches none"),
         ([{"define": "X"}], "needs `files`"),
-        ([{"files": "*", "module": "m"}], "matches both in/a.wgsl and in/b.wgsl"),
+        ([{"files": "*", "module": "m"}], "matches both in.a.wgsl and in.b.wgsl"),
         ([{"files": "a.wgsl", "module": "a-b"}], "module must be a module name"),
         ([{"files": "a.wgsl", "module": "b"}], "would both become the module b"),
         ([{"files": "a.wgsl", "module": "m"}] * 2, "two tables give the module m"),

@@ -73,7 +73,7 @@ print(blur.__name__, rt.__name__, blur_, S(a=1).pack().hex())
 
 def test_a_users_file_is_never_overwritten(here):
     write_files("out", {"a.py": "mine", "__init__.py": "also mine"})
-    with pytest.raises(codegen.UsageError, match="will not overwrite out/a.py"):
+    with pytest.raises(codegen.UsageError, match="will not overwrite out.a.py"):
         build({"a.wgsl": A})
     assert tree("out") == {"a.py": b"mine", "__init__.py": b"also mine"}
     os.remove("out/a.py")
@@ -316,7 +316,7 @@ def test_the_first_releases_runtime_is_replaced(here):
 @pytest.mark.parametrize("check", [False, True])
 def test_a_module_and_a_package_never_hide_each_other(here, mine, shader, names, check):
     write_files(here, {mine: "x = 1"})
-    with pytest.raises(codegen.UsageError, match=names):
+    with pytest.raises(codegen.UsageError, match=names.replace("/", ".")):
         build({shader: A}, check=check)
     assert set(tree(here)) == {mine, f"in/{shader}"}
 
@@ -330,7 +330,7 @@ def test_a_kept_leftover_hides_nothing(here, first, then):
     clean = module.read_text()
     module.write_text(clean + "mine = 1\n")
     os.remove(f"in/{first}")
-    with pytest.raises(codegen.UsageError, match="out/x.py and out/x/"):
+    with pytest.raises(codegen.UsageError, match="out.x.py and out.x"):
         build({then: A})
     module.write_text(clean)
     build()
@@ -421,6 +421,9 @@ def test_a_missing_drive_is_an_error(here, monkeypatch):
     assert watch._existing("/no-such-drive/in") == "/"
 
 
+HAS_HELPERS = sys.platform == "linux"
+
+
 def large_build(in_helper):
     """Run the command on three cores. A helper runs `in_helper` before each shader."""
     text = "".join(f"struct S{n} {{ a: vec3f }} // {'.' * 500}\n" for n in range(5))
@@ -442,14 +445,15 @@ sys.exit(codegen.cli.main(["in", "-o", "out"]))
 
 def test_helpers_end_with_a_killed_build(here):
     """All 300 shaders would take them longer than the time-out."""
-    assert large_build("os.kill(parent, 9); time.sleep(1)").returncode == -9
+    result = large_build("os.kill(parent, 9); time.sleep(1)")
+    assert result.returncode == (-9 if HAS_HELPERS else 0)
 
 
 @pytest.mark.parametrize("in_helper", ["pass", "1 / 0", "os.kill(os.getpid(), 9)"])
 def test_the_output_is_the_same_whatever_becomes_of_the_helpers(here, in_helper):
     succeeds(large_build(in_helper))
     codegen.generate("in", "clean")
-    assert os.path.exists("helped") and tree("out") == tree("clean")
+    assert os.path.exists("helped") == HAS_HELPERS and tree("out") == tree("clean")
 
 
 @pytest.mark.parametrize("options", [[], ["-D", "N=4"]])
@@ -487,7 +491,7 @@ def test_a_large_build_needs_no_further_process(here):
     text = "".join(f"struct S{n} {{ a: vec3f }} // {'.' * 500}\n" for n in range(50))
     write_files("in", {f"s{n}.wgsl": text for n in range(4)})
     script = """
-import os, runpy, sys
+import os, random, runpy, sys
 def refuse(*_): raise OSError(38, "Function not implemented")
 os.fork, os.sched_getaffinity = refuse, lambda _: [0, 1]
 sys.argv[1:] = ["in", "-o", "out"]

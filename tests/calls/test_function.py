@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from debugging import findings
-from support import since
+from support import except_on_d3d12, needs, since
 
 import codegen
 from codegen.runtime import gpu
@@ -135,6 +135,7 @@ def test_a_function_outlives_a_reload_with_its_own_structs(here, device):
     assert (old(device).a, old(device).b, new(device).a) == (1.5, 7, 2.5)
 
 
+@needs("shader-f16")
 def test_other_scalars(device):
     source = "enable f16; fn f(h: f16, d: f64) -> f16 { return h + f16(f32(d)); }"
     found = codegen.function(codegen.loads(source), "f")(device, [1, 2, 3], 0.5)
@@ -193,6 +194,7 @@ def test_textures_hints_and_awkward_names(device):
 
 
 @since(32)
+@except_on_d3d12("Wrap it in a struct")
 def test_an_immediate(device):
     module = codegen.loads(
         "var<immediate> k: u32; fn f(a: u32) -> u32 { return a + k; }"

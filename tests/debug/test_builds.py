@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from debugging import MAIN, X, findings
-from support import SAMPLES, cli, python, succeeds, tree, write_files
+from support import SAMPLES, cli, native, python, succeeds, tree, write_files
 
 import codegen
 from codegen.runtime import gpu
@@ -90,7 +90,7 @@ for _ in range(3):
     write_files(here, {"shaders/fx/a.wgsl": WRONG, "app.py": program})
     succeeds(cli("shaders", "-o", "generated", "--debug"))
     shown = "a.wgsl:3: ShaderWarning: x[4] is out of bounds (length 4), in `main`, thread (0, 0, 0); 1 time\n  _ = x[id.x + 4];\n"
-    assert python("app.py").stderr.count(f"shaders/fx/{shown}") == 1
+    assert python("app.py").stderr.count(native(f"shaders/fx/{shown}")) == 1
     assert (
         f"{here}/shaders/fx/{shown}" in python(here / "app.py", cwd="generated").stderr
     )

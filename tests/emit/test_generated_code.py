@@ -12,6 +12,9 @@ from codegen.emit.module import Home, render_module
 
 LONG = "a_rather_long_name_that_some_bundler_made_up"
 HOSTILE = '''// "quoted" \\N{dash} {0} {{ x }} """ <b>&amp;</b> \x1b[31m \u202e ends in a slash \\'''
+ODD_NAME = 'odd "name\\ {x} coding: rot13.wgsl'
+if os.name == "nt":  # which allows fewer characters
+    ODD_NAME = "odd 'name {x} coding= rot13.wgsl"
 AWKWARD = {
     "names.wgsl": """enable f16;
         const float = 1.0; const rt = 2; const Final = 3; const SOURCE = 4; const dict = 1e30;
@@ -32,7 +35,7 @@ AWKWARD = {
     "longish.wgsl": f"""struct {LONG} {{ @size(32) a: f32, b: f32 }}
         const TABLE = array({", ".join(["vec2(1.5, 2)"] * 30)});
         @group(0) @binding(0) var<uniform> {LONG}_v: {LONG};""",
-    'odd "name\\ {x} coding: rot13.wgsl': "",
+    ODD_NAME: "",
     "lone.wgsl": "var<immediate> a: f32; struct I { l: f32 }\n// a\n// SOURCE = ...\n// b\nconst A = 1;",
     "mixedCase.wgsl": "#import light\nstruct Lamp { l: Shared }",
     "lib/light.wgsl": "struct Shared { a: f32 }",

@@ -53,6 +53,6 @@ def test_the_printed_fix_satisfies_naga(device, source):
 @hypothesis.given(trees.tree("T", uniform=True, careful=False))
 def test_fixes_mend_random_uniforms(device, tree):
     lines = ["enable f16;", *tree[0], "@group(0) @binding(0) var<uniform> u: T;"]
-    fixed = apply_fixes("\n".join(lines))
+    fixed = apply_fixes(trees.within(device.features, "\n".join(lines)))
     device.create_shader_module(code=fixed)
     assert mismatches(device, fixed) == []

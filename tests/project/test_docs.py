@@ -4,7 +4,15 @@ import re
 import shutil
 
 import pytest
-from support import ROOT, SAMPLES, code_blocks, python, succeeds, write_files
+from support import (
+    ROOT,
+    SAMPLES,
+    code_blocks,
+    python,
+    succeeds,
+    with_slashes,
+    write_files,
+)
 
 import codegen
 
@@ -48,7 +56,9 @@ device = wgpu.gpu.request_adapter_sync().request_device_sync()
 group = ratio.Group0(device, x=[0, 0.5, 2, 3], ratio=gpu.zeros(4))
 ratio.main.pipeline(device).run(group, threads=4)"""
     result = python("-c", program)
-    said = re.findall("^shaders/.*\n", result.stdout + result.stderr, re.MULTILINE)
+    said = re.findall(
+        "^shaders/.*\n", with_slashes(result.stdout + result.stderr), re.MULTILINE
+    )
     assert "".join(said) == shown
     assert said[1] in (ROOT / "README.md").read_text("utf-8")
 

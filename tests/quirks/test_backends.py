@@ -1,14 +1,16 @@
 """The types that a backend would misread are refused there, and no others."""
 
+import contextlib
 import random
 
 import numpy as np
 import pytest
-from support import cli, resolved, since, write_files
+from support import backend, cli, resolved, seen_in, since, write_files
 
 import codegen
 from codegen.model import Indexable, Struct
 from codegen.quirks.backends import misreadings
+from codegen.runtime import gpu
 
 LEAVES = ["f32", "u32", "vec2f", "vec3f", "vec3u", "vec4f"]
 MATRICES = ["mat2x2f", "mat3x2f", "mat2x3f", "mat3x3f"]
@@ -112,7 +114,6 @@ def random_variables(space, count, seed=0):
 @pytest.mark.parametrize("space", ["uniform", "immediate"])
 def test_the_rule_for_d3d12_is_that_of_the_compiler(device, space):
     """A storage buffer shows the right words. The other backends misread none of these."""
-    backend = device.adapter.info["backend_type"]
     if space == "immediate" and "immediates" not in device.features:
         assert "immediates" not in device.adapter.features
         return
@@ -120,11 +121,11 @@ def test_the_rule_for_d3d12_is_that_of_the_compiler(device, space):
     for declarations, variable in random_variables(space, 60):
         faults = misreadings(variable)
         flagged += "D3D12" in faults
-        if backend == "Vulkan" and space == "uniform" and "x2f" in declarations:
+        if backend(device) == "Vulkan" and space == "uniform" and "x2f" in declarations:
             continue  # naga crashes on some of those reads
         right = words_seen(device, declarations, "storage", variable.type)
         seen = words_seen(device, declarations, space, variable.type)
-        assert (seen != right) == (backend in faults), declarations
+        assert (seen != right) == (backend(device) in faults), declarations
     assert 8 < flagged < 45
 
 
@@ -152,7 +153,7 @@ def test_d3d12_refuses_with_the_edit_that_mends(device, space):
     source = LOCATED
     if space == "immediate":
         source = source.replace("@group(0) @binding(0) var<uniform>", "var<immediate>")
-    if device.adapter.info["backend_type"] == "D3D12":
+    if backend(device) == "D3D12":
         with pytest.raises(ValueError, match="U.wind at 4, not 16; remove @location"):
             wind_seen(device, source)
         source = source.replace("@location(0)", "").replace("@location(1)", "")
@@ -189,3 +190,17 @@ def test_verify_names_what_other_backends_would_misread(adapter, here):
     assert "a.wgsl: not portable: D3D12 would misread `u: U`" in result.stdout
     assert "b.wgsl: not portable: OpenGL would misread `s: S`" in result.stdout
     assert result.returncode == (adapter.info["backend_type"] == "D3D12")
+
+
+def test_counting_layers_is_refused_just_where_it_is_wrong(device):
+    texture = gpu.Texture(device, size=(4, 4, 5), format="r32uint", mipmaps=2)
+    view = texture.raw.create_view(dimension="2d-array")
+    count = seen_in(device, view, "texture_2d_array<u32>", "textureNumLayers(t)")
+    m = codegen.loads("""@group(0) @binding(0) var t: texture_2d_array<u32>;
+        fn count() -> u32 { return textureNumLayers(t); }
+        @compute @workgroup_size(1) fn counts() { _ = count(); }
+        @compute @workgroup_size(1) fn other() { _ = textureDimensions(t); }""")
+    refusal = pytest.raises(gpu.ShaderError, match="textureNumLayers.*uniform")
+    with contextlib.nullcontext() if count == 5 else refusal:
+        m.counts.pipeline(device)
+    assert m.other.pipeline(device)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import trees
 from probing import load, mismatches
-from support import CASES, SAMPLES, naga_release
+from support import CASES, SAMPLES, backend, naga_release
 
 import codegen
 from codegen.verify.probe import probe
@@ -34,8 +34,11 @@ if naga_release() < 29:
     ids=lambda path: path.stem,
 )
 def test_samples_and_tricky_cases(device, path):
-    source = codegen.load(path).SOURCE  # with its imports
-    assert mismatches(device, source) == []
+    module = codegen.load(path)
+    if {*module.FEATURES} <= device.features:
+        assert mismatches(device, module.SOURCE) == []  # with its imports
+    else:
+        assert backend(device) == "D3D12"  # FXC has only 32-bit numbers
 
 
 def test_a_local_may_hide_a_name_that_the_probe_needs(device):
@@ -53,6 +56,7 @@ def test_random_struct_trees(device, batch):
     @hypothesis.settings(max_examples=SHADERS, phases=["generate"])
     @hypothesis.given(trees.shaders(TREES))
     def round_trip(source):
+        source = trees.within(device.features, source)
         seen.add(source)
         assert mismatches(device, source) == []
 

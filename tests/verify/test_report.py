@@ -62,7 +62,10 @@ def test_verify_points_at_an_error_in_an_imported_function(here, statement, caus
     ("sabotage", "advice"),
     [
         ("sys.modules['wgpu'] = None", "pip install wgpu"),
-        ("os.environ['WGPU_BACKEND_TYPE'] = 'D3D12'", "mesa-vulkan-drivers"),
+        (
+            "os.environ['WGPU_BACKEND_TYPE'] = 'Metal' if sys.platform == 'win32' else 'D3D12'",
+            "mesa-vulkan-drivers",
+        ),
     ],
 )
 def test_verify_without_an_adapter_gives_advice(sabotage, advice):

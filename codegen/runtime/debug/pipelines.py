@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Never, TypeGuard
 
@@ -32,6 +33,8 @@ from ..structs.declare import array
 from .log import Log
 from .scans import Scan, has_floats
 from .shader import Shader
+
+_LAYERS = re.compile(r"textureNumLayers\(\w+\)")
 
 
 class _Reached(NamedTuple):
@@ -88,7 +91,12 @@ class ComputePipeline(compute.ComputePipeline):
         self._checked: compute.ComputePipeline = self
         try:
             quirks.require_short_circuits(entry.shader.checked)
-            twin = _rewritten(entry, self._log, self._group._variables[0])
+            text = entry.shader.checked
+            if _LAYERS.search(text) and not quirks.counts_layers(device):
+                text = _LAYERS.sub("0xffffffffu", text)
+                what = "the layer of an access to a texture, on D3D12"
+                self._unchecked = [*entry.unfollowed, (self._line, what)]
+            twin = _rewritten(entry, text, self._log, self._group._variables[0])
             _require_bindings(device, twin)
             self._checked = compute.ComputePipeline(device, twin, overrides)
         except ValueError as error:  # as when the device has no binding left
@@ -270,10 +278,12 @@ def _log_group(device: Device, shader: Shader, log: Log) -> Group:
     return LogGroup(device, wgsl_codegen_log=zeros())
 
 
-def _rewritten(entry: ComputeEntry, log: Log, variable: GroupVariable) -> ComputeEntry:
-    """A copy of the entry point with the checked text, which also uses the log."""
+def _rewritten(
+    entry: ComputeEntry, text: str, log: Log, variable: GroupVariable
+) -> ComputeEntry:
+    """A copy of the entry point with the checked `text`, which also uses the log."""
     shader = copy.copy(entry.shader)
-    shader.source = shader.checked + log.wgsl(variable.binding)
+    shader.source = text + log.wgsl(variable.binding)
     shader.module = {"SOURCE": shader.source}
     twin = copy.copy(entry)
     twin.shader = shader

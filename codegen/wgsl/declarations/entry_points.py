@@ -95,6 +95,7 @@ class EntryPoints:
                 function, zeroed, workgroup_size, self._scope, self._usage.code
             ),
             inputs=tuple(inputs),
+            counts_layers=self._usage.calls_builtin("textureNumLayers", reached),
             vulkan_fault=self._vulkan_fault(reached),
         )
 

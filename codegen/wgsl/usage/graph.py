@@ -48,6 +48,12 @@ class Usage:
         names = reachable([function.name], self._names_in)
         return sorted((self.declarations[name] for name in names), key=lambda d: d.span)
 
+    def calls_builtin(self, name: str, within: Iterable[Declaration]) -> bool:
+        if name in self.declarations or name not in self.code:
+            return False
+        functions = (each for each in within if each.keyword == "fn")
+        return any(names_used(each, self.code, {name}) for each in functions)
+
     def needing_only(self, declarations: Iterable[Declaration]) -> list[Declaration]:
         """The functions that reach no variable but those among `declarations`."""
         given = {declaration.name for declaration in declarations}

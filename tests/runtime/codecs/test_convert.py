@@ -82,7 +82,7 @@ BYTES = bytes([1, 2, 3, 4])
         ("many", [memoryview(BYTES)] * 2, "raw bytes"),
         ("q", collections.UserDict(enumerate("abcd")), "UserDict"),
         ("w", decimal.Decimal("1e400"), "magnitude"),
-        ("w", np.longdouble("1e400"), "magnitude"),
+        ("w", np.longdouble("1e300"), "magnitude"),
         ("w", np.array("1.5"), "real numbers"),
         ("w", np.timedelta64(3, "ns"), "real numbers"),
         ("q", (np.timedelta64(3, "ns"), 2**70, 0, 0), "real numbers"),

@@ -3,7 +3,7 @@ import warnings
 import numpy as np
 import pytest
 from debugging import MAIN, SHORT_CIRCUITS, X, findings, run
-from support import compute, render, since
+from support import compute, except_on_d3d12, render, since
 
 import codegen
 from codegen.runtime import gpu
@@ -97,6 +97,7 @@ def test_the_last_item_is_quiet_and_the_next_is_found(device, statements, name, 
         assert [text for _, text in found] == [expected] * (index == length)
 
 
+@except_on_d3d12("array index out of bounds")
 def test_a_constant_index_is_checked_where_the_compiler_cannot(device):
     source = f"{X} override N = 2; var<workgroup> w: array<f32, N>; {MAIN} {{\n_ = x[4];\n_ = w[2];\nvar a: array<u32, 2>; _ = a[bitcast<u32>(9i)]; }}"
     assert [line for line, _ in run(device, source)] == [2, 3, 4]
@@ -146,6 +147,7 @@ def test_the_length_is_that_of_each_call(device):
         "@compute @workgroup_size(1) fn main(@builtin(workgroup_id) id: vec3u,) { x[id.x] = 1; }",
     ],
 )
+@except_on_d3d12("varying", lambda source, **_: "workgroupBarrier" in source)
 def test_right_code_is_quiet_and_gives_the_same_results(device, source):
     assert run(device, X + source.replace("MAIN", MAIN)) == []
 
@@ -186,21 +188,21 @@ def test_all_sorts_of_argument_reach_the_checked_pipeline(device):
     m = codegen.loads(
         f"""{X}
     @group(2) @binding(0) var<uniform> first: u32; // codegen: dynamic
-    var<immediate> threads: u32;
-    {MAIN} {{ _ = x[first + threads + id.x]; }}""",
+    struct More {{ n: u32 }} var<immediate> threads: More;
+    {MAIN} {{ _ = x[first + threads.n + id.x]; }}""",
         debug=True,
     )
     groups = m.Group0(device, x=gpu.zeros(4)), m.Group2(device, first=[0, 2])
     pipeline, counts = m.main.pipeline(device), gpu.Buffer(
         device, np.array([2, 1, 1], "u4")
     )
-    pipeline.run(*groups, indirect=counts, first=0, threads_=1)
+    pipeline.run(*groups, indirect=counts, first=0, threads_=m.More(n=1))
     ((_, _, text),) = findings(
-        lambda: pipeline.run(*groups, indirect=counts, first=1, threads_=1)
+        lambda: pipeline.run(*groups, indirect=counts, first=1, threads_=m.More(n=1))
     )
     assert text.startswith("x[4]")
     with pytest.raises(TypeError, match=r"main needs Group0 \(x\)"):
-        pipeline.run(groups[1], threads=1, first=0, threads_=1)
+        pipeline.run(groups[1], threads=1, first=0, threads_=m.More(n=1))
 
 
 def test_a_finding_can_be_an_error_and_the_dispatch_has_happened(device):

@@ -1,6 +1,6 @@
 import pytest
 from debugging import MAIN, X, run
-from support import errors
+from support import errors, needs
 
 TRACE = "fn trace(i: u32, force: vec3f) {} // codegen: print"
 
@@ -49,8 +49,10 @@ def test_each_call_prints_at_its_line_by_thread_and_in_order(device, capsys):
         ("a: array<u32, 1000>", "array<u32, 1000>()", f"a=({'0, ' * 16}...)"),
     ],
 )
+@needs("shader-f16", lambda parameters, **_: "f16" in parameters)
 def test_each_sort_of_argument(device, capsys, parameters, arguments, shown):
-    source = f"""enable f16; {X} struct S {{ hit: bool, ids: array<u32, 2> }}
+    enable = "enable f16;" if "f16" in parameters else ""
+    source = f"""{enable} {X} struct S {{ hit: bool, ids: array<u32, 2> }}
     var<private> seven = 7u;
     fn show({parameters}) {{}} // codegen: print
     {MAIN} {{ x[0] = 1; show({arguments}); }}"""

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+import wgpu
 from debugging import MAIN, X, findings, run
-from support import since
+from support import needs, since
 
 import codegen
 from codegen.runtime import gpu
@@ -72,9 +73,11 @@ def test_the_first_dispatch_is_blamed_and_no_upload(device):
     ],
 )
 @pytest.mark.parametrize(("number", "word"), [(NAN, "NaN"), (-INF, "infinity")])
+@needs("shader-f16", lambda held, **_: "Mixed" in held)
 def test_each_sort_of_float(device, held, place, value, path, number, word):
-    source = f"""enable f16; struct Inner {{ i: i32, w: f32 }}
-    struct Mixed {{ a: f16, b: f16, c: vec3h, inner: array<Inner, 2>, d: f64 }}
+    types = """enable f16; struct Inner { i: i32, w: f32 }
+    struct Mixed { a: f16, b: f16, c: vec3h, inner: array<Inner, 2>, d: f64 }"""
+    source = f"""{types if "Mixed" in held else chr(10)}
     @group(0) @binding(0) var<storage, read_write> v: {held}; {GIVEN}
     {MAIN} {{ {place} = {value}; }}"""
     is_sized = held == "f32" or held.endswith(", 3>") and "array<array" not in held
@@ -82,6 +85,7 @@ def test_each_sort_of_float(device, held, place, value, path, number, word):
     assert found == [(4, f"`main` wrote {word} to {path}")]
 
 
+@needs("shader-f16")
 def test_other_numbers_with_the_bits_of_a_nan_are_quiet(device):
     source = f"""enable f16;
     struct S {{ i: i32, u: u32, f: f32, a: f16, b: f16, d: f64, n: array<i32, 2> }}
@@ -94,6 +98,7 @@ def test_other_numbers_with_the_bits_of_a_nan_are_quiet(device):
 
 
 @since(32)
+@needs("shader-float32-atomic", lambda **_: wgpu.version_info >= (0, 32))
 def test_an_atomic_float(device):
     source = f"""@group(0) @binding(0) var<storage, read_write> sum: atomic<f32>; {GIVEN}
     {MAIN} {{ atomicAdd(&sum, given[0]); }}"""

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from debugging import MAIN, X, findings, run
+from support import backend
 
 import codegen
 from codegen.runtime import gpu
@@ -29,7 +30,11 @@ def test_a_load_is_checked(device, declared, options, good, bad, words):
     source = f"""{X} {SLOT} {declared};
     {MAIN} {{ x[0] = f32(vec4(textureLoad(t, {good})).x);
         _ = textureLoad(t, {bad}); }}"""
-    assert run(device, source, t=texture) == [
+    found = run(device, source, t=texture)
+    if "array" in declared and backend(device) == "D3D12":
+        assert [text[:22] for _, text in found] == ["cannot check the layer"]
+        return
+    assert found == [
         (3, f"textureLoad(t) at {words}, in `main`, thread (0, 0, 0); 1 time")
     ]
 

@@ -4,6 +4,7 @@ import weakref
 
 import numpy as np
 import pytest
+from support import needs
 
 import codegen
 from codegen.runtime import gpu
@@ -131,6 +132,7 @@ def test_indices_are_never_padded(device):
         gpu.Buffer(device, np.zeros((2, 2, 3), "u4"), usage="INDEX")
 
 
+@needs("shader-f16")
 def test_an_odd_f16_spares_what_the_shader_wrote_beside_it(device):
     group = m.Group1(device, half=m.Half(a=1, b=2, c=3))
     m.bump.pipeline(device).run(group, threads=1)

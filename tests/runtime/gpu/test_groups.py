@@ -448,17 +448,18 @@ def test_immediates(device):
         ("enable f16;", "var x = 1h;", ["shader-f16"]),
         ("", "var x = 1.5lf;", ["shader-f64"]),
         ("", "var x = i64(1);", ["shader-int64"]),
-        ("var<immediate> i: u32;", "_ = i;", ["immediates"]),
+        ("struct I { n: u32 } var<immediate> i: I;", "_ = i;", ["immediates"]),
     ],
 )
-@since(32, lambda features, **_: features == ["immediates"])
 def test_features(adapter, bare_device, top, body, features):
     m = codegen.loads(f"{top} @compute @workgroup_size(1) fn go() {{ {body} }}")
     assert features == m.FEATURES
     if "let u64" in body and naga_release() < 29:  # it reserves the name
         return
-    known = [name for name in m.FEATURES if name in adapter.features]
-    assert m.go.pipeline(adapter.request_device_sync(required_features=known)).raw
+    if {*features} <= adapter.features:
+        assert m.go.pipeline(
+            adapter.request_device_sync(required_features=features)
+        ).raw
     if features:
         with pytest.raises(
             ValueError, match=f"go needs the device feature {features[0]}"

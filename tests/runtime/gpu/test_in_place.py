@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import wgpu
 from programs import STEP, STEPS
+from support import needs
 
 import codegen
 from codegen.runtime import gpu
@@ -27,11 +28,13 @@ struct Pair { a: u32, b: u32 }
 struct Half { a: f16, b: f16, c: f16 }
 struct Grid { n: u32, cells: array<f32> }
 @group(0) @binding(0) var<storage, read_write> state: State;
-@group(2) @binding(0) var<storage, read_write> pairs: array<Pair>;
 @group(3) @binding(0) var<storage, read_write> halves: array<f16>;
-@compute @workgroup_size(1) fn bump() { pairs[0].a += 1; }
 @compute @workgroup_size(1) fn ninth() { halves[0] = halves[8]; }
 """ + COUNT)
+kernels = codegen.loads(COUNT + """struct Pair { a: u32, b: u32 }
+@group(2) @binding(0) var<storage, read_write> pairs: array<Pair>;
+@compute @workgroup_size(1) fn bump() { pairs[0].a += 1; }""")
+"""They need no f16, which D3D12 lacks."""
 
 
 def items(count):
@@ -152,7 +155,9 @@ def test_a_buffer_of_numbers_in_place(device):
 
 
 def test_a_member_write_never_touches_its_neighbours(device):
-    group, pipeline = m.Group2(device, pairs=gpu.zeros(100)), m.bump.pipeline(device)
+    group, pipeline = kernels.Group2(
+        device, pairs=gpu.zeros(100)
+    ), kernels.bump.pipeline(device)
     counter = threading.Thread(
         target=lambda: [pipeline.run(group, threads=1) for _ in range(500)]
     )
@@ -279,6 +284,7 @@ def test_shaped_arrays(device):
         xs.write(grid.T)
 
 
+@needs("shader-f16")
 def test_a_length_that_no_binding_has_is_padded_out_of_sight(device):
     group = m.Group3(device, halves=np.arange(9))
     m.ninth.pipeline(device).run(group, threads=1)
@@ -319,9 +325,9 @@ def test_every_route_converts_alike(device):
 def test_buffers_are_freed_without_the_collector(device):
     gc.disable()
     try:
-        group = m.Group2(device, pairs=gpu.zeros(4))
+        group = kernels.Group2(device, pairs=gpu.zeros(4))
         with gpu.batch(device):
-            m.bump.pipeline(device).run(group, threads=1)
+            kernels.bump.pipeline(device).run(group, threads=1)
             group.pairs.at[0].b = 1
         alive = weakref.ref(group.pairs.raw)
         del group
@@ -431,7 +437,7 @@ def test_a_buffer_is_an_array_only_when_asked(device, monkeypatch):
 def test_rows_of_two_or_four_numbers_bind_as_a_flat_array(device):
     for columns in 2, 4:
         xs = gpu.Buffer(device, np.zeros((3, columns), "f4"))
-        m.count.pipeline(device).run(m.Group1(device, xs=xs), threads=1)
+        kernels.count.pipeline(device).run(m.Group1(device, xs=xs), threads=1)
         assert xs.read()[0, 0] == 3 * columns
     for shape in (5, 3), (5, 4, 4):
         with pytest.raises(TypeError, match="Give the array to the group itself"):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import wgpu
 from programs import DOTS, MESHES, POINTS, STEPS, canvas, points
+from support import needs
 
 import codegen
 from codegen.runtime import gpu
@@ -151,6 +152,7 @@ def test_a_plain_vertex_buffer_may_be_destroyed_after_its_pass(device):
     assert gpu.read_texture(device, texture)[0, 0] == 5
 
 
+@needs("shader-f16")
 def test_a_refused_f16_member_does_not_lose_the_batch(device):
     m = codegen.loads("""enable f16; struct P { k: u32, a: f16, b: f16 }
     @group(0) @binding(0) var<uniform> p: P;

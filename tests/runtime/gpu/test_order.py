@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import wgpu
 from programs import SUM, SUMS, adder, count_calls
-from support import compute, python, succeeds
+from support import compute, needs, python, succeeds
 
 import codegen
 from codegen.runtime import gpu
@@ -222,19 +222,22 @@ def test_a_refused_command_loses_only_itself(device):
 
 
 INTERRUPTED = """signal.signal(signal.SIGINT, signal.default_int_handler)
-signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
+import sys, threading
+sys.setswitchinterval(0.0001)  # so that the timer's thread is on time
 rng, wrong = random.Random(1), 0
 for _ in range(200):
     g.total.clear()
     done = 0
+    timer = threading.Timer(rng.uniform(0.001, 0.008), signal.raise_signal, [signal.SIGINT])
     with contextlib.suppress(KeyboardInterrupt), %s:
-        signal.setitimer(signal.ITIMER_REAL, rng.uniform(0.0001, 0.008))
+        timer.start()
         for _ in range(3000):
             g.p.write(k=1)
             add.run(g, threads=1)
             done += 1
             %s
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        timer.cancel()
+        timer.join()
     wrong += g.total.read() - done not in (0, 1)
 print(wrong)"""
 
@@ -276,15 +279,17 @@ def test_ctrl_c_within_the_submit_itself(fresh, unhurried, monkeypatch, has_gone
 
 
 def test_a_handler_that_c_code_installed_survives(adapter):
-    code = """import faulthandler, tempfile
-with tempfile.TemporaryFile() as dump:
-    faulthandler.register(signal.SIGINT, dump)
-    add.run(g, threads=1)
-    g.total.read()
-    signal.raise_signal(signal.SIGINT)
-    dump.seek(0)
-    print(dump.read().count(b"most recent call first"))"""
-    assert printed(code) >= 1
+    """C's own `signal` installs one behind Python's back, as `faulthandler` does."""
+    code = """import ctypes, sys
+libc = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
+caught = []
+handler = ctypes.CFUNCTYPE(None, ctypes.c_int)(caught.append)
+libc.signal(signal.SIGINT.value, handler)
+add.run(g, threads=1)
+g.total.read()
+getattr(libc, "raise")(signal.SIGINT.value)
+print(len(caught))"""
+    assert printed(code) == 1
 
 
 def test_a_finalizer_may_destroy_a_buffer_at_any_moment(device):
@@ -450,6 +455,7 @@ print(log.read()[0])"""
     assert printed(code) == 1
 
 
+@needs("shader-f16")
 def test_large_writes_stay_out_of_the_list(device):
     m = codegen.loads(
         """enable f16; struct S { k: u32, odd: f16, table: array<f16, 300001> }

@@ -323,19 +323,19 @@ def test_the_latest_index_of_a_group_lasts(device):
 
 @since(32)
 def test_your_pipeline_inherits_nothing_that_it_cannot_take(device):
-    s = codegen.loads("""var<immediate> k: u32;
+    s = codegen.loads("""struct K { n: u32 } var<immediate> k: K;
         @group(0) @binding(0) var<uniform> a: u32;
         @group(0) @binding(0) var<uniform> b: f32;
         @group(1) @binding(0) var<uniform> c: u32;
         @fragment fn other() -> @location(0) u32 { return u32(b); }
-        """ + ROW % "a + c + k")
+        """ + ROW % "a + c + k.n")
     ours, gone = s.render_pipeline(
         device, targets=["r32uint"], fragment=s.fs
     ), s.Group1(device, c=2)
     theirs = codegen.loads(ROW % 9).render_pipeline(device, targets=["r32uint"]).raw
     assert row(
         device,
-        lambda p: ours.draw(p, s.Group0(device, a=1, b=0), gone, count=3, k=4),
+        lambda p: ours.draw(p, s.Group0(device, a=1, b=0), gone, count=3, k=s.K(n=4)),
         lambda p: (gone.c.destroy(), p.set_pipeline(theirs), p.draw(3)),
     ) == [7, 9]
 

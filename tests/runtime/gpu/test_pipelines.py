@@ -11,6 +11,7 @@ from programs import DOTS, POINTS, points
 from support import (
     SAMPLES,
     compute,
+    except_on_d3d12,
     python,
     render,
     since,
@@ -140,6 +141,7 @@ def test_the_users_own_bind_group_serves_a_pipeline(device):
 
 
 @since(32)
+@except_on_d3d12("Wrap it in a struct")
 def test_an_immediate_lasts_for_the_pass_and_must_be_given(device):
     m = codegen.loads(
         "var<immediate> indirect: f32;"

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import wgpu
 from programs import canvas
 
 import codegen
@@ -39,6 +40,8 @@ fn mix(p: Params) -> u32 { return p.add + 2 * u32(p.h) + 3 * u32(p.g) + 5 * p.v.
 @fragment fn fs() -> @location(0) u32 { return mix(params) + 7 * mix(slot); }
 """
 ITEMS, WORDS, SLOTS, WRAP = 40, 70, 5, 1 << 32
+if "shader-f16" not in wgpu.gpu.request_adapter_sync().features:
+    SOURCE = SOURCE.removeprefix("enable f16;").replace("f16", "f32")
 m = codegen.loads(SOURCE)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import compute, render, since
+from support import compute, needs, render, since
 
 import codegen
 from codegen.layout.types import VERTEX_FORMATS
@@ -50,6 +50,7 @@ def test_every_vertex_format(device, format):
 
 
 @since(31)
+@needs("shader-f16")
 def test_structs_loose_parameters_and_instances(device):
     m = codegen.loads("""enable f16;
         struct V { @location(0) a: f32, @builtin(vertex_index) i: u32, @location(1) b: vec3f }
@@ -111,18 +112,22 @@ def test_stages_from_two_files_with_overrides_and_immediates(device):
         @group(0) @binding(1) var<uniform> mine: f32;
         @vertex fn a(@builtin(vertex_index) i: u32) -> Out { return point(i + shift, vec4f(both, mine, 0, 0)); }
         @vertex fn b() -> Out { return point(0, vec4f()); }""" + TAIL)
-    fragment = codegen.loads("""override gain: f32; var<immediate> push: f32;
+    fragment = codegen.loads(
+        """override gain: f32; struct Push { by: f32 } var<immediate> push: Push;
         @group(0) @binding(0) var<uniform> both: f32;
         @group(0) @binding(2) var<uniform> theirs: f32;
         @fragment fn main(@location(0) @interpolate(flat) c: vec4f) -> @location(0) vec4f {
-            return c + vec4f(0, 0, both + theirs, gain * push);
-        }""")
+            return c + vec4f(0, 0, both + theirs, gain * push.by);
+        }"""
+    )
     pipeline = vertex.render_pipeline(
         device, vertex=vertex.a, fragment=fragment.main, shift=2, gain=3, **POINTS
     )
     first = vertex.Group0(device, both=1, mine=2)
     second = fragment.Group0(device, both=first.both, theirs=10)
-    assert pixels(device, pipeline, [], first, second, push=4)[3].tolist() == [
+    assert pixels(device, pipeline, [], first, second, push=fragment.Push(by=4))[
+        3
+    ].tolist() == [
         1,
         2,
         11,

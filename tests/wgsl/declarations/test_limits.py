@@ -3,19 +3,22 @@
 Each run has 2 GiB of memory; work that exploded would also never finish.
 """
 
-import resource
-
 import pytest
-from support import cli, succeeds, write_files
+from support import python, succeeds, write_files
+
+CAPPED = """import sys, codegen.cli
+if sys.platform != "win32":  # which has no such limit
+    import resource
+    resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+sys.exit(codegen.cli.main())"""
 
 
 def capped(*arguments):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
-
-    return cli(
-        *arguments, preexec_fn=cap, timeout=120, env={"OPENBLAS_NUM_THREADS": "1"}
+    result = python(
+        "-c", CAPPED, *arguments, timeout=120, env={"OPENBLAS_NUM_THREADS": "1"}
     )
+    assert "Traceback" not in result.stderr
+    return result
 
 
 def doubling(levels):

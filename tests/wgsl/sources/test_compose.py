@@ -1,7 +1,7 @@
 """Imports, conditions, preludes, and the classes that importers share."""
 
 import pytest
-from support import write_files
+from support import with_slashes, write_files
 
 import codegen
 
@@ -150,7 +150,10 @@ def test_errors_point_at_the_original_line_once(package):
         "b.wgsl": "#import lib",
         "lib.wgsl": "#ifdef X\n\n#endif\nstruct L {\n  a: vec9f }",
     }
-    found = {(d.path, d.line, d.column) for d in refusal(package, files).diagnostics}
+    found = {
+        (with_slashes(d.path), d.line, d.column)
+        for d in refusal(package, files).diagnostics
+    }
     assert found == {("shaders/lib.wgsl", 5, 6), ("shaders/a.wgsl", 4, 15)}
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jinja2
 import pytest
-from support import cli, errors, python, succeeds, tree, write_files
+from support import cli, errors, python, succeeds, tree, with_slashes, write_files
 
 import codegen
 
@@ -14,7 +14,7 @@ def test_it_sees_each_file_once_before_any_directive(package, here):
     seen = []
 
     def render(text, path):
-        seen.append(path)
+        seen.append(with_slashes(path))
         return text.replace("#INSERT", "#import").replace("@N@", "3") + "\r\n"
 
     write_files(

@@ -4,7 +4,16 @@ import re
 import shutil
 
 import pytest
-from support import CASES, cli, origins, python, succeeds, tree, write_files
+from support import (
+    CASES,
+    cli,
+    origins,
+    python,
+    succeeds,
+    tree,
+    with_slashes,
+    write_files,
+)
 
 import codegen
 
@@ -120,7 +129,7 @@ def test_errors_point_at_the_original(package, library, line, words):
         package(
             {"a.wesl": "import package::lib::L; struct A { l: L }", "lib.wesl": library}
         )
-    assert {(d.path, d.line) for d in caught.value.diagnostics} == {
+    assert {(with_slashes(d.path), d.line) for d in caught.value.diagnostics} == {
         ("shaders/lib.wesl", line)
     }
     assert words in str(caught.value)

@@ -244,6 +244,11 @@ def allowed_usages(device: Device, format: str, dimension: str, usages: int) -> 
     return usages
 
 
+def counts_layers(device: Device) -> bool:
+    """Whether `textureNumLayers` is right. naga 29 takes HLSL's wrong result for it."""
+    return backend(device) != "D3D12"
+
+
 def has_timestamps(device: Device) -> bool:
     """On Metal, an empty pass has none, and they are often resolved too early."""
     return "timestamp-query" in device.features and backend(device) != "Metal"

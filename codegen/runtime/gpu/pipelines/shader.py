@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from ...codecs.base import Codec
+from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import describe
 from ...codecs.scalars import ScalarCodec
 from ...errors import ShaderError
@@ -140,6 +141,7 @@ class ShaderStage:
     - `uses` has the variables that it reaches, directly or through calls.
     - `samples` has the textures that it samples, and the samplers that must not filter.
     - `needs` names the overrides that it reaches and that have no initializer.
+    - `counts_layers` says whether it calls `textureNumLayers`.
     - `left_out` and `vulkan_fault` say why it cannot run, at all or on Vulkan.
     """
 
@@ -154,6 +156,7 @@ class ShaderStage:
         samples: Sequence[GroupVariable] = (),
         needs: Sequence[str] = (),
         immediate: Immediate | None = None,
+        counts_layers: bool = False,
         left_out: str = "",
         vulkan_fault: str = "",
     ) -> None:
@@ -163,6 +166,7 @@ class ShaderStage:
         self.samples = samples
         self.needs = needs
         self.immediate = immediate
+        self._counts_layers = counts_layers
         self._left_out = left_out
         self._vulkan_fault = vulkan_fault
         self._overrides: Mapping[str, object] = {}
@@ -191,12 +195,23 @@ class ShaderStage:
             raise ShaderError(
                 f"{self.name} would crash wgpu on Vulkan: {self._vulkan_fault}"
             )
+        if self._counts_layers and not quirks.counts_layers(device):
+            raise ShaderError(
+                f"{self.name} calls textureNumLayers, for which wgpu's D3D12 backend "
+                "gives the number of mip levels. Pass the count in a uniform instead"
+            )
         if self.immediate:
             missing = quirks.missing_features(device, ["immediates"])
             if missing:
                 raise ShaderError(f"{self.name} {missing}")
             where = f"{self.name}: {self.immediate.name}"
             quirks.require_read_rightly(device, where, self.immediate.misread)
+            is_struct = isinstance(self.immediate.type, StructLayout)
+            if not is_struct and quirks.backend(device) == "D3D12":
+                raise ShaderError(
+                    f"{where}: on D3D12, a var<immediate> cannot be a bare "
+                    f"{self.immediate.type.name}. Wrap it in a struct"
+                )
         quirks.require_redefined_types(self.name, self.shader.redefined_types)
         for variable in self.uses:
             variable.require_backend(device)

@@ -1,0 +1,62 @@
+"""With plain wgpu-py or Python, each fault for which `wine.py` excuses other tests.
+
+These pass everywhere else. Under Wine they must fail, so a mended fault is noticed.
+"""
+
+import os
+
+import numpy as np
+from support import python, render, seen_in, succeeds
+
+TRIANGLE = """@vertex fn vs(@builtin(vertex_index) i: u32) -> @builtin(position) vec4f {
+    return vec4f(f32(i & 1) * 4 - 1, f32(i >> 1) * 4 - 1, 0, 1);
+}
+@fragment fn fs() -> @location(0) u32 { return 7; }"""
+
+
+def test_an_indirect_draw(device):
+    module = device.create_shader_module(code=TRIANGLE)
+    pipeline = device.create_render_pipeline(
+        layout="auto",
+        vertex={"module": module},
+        fragment={"module": module, "targets": [{"format": "r32uint"}]},
+    )
+    counts = device.create_buffer_with_data(
+        data=np.uint32([3, 1, 0, 0]), usage="INDIRECT"
+    )
+
+    def draw(render_pass):
+        render_pass.set_pipeline(pipeline)
+        render_pass.draw_indirect(counts, 0)
+
+    target = {"texture": render(device, draw, format="r32uint")}
+    assert device.queue.read_texture(target, {"bytes_per_row": 4}, (1, 1, 1))[0] == 7
+
+
+def test_a_view_of_a_later_layer(device):
+    usage = "TEXTURE_BINDING|COPY_DST"
+    texture = device.create_texture(size=(1, 1, 3), format="r32uint", usage=usage)
+    rows = {"bytes_per_row": 4, "rows_per_image": 1}
+    device.queue.write_texture(
+        {"texture": texture}, np.uint32([5, 6, 7]), rows, (1, 1, 3)
+    )
+    view = texture.create_view(dimension="2d", base_array_layer=2, array_layer_count=1)
+    assert seen_in(device, view, "texture_2d<u32>", "textureLoad(t, vec2(0), 0).x") == 7
+
+
+def test_a_texture_with_a_shared_exponent(adapter):
+    """In a process of its own, since it loses the device."""
+    succeeds(
+        python(
+            "-c",
+            """import wgpu
+device = wgpu.gpu.request_adapter_sync().request_device_sync()
+texture = device.create_texture(size=(4, 4, 1), format="rgb9e5ufloat", usage="COPY_SRC|COPY_DST")
+device.queue.read_texture({"texture": texture}, {"bytes_per_row": 16}, (4, 4, 1))""",
+        )
+    )
+
+
+def test_a_symbolic_link(here):
+    os.symlink("gone", "link")
+    assert os.path.islink("link")

@@ -1,0 +1,63 @@
+"""Wine's own faults, and the tests that they fail.
+
+`quirks/test_wine.py` shows each fault with plain wgpu-py or Python.
+"""
+
+import ctypes
+import re
+import sys
+
+import pytest
+import wgpu
+
+IS_WINE = sys.platform == "win32" and hasattr(ctypes.cdll.ntdll, "wine_get_version")
+_FAULTS = {
+    "Wine draws nothing for an indirect draw": [
+        "test_an_indirect_draw",
+        r"test_what_draw_takes(\[.*indirect=.*draws=[2r].*)?",
+        "test_indirect_draws_through_at_use_their_own_arguments",
+        "test_indexed_and_indirect_calls",
+    ],
+    "Wine reads zeros from a 2D view of any layer but the first": [
+        "test_a_view_of_a_later_layer",
+        "test_views_cover_one_level_or_layer",
+    ],
+    "Wine loses the device for a texture of rgb9e5ufloat": [
+        "test_a_texture_with_a_shared_exponent",
+    ],
+    "Wine makes no symbolic link": [
+        "test_a_symbolic_link",
+        "test_a_wesl_toml_that_is_a_broken_link",
+    ],
+}
+_DEADLY = "rgb9e5ufloat"
+
+
+def excuse(item):
+    """The test must then fail. One that would lose the session's device is not run."""
+    for reason, names in _FAULTS.items():
+        if any(re.fullmatch(name, item.name) for name in names):
+            item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
+    if _DEADLY in item.name:
+        reason = f"Wine loses the device for a texture of {_DEADLY}"
+        item.add_marker(pytest.mark.xfail(reason=reason, run=False))
+
+
+def hand_out_only_clean_devices():
+    """Windows gives a device zeroed memory, and wgpu copies all its zeros from that.
+
+    Wine gives what an earlier device has freed. Such a device is kept aside.
+    """
+    adapter_class = type(wgpu.gpu.request_adapter_sync())
+    request = adapter_class.request_device_sync
+    dirty = []
+
+    def request_clean(adapter, **options):
+        while True:
+            device = request(adapter, **options)
+            zeros = device.create_buffer(size=1 << 20, usage="COPY_SRC")
+            if not bytes(device.queue.read_buffer(zeros)).strip(b"\0"):
+                return device
+            dirty.append(device)
+
+    adapter_class.request_device_sync = request_clean
