@@ -35,9 +35,9 @@ def commit_all(folder):
         succeeds(run("git", *command, cwd=folder))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def repository(tmp_path_factory):
-    """The working tree, as a git repository of its own."""
+    """A copy of what a clone needs for an install."""
     folder = tmp_path_factory.mktemp("repository")
     for name in ("codegen", "templates"):
         shutil.copytree(
@@ -48,14 +48,15 @@ def repository(tmp_path_factory):
         )
     for name in ("pyproject.toml", "README.md", ".pre-commit-hooks.yaml"):
         shutil.copy(ROOT / name, folder)
-    commit_all(folder)
     return folder
 
 
 @pytest.mark.parametrize("form", ["wheel", "sdist", "git"])
 def test_the_installed_command_works(repository, here, form):
-    source = f"git+{repository.as_uri()}"
-    if form != "git":
+    if form == "git":
+        commit_all(repository)
+        source = f"git+{repository.as_uri()}"
+    else:
         succeeds(
             python(
                 "-m",
@@ -86,7 +87,7 @@ def test_the_installed_command_works(repository, here, form):
     assert succeeds(located).startswith(str(here / "site"))
     succeeds(
         python(
-            "site/bin/wgsl-codegen",
+            next(here.glob("site/bin/wgsl-codegen*")),
             SAMPLES,
             "-o",
             "out",
@@ -132,7 +133,6 @@ def test_the_bindings_reach_the_wheel_though_git_ignores_them(here, project, too
         write_files(
             here, {"setup.py": recipe("# setup.py"), "MANIFEST.in": recipe("graft")}
         )
-    commit_all(here)
     # By way of an sdist. The dependency check cannot see an editable install's extras.
     succeeds(python("-m", "build", "--no-isolation", "--skip-dependency-check"))
     with zipfile.ZipFile(next(here.glob("dist/*.whl"))) as wheel:
@@ -207,6 +207,7 @@ def test_make(here, project):
 
 
 def test_pre_commit(here, project, repository):
+    commit_all(repository)
     revision = succeeds(run("git", "rev-parse", "HEAD", cwd=repository)).strip()
     config = (
         recipe("repos:")
