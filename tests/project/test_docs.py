@@ -3,7 +3,9 @@
 import re
 import shutil
 
+import numpy as np
 import pytest
+from PIL import Image
 from support import (
     ROOT,
     SAMPLES,
@@ -20,7 +22,8 @@ PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 WITH_EXAMPLES = [
     page
     for page in PAGES
-    if "```python" in page.read_text("utf-8") and page.name != "builds.md"
+    if "```python" in page.read_text("utf-8")
+    and page.name not in ("builds.md", "tutorial.md")
 ]
 
 
@@ -36,6 +39,26 @@ def test_examples(here, device, page):
             "-c", "\n".join(code for language, code in blocks if language == "python")
         )
     )
+
+
+def test_the_tutorial_from_an_empty_folder(here, device):
+    page = ROOT / "docs" / "tutorial.md"
+    paths = iter(re.findall(r"Save this shader as `(.*?)`", page.read_text("utf-8")))
+    blocks = code_blocks(page)
+    (command,) = (code for language, code in blocks if language == "sh")
+    program = ""
+    for language, code in blocks:
+        if language == "wgsl":
+            write_files(here, {next(paths): code})
+            succeeds(python(*command.split()[1:]))
+        elif language == "python":
+            program += code
+    write_files(here, {"main.py": program})
+    assert "mean height" in succeeds(python("main.py"))
+    with Image.open("dots.png") as picture:
+        is_lit = np.asarray(picture)[..., :3].any(axis=2)
+    # The dots start as one square in the lower half.
+    assert 0.02 < is_lit.mean() < 0.1 and is_lit[:128].sum() > is_lit[128:].sum()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
