@@ -10,7 +10,8 @@ import codegen
 from codegen.runtime import gpu
 
 PAGE = (ROOT / "docs" / "reference.md").read_text("utf-8")
-ROWS = re.findall(r"^\| `([\w.]+)(\(.*\))?` \|", PAGE, re.MULTILINE)
+FIRST_CELLS = re.findall(r"^\| (`.*?`) \|", PAGE, re.MULTILINE)
+ROWS = re.findall(r"`([\w.]+)(\([^`]*\))?`", " ".join(FIRST_CELLS))
 m = codegen.loads("""struct S { member: f32 }
 override NAME = 1.0;
 @group(0) @binding(0) var<uniform> name: S;

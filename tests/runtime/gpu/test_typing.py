@@ -111,17 +111,16 @@ def test_exactly_the_wrong_lines_are_rejected(tmp_path, errors_in):
         "bare.wgsl": SHADER,
         "user.py": PROGRAM + (OF_WGPU if errors_in is pyright_errors else ""),
     }
-    for page in ("gpu", "rendering"):
+    for page in ("gpu", "rendering", "raw-wgpu"):
         blocks = code_blocks(ROOT / "docs" / f"{page}.md")
-        files[f"{page}_page.py"] = "".join(
+        files[f"{page.replace('-', '_')}_page.py"] = "".join(
             code for language, code in blocks if language == "python"
         )
     files["mypy.ini"] = "[mypy]\n[mypy-wgpu.*]\nignore_missing_imports = true"
     write_files(tmp_path, files)
     codegen.generate([SAMPLES, tmp_path / "bare.wgsl"], tmp_path / "generated")
-    errors = errors_in(
-        tmp_path, "user.py", "gpu_page.py", "rendering_page.py", "generated/bare.py"
-    )
+    pages = [name for name in files if name.endswith("_page.py")]
+    errors = errors_in(tmp_path, "user.py", *pages, "generated/bare.py")
     assert [error for error in errors if not error[0].endswith("user.py")] == []
     lines = files["user.py"].split("\n")
     rejected = {lines[int(number) - 1] for _, number, _ in errors}
