@@ -29,6 +29,8 @@ for space in "uniform", "storage":
 assert len(results) == 1
 """
 UNCALLED = "fn uncalled() { _ = u.a.m; }"
+# Here the driver decides: Mesa 22 refuses what naga writes, and NVIDIA runs it.
+CALLED = "fn f() -> f32 { return u.a.m[0].x; }"
 
 
 @pytest.mark.parametrize(
@@ -39,12 +41,7 @@ UNCALLED = "fn uncalled() { _ = u.a.m; }"
         ("Only", "", "let all = u; out = all.m[1].x;", ""),
         ("Nested", "", "out = u.a.m[1].y;", "move Mixed.m"),
         ("Nested", "", "let p = &u.a; out = (*p).m[i].y;", "move Mixed.m"),
-        (
-            "Nested",
-            "fn f() -> f32 { return u.a.m[0].x; }",
-            "out = f();",
-            "move Mixed.m",
-        ),
+        ("Nested", CALLED, "out = f();", "move Mixed.m"),
         ("Nested", "", "let a = u.a; let p = &u.a.m; out = a.m[1].y + u.a.y.x;", ""),
         ("Nested", UNCALLED, "out = u.p.y;", "move Mixed.m"),
         ("Nested", UNCALLED + "override Z = 1;", "out = u.p.y;", ""),
@@ -62,4 +59,7 @@ def test_a_read_is_flagged_just_if_it_fails(adapter, held, top, body, fix):
     assert fix in fault and bool(fault) == bool(fix)
     has_the_bugs = naga_release() >= 29 and adapter.info["backend_type"] == "Vulkan"
     result = python("-c", RUN, source, env={"RUST_BACKTRACE": "0"})
-    assert (result.returncode != 0) == (has_the_bugs and bool(fix)), result.stderr
+    if not (has_the_bugs and fix):
+        assert result.returncode == 0, result.stderr
+    elif top != CALLED:
+        assert result.returncode != 0
