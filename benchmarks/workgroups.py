@@ -55,9 +55,9 @@ def runner(device, hint, name, n, threads):
 
 
 def main(_):
-    device = open_device()
+    device, adapter_name, _ = open_device()
     is_software = device.adapter.info["adapter_type"] == "CPU"
-    heading(f"Zeroed workgroup memory, 20 dispatches ({device.adapter.summary})")
+    heading(f"Zeroed workgroup memory, 20 dispatches ({adapter_name})")
     side = 128 if is_software else 2048
     long = 256 if is_software else 4000
     for name, n, threads, target in [
