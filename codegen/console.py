@@ -10,6 +10,7 @@ from typing import TextIO
 
 from .builder.incremental import Report
 from .builder.output import Change
+from .builder.project import unread_note
 from .diagnostics import printable
 from .runtime.errors import ShaderError
 
@@ -48,6 +49,11 @@ def _listed(paths: Sequence[str]) -> str:
 
 
 def summary(report: Report, output: str, check: bool) -> str:
+    notes = [unread_note(report.unread)] if report.unread else []
+    return "\n".join([_outcome(report, output, check), *notes])
+
+
+def _outcome(report: Report, output: str, check: bool) -> str:
     """One line, and one for each file that fails a check or was edited by hand."""
     shaders = count(report.shaders, "shader")
     if report.fragments:

@@ -23,6 +23,8 @@ class Report(NamedTuple):
     """Inputs that only make sense inside their importers, and so have no module."""
     backups: dict[str, str]
     """For each hand-edited file that was replaced, where its text was kept."""
+    unread: tuple[str, ...]
+    """The file and line of each shader string inside a Python class or function."""
 
 
 def build(
@@ -86,7 +88,7 @@ def build(
         cache = {CACHE: cache_text(entries, repr(black))} if entries != cached else {}
         backups = folder.apply(changes, files, cache)
     fragments = tuple(label for label, key in keys.items() if not entries[key])
-    return Report(len(keys), changes, fragments, backups)
+    return Report(len(keys), changes, fragments, backups, tuple(project.unread))
 
 
 def _digests(files: Mapping[str, str]) -> dict[str, str]:

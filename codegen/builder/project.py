@@ -1,7 +1,7 @@
 """What a build is to generate: its targets, each with its options and its sources."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ..diagnostics import Diagnostic, File, UsageError
@@ -37,6 +37,14 @@ class _Candidate:
         return any(pattern.matches(self.label, self.name) for pattern in patterns)
 
 
+def unread_note(places: Sequence[str]) -> str:
+    return (
+        "A shader string inside a class or a function is not read "
+        f"({', '.join(places)}). "
+        "Move it to the module's level, or pass it to codegen.loads"
+    )
+
+
 class Project:
     def __init__(
         self, options: Options, text: str | None = None, watched: Watched | None = None
@@ -46,6 +54,8 @@ class Project:
         self.targets: dict[str, Target] = {}
         """By label."""
         self.diagnostics: list[Diagnostic] = []
+        self.unread: list[str] = []
+        """The file and line of each shader string in a class or a function."""
         self.imported: set[str] = set()
         self.pasted: set[str] = set()
         """Of the imported files, those that go in as text, and need not stand alone."""
@@ -84,7 +94,10 @@ class Project:
         from ..wgsl.sources.inline import inline_shaders
 
         try:
-            for inline in inline_shaders(self._disk.read(found.path, found.name)):
+            shaders, unread = inline_shaders(self._disk.read(found.path, found.name))
+            if not found.is_excluded:
+                self.unread += [f"{found.path}:{line}" for line in unread]
+            for inline in shaders:
                 yield _Candidate(found, inline)
         except ShaderError as error:
             if not found.is_excluded:
@@ -188,7 +201,10 @@ class Project:
                 "no shader, as a file or as a string assigned to a module-level name,"
             )
         left = " that is not excluded" if self.options.exclude else ""
-        raise UsageError(f"there is {what} in {', '.join(inputs)}{left}")
+        message = f"there is {what} in {', '.join(inputs)}{left}"
+        if self.unread:
+            message += f". {unread_note(self.unread)}"
+        raise UsageError(message)
 
     def output_path(self, target: Target) -> str:
         """`a.wgsl` beside a folder `a/` is that package's own module."""

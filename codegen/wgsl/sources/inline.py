@@ -75,8 +75,15 @@ class InlineShader(NamedTuple):
         return python.derive("".join(texts), pieces)
 
 
-def inline_shaders(python: File) -> list[InlineShader]:
-    return _Strings(python).shaders()
+class InlineShaders(NamedTuple):
+    shaders: list[InlineShader]
+    unread: list[int]
+    """The line of each shader string that is in a class or a function."""
+
+
+def inline_shaders(python: File) -> InlineShaders:
+    strings = _Strings(python)
+    return InlineShaders(strings.shaders(), strings.unread())
 
 
 class _Strings:
@@ -84,6 +91,7 @@ class _Strings:
         self._lines = python.text.split("\n")
         self._starts = [0, *itertools.accumulate(len(s) + 1 for s in self._lines)]
         module = _parse(python)
+        self._module = module
         self._nodes = list(in_scope(module))
         self._bindings = bindings(module)
         self._unconditional = {t for node in module.body for t, _ in _assignments(node)}
@@ -135,6 +143,21 @@ class _Strings:
             )
             for name, literals in found.items()
         ]
+
+    def unread(self) -> list[int]:
+        skipped = set(self._nodes)
+        lines = []
+        for node in ast.walk(self._module):
+            if isinstance(node, ast.Expr):  # a docstring
+                skipped.add(node.value)
+            if isinstance(node, ast.JoinedStr):
+                skipped.update(node.values)
+            is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
+            if (is_text or isinstance(node, ast.JoinedStr)) and node not in skipped:
+                assert isinstance(node, ast.expr)
+                if _is_shader(self._literals(node, "")):
+                    lines.append(node.lineno)
+        return sorted(lines)
 
     def _reworked(
         self, own: ast.Name, literals: Iterable[_StringLiteral]

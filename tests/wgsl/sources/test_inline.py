@@ -189,3 +189,16 @@ def test_any_later_assignment_is_noticed(here, code):
 def test_a_namesake_in_another_scope_is_no_assignment(here, code):
     write_files(here, {"app.py": code})
     assert codegen.load("app.py").s.A.layout.size == 4
+
+
+def test_the_build_names_the_strings_that_it_does_not_read(here):
+    hidden = '''class Blur:
+    """Like `struct Doc { a: f32 }`."""
+    code = "struct A { a: f32 }"
+    def make(self, n):
+        return compile(f"struct B {{ b: array<f32, {n}> }}", "no shader")
+'''
+    for top, stream in ("", "stderr"), ('top = "struct C { c: f32 }"', "stdout"):
+        write_files(here, {"app.py": hidden + top})
+        said = getattr(cli("app.py", "-o", "out"), stream)
+        assert "(app.py:3, app.py:5)" in said and "codegen.loads" in said
