@@ -140,10 +140,29 @@ def transfers(device, common):
             wgpu="np.frombuffer(queue.read_texture(info, rows, size), 'u1')",
         )
     names["texels"] = texels[:2048, :2048].copy()
+    for name, mipmaps in ("chain", True), ("plain", False):
+        names[name] = gpu.Texture(
+            device, size=(2048, 2048), format="rgba8unorm-srgb", mipmaps=mipmaps
+        )
+    names["big"] = gpu.Texture(
+        device, size=(4096, 4096), format="rgba8unorm-srgb", mipmaps=True
+    )
     compare(
-        "make one of 2,048 x 2,048 with sRGB mipmaps",
+        "write 2,048 x 2,048 sRGB with mipmaps",
         names,
-        "gpu.Texture(device, texels, format='rgba8unorm-srgb', mipmaps=True); wait()",
+        "chain.write(texels); wait()",
+        upload_alone="plain.write(texels); wait()",
+    )
+    compare("generate_mipmaps for those", names, "chain.generate_mipmaps(); wait()")
+    compare(
+        "one texel of 4,096 x 4,096 with mipmaps",
+        names,
+        "big.write(texels[:1, :1], origin=(99, 99)); wait()",
+    )
+    compare(
+        "32 tiles of 64 x 64 with mipmaps",
+        names,
+        "[chain.write(texels[:64, :64], origin=(64 * n, 64)) for n in range(32)]; wait()",
     )
 
 

@@ -85,6 +85,7 @@ if TYPE_CHECKING:
     from .pipelines.compute import Compute, ComputeEntry, ComputePipeline, Extent
     from .pipelines.feeds import AnyBuffer, Indirect
     from .pipelines.origins import LineOrigin
+    from .pipelines.output_states import Targets
     from .pipelines.render import (
         AnyBuffers,
         Count,
@@ -93,7 +94,6 @@ if TYPE_CHECKING:
         GroupClasses,
         RenderPipeline,
         State,
-        Targets,
         Vertex,
         VertexSources,
     )
@@ -140,7 +140,7 @@ else:
         "ShaderWarning": "..errors",
         "State": ".pipelines.render",
         "StorageTextureVariable": ".binding.handles",
-        "Targets": ".pipelines.render",
+        "Targets": ".pipelines.output_states",
         "Texture": ".textures.texture",
         "TextureCopy": ".textures.texels",
         "TextureResource": ".binding.handles",

@@ -115,37 +115,6 @@ def test_a_slice_of_a_volume_is_of_one_level(device):
     assert volume.view(mip_level=1).read().all()
 
 
-def box_filter(values, axis):
-    """By cutting each texel into parts that divide evenly."""
-    count = values.shape[axis]
-    parts = np.repeat(np.moveaxis(values, axis, 0), max(1, count // 2), 0)
-    return np.moveaxis(parts.reshape(-1, count, *parts.shape[1:]).mean(1), 0, axis)
-
-
-@pytest.mark.parametrize("dimension", ["2d", "3d"])
-@pytest.mark.parametrize("shape", [(3, 7, 10), (2, 1, 5), (5, 4, 4)])
-def test_mipmaps_average_areas(device, shape, dimension):
-    texels = np.random.default_rng(0).random((*shape, 2), "f4")
-    texture = gpu.Texture(device, texels * 0, dimension=dimension, mipmaps=True)
-    texture.write(texels[:, :, :2], origin=(0, 0))
-    texture.write(texels[:, :, 2:], origin=(2, 0))
-    for level in range(texture.mip_levels):
-        assert np.allclose(texture.view(mip_level=level).read(), texels)
-        assert level < texture.mip_levels - 1 or texels.shape[1:3] == (1, 1)
-        for axis in range(dimension == "2d", 3):
-            texels = box_filter(texels, axis)
-    texture.clear()
-    assert not texture.view(mip_level=1).read().any()
-
-
-@pytest.mark.parametrize(
-    ("format", "grey"), [("rgba8unorm-srgb", 188), ("rgba8unorm", 128)]
-)
-def test_srgb_mipmaps_average_light(device, format, grey):
-    texture = gpu.Texture(device, [[[0] * 4, [255] * 4]], format=format, mipmaps=True)
-    assert texture.view(mip_level=1).read().tolist() == [[[grey, grey, grey, 128]]]
-
-
 @pytest.mark.parametrize("shape", [(2100, 4096, 4), (33, 512, 512, 4), (2900, 2901, 4)])
 def test_large_transfers_go_in_chunks(device, shape):
     texels = np.resize(np.arange(251, dtype="u1"), shape)

@@ -14,13 +14,23 @@ from ..commands.targets import Descriptor, Formats, ListedPass, Target
 from ..device import native
 from ..device.native import wgpu
 from ..device.resources import EVERYTHING, Mode, Use
-from ..textures import formats
+from ..textures import clear_values, formats
 from ..textures.texture import Texture, as_texture
 
 AnyTexture: TypeAlias = Texture | native.PlainTexture
 _Color: TypeAlias = Sequence[float] | None
 """What an attachment starts from. None keeps its contents."""
-_ZEROS = (0, 0, 0, 0)
+
+
+class _AsClear:
+    """The default of `clear_depth=`: 1 if the colours are cleared, and else None."""
+
+    def __repr__(self) -> str:
+        return "..."
+
+
+AS_CLEAR: Any = _AsClear()
+_DEPTH_CHOICES = {"depth_clear_value", "depth_load_op"}
 
 
 class _Attachment(NamedTuple):
@@ -73,6 +83,7 @@ class _Textures(NamedTuple):
 
 class _Described(NamedTuple):
     clear: object
+    clear_depth: object
     label: str
     descriptor: Descriptor
 
@@ -87,6 +98,7 @@ class RenderTarget(Target):
         name: str = "color=",
         is_depth_read_only: bool = False,
     ) -> None:
+        self._device = commands.device
         self._colors = [
             _attachment(commands, each, f"{name}[{n}]" if given.colors[1:] else name)
             for n, each in enumerate(given.colors)
@@ -116,34 +128,68 @@ class RenderTarget(Target):
             self._depth.format if self._depth else None,
             first.samples,
         )
+        self.has_depth = bool(self._depth and "depth" in self._depth.format)
         self.knows_srgb = all(each.size for each in self._colors)
         self._latest: _Described | None = None
 
-    def plain_descriptor(self, clear: object, label: str) -> Descriptor:
+    def plain_descriptor(
+        self, clear: object, clear_depth: object, label: str
+    ) -> Descriptor:
         """`descriptor`, for a caller that will not change it. The latest is kept."""
         latest = self._latest
-        if latest and clear is latest.clear and label == latest.label:
+        if (
+            latest
+            and clear is latest.clear
+            and clear_depth is latest.clear_depth
+            and label == latest.label
+        ):
             return latest.descriptor
-        descriptor = self.descriptor(clear, label)
-        if clear is None or _is_plain_color(clear):
-            self._latest = _Described(clear, label, descriptor)
+        descriptor = self.descriptor(clear, clear_depth, label)
+        self.require_clear_colors(descriptor, "clear=")
+        cannot_change = clear is None or _is_plain_color(clear)
+        if cannot_change and not isinstance(clear_depth, np.ndarray):
+            self._latest = _Described(clear, clear_depth, label, descriptor)
         return descriptor
 
-    def descriptor(self, clear: object, label: str) -> dict[str, Any]:
+    def descriptor(
+        self, clear: object, clear_depth: object, label: str
+    ) -> dict[str, Any]:
         """The keywords of wgpu's `begin_render_pass`."""
         colors = []
         starts = _clear_values(clear, len(self._colors))
         for each, start in zip(self._colors, starts, strict=True):
-            colors.append(formats.attachment(each.view, each.format, start, 1))
+            colors.append(formats.color_attachment(each.view, start))
         for index, each in self._resolves.items():
             colors[index]["resolve_target"] = each.view
         descriptor: dict[str, Any] = {"label": label, "color_attachments": colors}
+        depth = self._depth_to_start_from(clear, clear_depth)
         if self._depth:
-            start = None if clear is None else _ZEROS
-            descriptor["depth_stencil_attachment"] = formats.attachment(
-                self._depth.view, self._depth.format, start, 1
+            descriptor["depth_stencil_attachment"] = formats.depth_attachment(
+                self._depth.view, self._depth.format, depth, clear is not None
             )
         return descriptor
+
+    def _depth_to_start_from(self, clear: object, clear_depth: object) -> float | None:
+        if clear_depth is AS_CLEAR:
+            return None if clear is None else 1
+        if clear_depth is None:
+            return None
+        if not self.has_depth:
+            raise ValueError(
+                "clear_depth=: the pass has no depth= with a depth to clear"
+            )
+        depth: float = f64.check(clear_depth, "clear_depth=").item()
+        clear_values.require_depth(depth, "clear_depth=")
+        return depth
+
+    def require_clear_colors(self, descriptor: Descriptor, where: str) -> None:
+        attachments = descriptor["color_attachments"]
+        for each, attachment in zip(self._colors, attachments, strict=True):
+            color = attachment.get("clear_value", ())
+            if isinstance(color, Mapping):
+                color = [color.get(channel, 0) for channel in "rgba"]
+            if attachment["load_op"] == "clear" and any(color):
+                clear_values.require_color(self._device, each.format, color, where)
 
 
 def _is_plain_color(clear: object) -> TypeGuard[tuple[float, ...]]:
@@ -228,6 +274,7 @@ def plain_pass(
     resolve: object,
     depth: object,
     clear: object,
+    clear_depth: object,
     label: str,
 ) -> ListedPass:
     """A pass from our keywords alone. Our own textures are checked only once."""
@@ -245,7 +292,10 @@ def plain_pass(
         # The target would keep wgpu's own textures alive, and so itself.
         if all(isinstance(each, Texture) for each in textures):
             commands.targets.keep(texture_ids, target, textures)
-    return ListedPass(target, target.plain_descriptor(clear, label))
+    listed_pass = ListedPass(target, target.plain_descriptor(clear, clear_depth, label))
+    if target.has_depth and clear_depth is AS_CLEAR and clear is not None:
+        listed_pass.has_default_depth = True
+    return listed_pass
 
 
 def pass_with_wgpus_keywords(
@@ -254,6 +304,7 @@ def pass_with_wgpus_keywords(
     resolve: object,
     depth: object,
     clear: object,
+    clear_depth: object,
     keywords: Descriptor,
 ) -> ListedPass:
     """In `keywords`, a texture may stand for each view. What they leave out is as in
@@ -273,24 +324,46 @@ def pass_with_wgpus_keywords(
     name = "color_attachments" if own_colors else "color="
     target = RenderTarget(commands, given, name, is_depth_read_only=bool(read_only))
 
-    descriptor = {**keywords, **target.descriptor(clear, keywords.get("label", ""))}
+    chooses_depth = "depth" in read_only or own_depth.keys() & _DEPTH_CHOICES
+    if chooses_depth and clear_depth is not AS_CLEAR:
+        raise TypeError(
+            "render_pass: pass clear_depth= or wgpu's keys for it, not both"
+        )
+    label = keywords.get("label", "")
+    descriptor = {**keywords, **target.descriptor(clear, clear_depth, label)}
     colors = descriptor["color_attachments"]
     for usual, own in zip(colors, own_colors, strict=False):
-        usual |= _without(own, ("view", "resolve_target"))
+        _override(usual, _without(own, ("view", "resolve_target")))
+    target.require_clear_colors(descriptor, "clear= or clear_value")
     attachments = [*colors]
     if usual_depth := descriptor.get("depth_stencil_attachment"):
-        merged = _without(usual_depth, tuple(read_only)) | _without(
-            own_depth, ("view",)
-        )
+        merged = _without(usual_depth, tuple(read_only))
+        _override(merged, _without(own_depth, ("view",)))
+        if merged.get("depth_load_op") == "clear":
+            clear_values.require_depth(merged["depth_clear_value"], "depth_clear_value")
+        stencil = merged.get("stencil_clear_value", 0)
+        clear_values.require_stencil(stencil, "stencil_clear_value")
         descriptor["depth_stencil_attachment"] = merged
         attachments.append(merged)
     listed_pass = ListedPass(target, descriptor)
+    is_default = clear_depth is AS_CLEAR and "depth_clear_value" not in own_depth
+    if usual_depth and is_default and merged.get("depth_load_op") == "clear":
+        listed_pass.has_default_depth = True
     listed_pass.discards = any("discard" in each.values() for each in attachments)
     listed_pass.is_urgent = True
     return listed_pass
 
 
+def _override(usual: dict[str, Any], own: Mapping[str, object]) -> None:
+    """A clear value of the user's is used, unless the user also says to load."""
+    for key in own:
+        operation = key.replace("clear_value", "load_op")
+        if operation != key and operation in usual:
+            usual[operation] = "clear"
+    usual |= own
+
+
 def _without(
     attachment: Mapping[str, object], prefixes: tuple[str, ...]
-) -> dict[str, object]:
+) -> dict[str, Any]:
     return {k: value for k, value in attachment.items() if not k.startswith(prefixes)}

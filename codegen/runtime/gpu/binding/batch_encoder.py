@@ -11,7 +11,7 @@ from ..commands.records import Arguments, EncoderMethod
 from ..commands.targets import ListedPass, Target
 from ..device.native import wgpu
 from ..device.resources import EVERYTHING, Mode, Use
-from .attachments import pass_with_wgpus_keywords
+from .attachments import AS_CLEAR, pass_with_wgpus_keywords
 from .passes import ComputePass, OurPass, RenderPass, copied, require_raw
 
 _CopyInfo: TypeAlias = Mapping[str, object]
@@ -152,7 +152,13 @@ class BatchEncoder:
     def begin_render_pass(self, **descriptor: object) -> RenderPass:
         commands = self._live()
         listed_pass = pass_with_wgpus_keywords(
-            commands, None, None, None, clear=None, keywords=copied(descriptor)
+            commands,
+            None,
+            None,
+            None,
+            clear=None,
+            clear_depth=AS_CLEAR,
+            keywords=copied(descriptor),
         )
         render_pass = RenderPass(commands, listed_pass).__enter__()
         self._keep(render_pass)

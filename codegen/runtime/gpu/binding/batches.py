@@ -7,11 +7,11 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Never, cast
 
-from ...structs.annotations import Integer, NumbersLike
+from ...structs.annotations import Integer, NumbersLike, Real
 from ..commands.ordering import commands_of
 from ..device import native
 from ..device.native import Device, wgpu
-from .attachments import AnyTexture, pass_with_wgpus_keywords, plain_pass
+from .attachments import AS_CLEAR, AnyTexture, pass_with_wgpus_keywords, plain_pass
 from .batch_encoder import BatchEncoder
 from .passes import RenderPass, copied
 
@@ -35,6 +35,7 @@ def render_pass(
     resolve: AnyTexture | Sequence[AnyTexture | None] | None = None,
     depth: AnyTexture | None = None,
     clear: NumbersLike | None = (0, 0, 0, 0),
+    clear_depth: Real | None = AS_CLEAR,
     label: str = "",
     color_attachments: Sequence[Mapping[str, object]] = (),
     depth_stencil_attachment: Mapping[str, object] | None = None,
@@ -45,8 +46,9 @@ def render_pass(
 ) -> contextlib.AbstractContextManager[RenderPass, None]:
     """A block for a render pass, in order with all our other calls.
 
-    `clear` is the colour to start from, with depth 1; None keeps what is there. The
-    keywords after it are wgpu's.
+    `clear` is the colour to start from, and `clear_depth` the depth; None keeps what is
+    there. The depth is 1 by default, or kept if the colour is. The keywords after those
+    are wgpu's.
     """
     for name in wrong:
         known = inspect.signature(render_pass).parameters.keys() - {"device", "wrong"}
@@ -71,9 +73,15 @@ def render_pass(
         }
         given = {name: copied(value) for name, value in wgpus_keywords.items() if value}
         given["label"] = label
-        listed = pass_with_wgpus_keywords(commands, color, resolve, depth, clear, given)
+        own_depth = given.get("depth_stencil_attachment", {})
+        is_struct = not isinstance(depth_stencil_attachment, dict)
+        if is_struct and own_depth.get("stencil_clear_value") == 0:
+            del own_depth["stencil_clear_value"]  # wgpu's struct has that by default
+        listed = pass_with_wgpus_keywords(
+            commands, color, resolve, depth, clear, clear_depth, given
+        )
     else:
-        listed = plain_pass(commands, color, resolve, depth, clear, label)
+        listed = plain_pass(commands, color, resolve, depth, clear, clear_depth, label)
     return RenderPass(commands, listed)
 
 

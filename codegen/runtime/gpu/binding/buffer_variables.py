@@ -29,6 +29,7 @@ from ..commands.ordering import CommandList, commands_of
 from ..device import native, quirks
 from ..device.native import USAGE, Device
 from ..device.resources import Mode, Use
+from . import pygfx
 from .variables import Bound, GroupVariable
 
 if TYPE_CHECKING:
@@ -195,6 +196,11 @@ class BufferVariable(Uncached, GroupVariable, Generic[_T]):
     def bind(self, commands: CommandList, value: object) -> Bound:
         device = commands.device
         self.require_backend(device)
+        if not isinstance(value, Buffer) and pygfx.is_buffer(value):
+            usage = self.space.upper()
+            value = pygfx.raw_buffer(
+                commands, value, self._stored(device), usage, self.where
+            )
         if isinstance(value, Buffer):
             buffer = value
         elif found := raw_range(commands, value, self.where):

@@ -12,7 +12,8 @@ from ..device.native import Device, wgpu
 from ..device.resources import EVERYTHING, Mode, Use
 from ..textures.creation import blueprint
 from ..textures.formats import sample_types
-from ..textures.texture import Aspect, Texture
+from ..textures.texture import Aspect, Texture, as_texture
+from . import pygfx
 from .variables import BindingLayout, Bound, GroupVariable
 
 if TYPE_CHECKING:
@@ -85,6 +86,10 @@ class _Image(_Handle):
 
     def bind(self, commands: CommandList, value: object) -> Bound:
         mode = Mode.WRITE if self.writable else Mode.READ
+        if pygfx.is_texture(value):
+            usage = "STORAGE_BINDING" if self._format else "TEXTURE_BINDING"
+            raw = pygfx.raw_texture(commands, value, usage, self.where)
+            value = as_texture(commands, raw, self.where)
         if isinstance(value, wgpu.GPUTexture | wgpu.GPUTextureView):
             entry = self._of_wgpu(commands, value, mode)
         else:
@@ -225,8 +230,11 @@ class TextureVariable(_Image):
         if format.startswith("depth") or (
             format in _FLOAT32 and can_filter.isdisjoint(device.features)
         ):
+            advice = "Use float16"
+            if format in _FLOAT32:
+                advice += ", ask for the device feature float32-filterable"
             raise ValueError(
-                f"{self.where}: this device cannot filter {format}. Use float16, or "
+                f"{self.where}: this device cannot filter {format}. {advice}, or "
                 "mark the variable, and any sampler for it, `// codegen: unfilterable`"
             )
 

@@ -150,6 +150,7 @@ class OurPass:
     def set_pipeline(self, pipeline: RawPipeline) -> None:
         require_raw(pipeline, wgpu.GPUPipelineBase)
         self._recording.pipeline = _ForeignPipeline(pipeline)
+        self._recording.has_default_depth = False  # we cannot see what it writes
         self._recording.repeatable = None
 
     def set_bind_group(
@@ -297,6 +298,7 @@ class RenderPass(OurPass):
         self._indirect_work("draw_indexed_indirect", indirect_buffer, indirect_offset)
 
     def execute_bundles(self, bundles: Sequence[wgpu.GPURenderBundle]) -> None:
+        self._recording.has_default_depth = False
         self._method("execute_bundles", [*bundles])
 
     def begin_occlusion_query(self, query_index: int) -> None:

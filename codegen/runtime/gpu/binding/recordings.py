@@ -135,6 +135,8 @@ class Recording:
     immediates = Immediates({})
     target: Target | None = None
     """None on the user's own pass, whose attachments we cannot see."""
+    has_default_depth = False
+    """Whether the depth is our default of 1, which nothing has lowered."""
 
     prepared_for: object = None
     """The pipeline that is known to fit the pass. `calls` has the calls that are right
@@ -208,6 +210,7 @@ class UsersRecording(Recording):
         bind_group = layout.realize(self.commands, (group,), for_user=True)
         if not bind_group.is_recorded:
             ownership.share_recorded(self.commands, bind_group)
+        bind_group.upload_changes()
         offsets = bind_group.offsets(indices)
         encoder.set_bind_group(group._index, bind_group.raw, offsets)
         self._place(group._index, Placed((group,), indices, group._variables, layout))
@@ -222,6 +225,10 @@ class UsersRecording(Recording):
             ownership.share_recorded(self.commands, call)
         if inputs and not inputs.is_recorded:
             ownership.share_recorded(self.commands, inputs)
+        if call.changeable:
+            call.upload_changes()
+        if inputs and inputs.changeable:
+            inputs.upload_changes()
         if action.method:
             self.commands.guard.record(self._log, call, windows, inputs)
         encoder.set_pipeline(call.pipeline)
@@ -257,6 +264,8 @@ class OurRecording(Recording):
         self.listed_pass = state.listed_pass
         self.target = state.listed_pass.target
         self.computes = self.target.formats is None
+        if self.listed_pass.has_default_depth:
+            self.has_default_depth = True
 
     def require_open(self) -> None:
         if not self.listed_pass.is_open:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -57,6 +58,19 @@ class Allocation:
             resource.host = HostBytes(size + commands.uniforms.alignment)
         commands.load += size  # the list may come to hold its last reference
         return cls(commands, resource, where, size)
+
+    @classmethod
+    @contextlib.contextmanager
+    def scratch(
+        cls, commands: CommandList, size: int, where: str
+    ) -> Iterator[Allocation]:
+        """A buffer for the commands of one block, which are submitted at its end."""
+        pool = commands.staging().scratch
+        scratch = cls(commands, ownership.own(commands, pool.take(size)), where, size)
+        yield scratch
+        with commands.lock:
+            commands.submit_if_used(scratch.resource)
+        pool.give_back(scratch.resource.buffer)
 
     def shared(self) -> wgpu.GPUBuffer:
         """The GPUBuffer, for the user's own calls."""
@@ -237,15 +251,9 @@ class Allocation:
             copy = Copy(distinct.tobytes(), read, self.resource, region)
             self.commands.add(copy, [use], distinct.size)
             return
-        scratch = self._scratch(distinct.size)
-        scratch.store(0, distinct.ravel())
-        self.copy_from(scratch, read, region)
-        self.commands.submit()
-        self._staging.scratch.give_back(scratch.resource.buffer)
-
-    def _scratch(self, size: int) -> Allocation:
-        resource = ownership.own(self.commands, self._staging.scratch.take(size))
-        return Allocation(self.commands, resource, self.where, size)
+        with self.scratch(self.commands, distinct.size, self.where) as scratch:
+            scratch.store(0, distinct.ravel())
+            self.copy_from(scratch, read, region)
 
     def clear(self, command: Clear) -> None:
         """The caller keeps the command, as a loop may clear in each step."""
@@ -355,11 +363,10 @@ class Allocation:
         if region.is_dense or not size:
             self.read(region.offset, size, [data])
         else:
-            scratch = self._scratch(size)
-            with self.lock:
-                scratch.copy_from(self, region, region.packed)
-            scratch.read(0, size, [data])
-            self._staging.scratch.give_back(scratch.resource.buffer)
+            with self.scratch(self.commands, size, self.where) as scratch:
+                with self.lock:
+                    scratch.copy_from(self, region, region.packed)
+                scratch.read(0, size, [data])
         return data.reshape(*region.shape, region.size)
 
 

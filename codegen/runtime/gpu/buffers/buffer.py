@@ -25,7 +25,7 @@ from ..device import native
 from ..device.native import USAGE, Device, RawBuffer
 from .contents import Contents, as_shape, infer_codec
 from .decoding import receiver
-from .door import admit, admit_to_host
+from .door import TextureBase, admit, admit_to_host
 from .places import NumbersPlace, Place, whole_place
 from .stored import BufferBase
 from .values import Value
@@ -233,7 +233,7 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
     @overload
     def write(
         self: _Holds[np.ndarray[Any, Any] | float],
-        value: NumbersLike | Real | Buffer[_T],
+        value: NumbersLike | Real | Buffer[_T] | TextureBase,
         /,
         *,
         start: Integer = ...,
@@ -256,7 +256,10 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
         stored: Value = self._stored
         with stored.lock:
             if not members:
-                stored.write(admit(value, stored.commands, stored.where))
+                source = admit(
+                    value, stored.commands, stored.where, copies_textures=True
+                )
+                stored.write(source)
             elif value is not None:
                 self._write_items(value, members)
             elif len(members) == 1:  # a loop may do this in each step

@@ -38,6 +38,9 @@ class TextureBase:
     def read(self) -> NDArray:
         raise NotImplementedError
 
+    def _copy_to(self, buffer: Stored) -> None:
+        raise NotImplementedError
+
 
 _PLAIN = frozenset([int, float, np.ndarray])
 _LIVE = PlaceBase, BufferBase, TextureBase, View
@@ -46,9 +49,15 @@ _LIVE_OR_SEQUENCE = (*_LIVE, tuple, list)
 
 
 def admit(
-    value: Any, commands: CommandList, where: str, is_assignment: bool = False
+    value: Any,
+    commands: CommandList,
+    where: str,
+    is_assignment: bool = False,
+    copies_textures: bool = False,
 ) -> Any:
     """A host value, or the `Stored` of a buffer to copy.
+
+    A texture is downloaded, unless the caller `copies_textures` on the GPU.
 
     The caller holds the lock of `commands` until it has stored the result, so that the
     whole transfer is one step. An assignment takes less than `write` does: in a swap,
@@ -83,7 +92,7 @@ def admit(
         return value._stored
     if isinstance(value, TextureBase):
         _require_device(value._commands, commands, where)
-        return value.read()
+        return value if copies_textures else value.read()
     if is_assignment:
         require_current(value, where)
     return value

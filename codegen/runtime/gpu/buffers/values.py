@@ -25,6 +25,7 @@ from ..commands.regions import ByteRegion
 from ..device.native import MAPPABLE, Device
 from .allocation import Allocation
 from .contents import Contents, Zeros
+from .door import TextureBase
 from .encoding import encode, require_same_shape
 from .locations import Location
 from .stored import Stored
@@ -128,6 +129,8 @@ class Value(Stored):
             self.allocation.write(self.base, value.pack() + self._padding)
         elif isinstance(value, Stored):
             self._write_buffer(value)
+        elif isinstance(value, TextureBase):
+            value._copy_to(self)
         elif self._is_numbers:
             data = packer(self.contents.codec, self.where)(value)
             self.allocation.write(self.base, data + self._padding)

@@ -68,6 +68,8 @@ class CommandList:
         """The sets of attachments that have been checked."""
         self.short_lived: list[MutableMapping[Any, Any]] = []
         """Caches that hold only for the present list, and are emptied with it."""
+        self.helpers: dict[Hashable, object] = {}
+        """Pipelines of our own, which the modules above this one make on first use."""
         self.open_batches: set[object] = set()
         self._open_passes: set[weakref.ref[ListedPass]] = set()
         """Weak, so that a pass whose end Ctrl-C has skipped does not stay open."""
@@ -127,6 +129,7 @@ class CommandList:
                     self._enlist(use_list)
                 if use_list.is_shared:
                     is_shared = True
+                    use_list.upload_changes()
         if is_shared:
             self._note_shared(state, call, windows, action)
         if self.serial != serial:  # a finalizer's `destroy` has submitted the list
@@ -135,7 +138,8 @@ class CommandList:
         self.append_work(state, call, windows, action, submits)
         # The guard must hear of each write that the user's own commands could see.
         tells_guard = bool(action.foreign or (call.is_shared and call.written))
-        return not (submits or tells_guard)
+        can_change = call.changeable or (action.inputs and action.inputs.changeable)
+        return not (submits or tells_guard or can_change)
 
     def append_work(
         self,

@@ -56,6 +56,8 @@ class ListedPass:
     """Why wgpu has refused some of its commands."""
     discards = False
     """Whether its end discards the contents of an attachment."""
+    has_default_depth = False
+    """Whether it clears the depth to 1 only because the user chose nothing else."""
 
     def __init__(self, target: Target, descriptor: Descriptor) -> None:
         self.target = target

@@ -249,6 +249,11 @@ def counts_layers(device: Device) -> bool:
     return backend(device) != "D3D12"
 
 
+def clears_by_floats(device: Device) -> bool:
+    """Whether a pass clears even a texture of integers by way of 32-bit floats."""
+    return backend(device) == "D3D12"
+
+
 def has_timestamps(device: Device) -> bool:
     """On Metal, an empty pass has none, and they are often resolved too early."""
     return "timestamp-query" in device.features and backend(device) != "Metal"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from enum import IntEnum
 from typing import NamedTuple, TypeAlias
 
@@ -33,6 +33,8 @@ class Mark:
     """Spans of bytes that wgpu is known to have zeroed, or that we have filled."""
     staging: Staging | None = None
     """A texture that has been transferred keeps the device's staging memory alive."""
+    upload_changes: Callable[[TrackedResource], None] | None = None
+    """Set if another library keeps contents on the host, and uploads them lazily."""
     resource: weakref.ref[TrackedResource]
 
     def __init__(self, owner: object) -> None:
@@ -82,11 +84,17 @@ class TrackedResource:
         return self._buffer or self.texture
 
     def require(self, where: str, usage: str = "") -> None:
-        """Raise unless a command can use it now, for a buffer's `usage` if given."""
+        """Raise unless a command can use it now, for a buffer's `usage` if given.
+
+        Another library's changes on the host are uploaded first.
+        """
         if self.mark.is_destroyed:
             raise ValueError(f"{where}: it has been destroyed")
-        if self.is_shared and self._buffer and self._buffer.map_state != "unmapped":
-            raise ValueError(f"{where}: the buffer is mapped; call unmap() first")
+        if self.is_shared:
+            if self._buffer and self._buffer.map_state != "unmapped":
+                raise ValueError(f"{where}: the buffer is mapped; call unmap() first")
+            if self.mark.upload_changes:
+                self.mark.upload_changes(self)
         if usage and not self.usage & USAGE[usage]:
             raise ValueError(f"{where}: the buffer was created without usage {usage}")
 
@@ -189,11 +197,17 @@ class UseList(Cached):
     def __init__(self, uses: Iterable[Use]) -> None:
         self.uses = list(uses)
         self.marks = {use.resource.mark for use in self.uses}
+        self.changeable = [use for use in self.uses if use.resource.mark.upload_changes]
+        """The uses that need `upload_changes` before each command."""
         for use in self.uses:
             use.resource.require(use.where)
             use.resource.users.add(self)
             if use.mode == Mode.WRITE:
                 use.resource.is_written = True
+
+    def upload_changes(self) -> None:
+        for use in self.changeable:
+            use.resource.require(use.where)
 
     def release(self) -> None:
         """One of the resources is destroyed, so drop what would keep its memory."""

@@ -186,6 +186,8 @@ class Pipeline:
             raise TypeError(f"{self._where}: expected a {sort}")
         if recording.target and recording.target.formats != self._formats:
             self._require_fit(recording.target)
+        if recording.has_default_depth:
+            self._meet_default_depth(recording)
         recording.calls = self._users_calls if recording.is_users else self._our_calls
         recording.repeatable = None
         recording.prepared_for = self
@@ -193,6 +195,9 @@ class Pipeline:
 
     def _require_fit(self, target: Target) -> None:
         """Raise unless the pipeline can draw into our pass, whose formats differ."""
+
+    def _meet_default_depth(self, recording: Recording) -> None:
+        """Raise if the pipeline can draw nothing against a depth of 1."""
 
     def _require_unwritten_inputs(
         self, call: GroupsCall, windows: Windows, action: Action

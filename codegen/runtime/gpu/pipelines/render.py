@@ -12,23 +12,20 @@ from ...structs.values import StructValue
 from ..binding.attachments import AnyTexture
 from ..binding.group import Group
 from ..binding.passes import Pass, copied
-from ..binding.recordings import recording_of
+from ..binding.recordings import Recording, recording_of
 from ..commands.records import NO_ACTION, Inputs
 from ..commands.targets import Formats, Target
 from ..device import native, quirks
 from ..device.caches import Cache
 from ..device.native import Device, wgpu
 from ..device.resources import Use
-from ..textures.formats import require_format
-from ..textures.texture import Texture
 from .draws import Mesh
 from .feeds import AnyBuffer, Indirect, index_buffer, indirect_use, is_ours, vertex_use
+from .output_states import Targets, output_states
 from .pipeline import Pipeline
 from .shader import Shader, ShaderStage
 from .vertex_sources import StructSource, VertexSource, vertex_slots
 
-Targets: TypeAlias = Sequence[object]
-"""A texture, a format or a whole GPUColorTargetState for each colour attachment."""
 DepthTarget: TypeAlias = "AnyTexture | str | None"
 State: TypeAlias = Mapping[str, object] | None
 """One of wgpu's, as a dict or its struct."""
@@ -67,49 +64,6 @@ class Vertex(ShaderStage):
 
 class Fragment(ShaderStage):
     stage = "FRAGMENT"
-
-
-def _format_of(given: object, counts: set[int], where: str) -> str:
-    """Of a texture, whose sample count goes into `counts`; or else `given` itself."""
-    if isinstance(given, wgpu.GPUTextureView):
-        given = given.texture
-    if isinstance(given, wgpu.GPUTexture):
-        counts.add(given.sample_count)
-        given = given.format
-    elif isinstance(given, Texture):
-        counts.add(given.samples)
-        given = given.format
-    refuse_foreign(given, where)
-    return require_format(given, where)
-
-
-def _output_states(targets: Targets, options: Mapping[str, Any]) -> dict[str, Any]:
-    """wgpu's `targets`, `depth_stencil` and `multisample`, with what textures say."""
-    counts: set[int] = set()
-    colors = [copied(t) if isinstance(t, Mapping) else {"format": t} for t in targets]
-    for each in colors:
-        each["format"] = _format_of(each.get("format"), counts, "targets=")
-    test = copied(options["depth_stencil"] or {})
-    if "format" in test:
-        test["format"] = _format_of(test["format"], counts, "depth_stencil=")
-    if options["depth"] is not None:
-        format = _format_of(options["depth"], counts, "depth=")
-        has_depth = "depth" in format
-        compare = "less" if has_depth else "always"
-        usual = {"depth_write_enabled": has_depth, "depth_compare": compare}
-        test = usual | test | {"format": format}
-    multisample = copied(options["multisample"] or {})
-    counts |= {multisample.get("count", 1)} - {1}  # wgpu's struct has 1 by default
-    if len(counts) > 1:
-        raise ValueError(
-            f"targets=, depth= and multisample= differ in their sample counts: {counts}"
-        )
-    multisample["count"] = max(counts, default=1)
-    return {
-        "targets": colors,
-        "depth_stencil": test or None,
-        "multisample": multisample,
-    }
 
 
 def _require_group_classes(groups: GroupClasses) -> None:
@@ -163,7 +117,7 @@ class RenderPipeline(Pipeline):
             raise native.wrong_keyword(
                 "render_pipeline", name, known | {"vertex", "fragment"}
             )
-        descriptor = _output_states(targets, options)
+        descriptor = output_states(targets, options)
         colors = descriptor.pop("targets")
         test = descriptor["depth_stencil"]
         self._formats = Formats(
@@ -171,6 +125,7 @@ class RenderPipeline(Pipeline):
             test.get("format") if test else None,
             descriptor["multisample"]["count"],
         )
+        self._depth_test = test or {}
         descriptor["label"] = options["label"]
         primitive = copied(options["primitive"] or {})
         descriptor["vertex"] = vertex.descriptor(modules[vertex.shader], given)
@@ -213,6 +168,16 @@ class RenderPipeline(Pipeline):
                 f"{self._where}: the pipeline has {ours}, but the pass has {theirs}. "
                 "Give render_pipeline the pass's textures as targets= and depth="
             )
+
+    def _meet_default_depth(self, recording: Recording) -> None:
+        compare = self._depth_test.get("depth_compare")
+        if compare in ("greater", "greater-equal"):
+            raise ValueError(
+                f"{self._where}: it tests depth by `{compare}`, but the depth starts "
+                "at 1, so it would draw nothing. Pass clear_depth=0 to render_pass"
+            )
+        if self._depth_test.get("depth_write_enabled"):
+            recording.has_default_depth = False
 
     def set(self, render_pass: Pass, /, *groups: Group, **named: Never) -> None:
         """Set the pipeline and `groups`, which may be those of another shader.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...codecs.convert import as_array, faithful
@@ -28,6 +29,7 @@ class Blueprint(NamedTuple):
     texels: NDArray | None = None
     shape: Shape | None = None
     """The shape that `read` gives, if it is not the usual shape."""
+    view_formats: Sequence[str] = ()
 
 
 def _channels(format: str) -> int:
@@ -154,5 +156,6 @@ def create(
             dimension=dimension,
             mip_level_count=max(1, operator.index(mipmaps)),
             sample_count=samples,
+            view_formats=wanted.view_formats,
             usage=usage | formats.all_usages(device, wanted.format, dimension, samples),
         )

@@ -81,16 +81,20 @@ def format_for(array: NDArray, channels: int, sample_type: str, where: str) -> s
     return beginnings[channels] + ending
 
 
-def attachment(
-    view: object, format: str, color: object, depth: float
-) -> dict[str, object]:
+def color_attachment(view: object, color: object) -> dict[str, object]:
     """An attachment for wgpu. The pass clears the view, unless `color` is None."""
-    load = "load" if color is None else "clear"
-    if not is_depth_stencil(format):
-        cleared = {} if color is None else {"clear_value": color}
-        return {"view": view, "load_op": load, "store_op": "store", **cleared}
-    found = {"view": view, "depth_clear_value": depth}
-    for aspect in ("depth", "stencil"):
+    if color is None:
+        return {"view": view, "load_op": "load", "store_op": "store"}
+    return {"view": view, "load_op": "clear", "store_op": "store", "clear_value": color}
+
+
+def depth_attachment(
+    view: object, format: str, depth: float | None, clears_stencil: bool
+) -> dict[str, object]:
+    """Likewise. The pass clears the depth, unless `depth` is None."""
+    found = {"view": view, "depth_clear_value": 1 if depth is None else depth}
+    for aspect, clears in ("depth", depth is not None), ("stencil", clears_stencil):
         if aspect in format:
-            found |= {f"{aspect}_load_op": load, f"{aspect}_store_op": "store"}
+            found[f"{aspect}_load_op"] = "clear" if clears else "load"
+            found[f"{aspect}_store_op"] = "store"
     return found

@@ -105,7 +105,8 @@ def _region(
 class TextureCopy:
     """A mip level of a texture, or a part of it, as an array and in a buffer.
 
-    `origin` and `size` are in texels: (x, y), or (x, y, z) without a `layer`.
+    `origin` and `size` are in texels: (x, y), or (x, y, z) without a single `layer`.
+    With a range of layers, z counts from the first layer of the range.
 
     For your own encoder: make a buffer of `buffer_size`, then call
     `encoder.copy_texture_to_buffer(c.texture_info, c.buffer_info(buffer), c.size)`,
@@ -117,7 +118,7 @@ class TextureCopy:
         texture: Any,
         *,
         mip_level: Integer = 0,
-        layer: Integer | None = None,
+        layer: Integer | range | None = None,
         origin: Sequence[Integer] = (0, 0),
         size: Sequence[Integer] | None = None,
     ) -> None:
@@ -129,7 +130,6 @@ class TextureCopy:
         self.format = texture.format
         self._is_1d = texture.dimension == "1d"
         mip_level = operator.index(mip_level)
-        layer = None if layer is None else operator.index(layer)
         if texture.sample_count > 1:
             raise ValueError(f"{where}: a multisampled texture must be resolved first")
         if not 0 <= mip_level < texture.mip_level_count:
@@ -143,8 +143,17 @@ class TextureCopy:
         is_3d = texture.dimension == "3d"
         if not is_3d:
             depth = texture.size[2]  # every mip level has all the layers
-        if layer is not None and not 0 <= layer < depth:
-            raise IndexError(f"{where}: it has {depth} layers, got layer {layer}")
+        first_layer = 0
+        if isinstance(layer, range):
+            if layer.step != 1 or not 0 <= layer.start < layer.stop <= depth:
+                raise IndexError(f"{where}: it has {depth} layers, got {layer}")
+            first_layer = layer.start
+            depth = len(layer)
+            layer = None
+        elif layer is not None:
+            layer = operator.index(layer)
+            if not 0 <= layer < depth:
+                raise IndexError(f"{where}: it has {depth} layers, got layer {layer}")
         level = (width, height, depth) if layer is None else (width, height)
         region = _region(where, block, level, origin, size)
         region_width, region_height, images = region.size
@@ -166,11 +175,17 @@ class TextureCopy:
         self.row_size = columns * block.channels * block.scalar.size
         self.bytes_per_row = round_up(ROW_ALIGNMENT, self.row_size)
         self.buffer_size = images * rows * self.bytes_per_row
+        x, y, z = region.origin
+        corner = x, y, z + first_layer if layer is None else layer
         self.texture_info = {
             "texture": texture,
             "mip_level": mip_level,
-            "origin": region.origin if layer is None else (*region.origin[:2], layer),
+            "origin": corner,
         }
+        self.box = tuple(
+            range(at, at + n) for at, n in zip(corner, self.size, strict=True)
+        )
+        """The texels in x, y and z."""
 
     def other(self, origin: Shape, size: Shape | None) -> TextureCopy:
         """Another region of the same level."""
@@ -190,8 +205,9 @@ class TextureCopy:
         """The size in texels of the region that an array of this shape fills."""
         block = self.block
         extents = shape
-        ends_in_one_channel = len(shape) == 3 and shape[-1] == 1
-        if block.channels > 1 or (ends_in_one_channel and not self._has_layers):
+        rank_with_channels = 4 if self._has_layers else 3
+        ends_in_one_channel = len(shape) == rank_with_channels and shape[-1] == 1
+        if block.channels > 1 or ends_in_one_channel:
             extents = shape[:-1]
         if self._is_1d and len(extents) == 1:
             extents = 1, *extents

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypedDict, Unpack
 
 import numpy as np
@@ -13,7 +13,8 @@ from ...codecs.ndarrays import NDArray, Shape, describe, round_up
 from ...codecs.scalars import u32
 from ...packages import VERSION
 from ...structs.annotations import Integer
-from ..buffers.door import TextureBase
+from ..buffers.door import TextureBase, admit
+from ..buffers.stored import BufferBase, Stored
 from ..commands import ownership
 from ..commands.ordering import CommandList, commands_of
 from ..commands.records import EncoderMethod
@@ -21,10 +22,10 @@ from ..commands.targets import Formats, ListedPass, Target
 from ..device import native
 from ..device.native import TEXTURE_USAGE, Device, wgpu
 from ..device.resources import EVERYTHING, Mode, Subresources, TrackedResource, Use
-from . import creation, formats
-from .mipmaps import require_averageable, smaller_levels
+from . import copies, creation, formats
+from .mipmaps import Box, averager, require_averageable
 from .texels import TextureCopy, block_of
-from .transfers import download, upload
+from .transfers import download, download_async, require_usage, upload
 
 if TYPE_CHECKING:
     from ...structs.annotations import NumbersLike
@@ -62,6 +63,7 @@ class Texture(TextureBase):
         mipmaps: Integer = False,
         samples: Integer = 1,
         usage: int | str = 0,
+        view_formats: Sequence[str] = (),
         label: str = "",
     ) -> None:
         where = label or "Texture"
@@ -83,6 +85,11 @@ class Texture(TextureBase):
         if samples < 1 or (samples > 1 and wanted.texels is not None):
             raise ValueError(f"{where}: samples= is 1, or 4 for one with no texels")
         flags = native.usage_flags(usage, TEXTURE_USAGE)
+        others = [
+            formats.require_format(each, f"{where}, view_formats=")
+            for each in view_formats
+        ]
+        wanted = wanted._replace(view_formats=others)
         self._make(
             device, wanted, dimension, mipmaps, operator.index(samples), flags, where
         )
@@ -102,6 +109,7 @@ class Texture(TextureBase):
         commands.load += 4 * math.prod(raw.size)  # the list may hold its last reference
         self._cover(commands, ownership.own(commands, raw), where)
         self._shape = wanted.shape
+        self._view_formats = {wanted.format, *wanted.view_formats}
         if wanted.texels is not None:
             self.write(wanted.texels)
         return self
@@ -115,6 +123,8 @@ class Texture(TextureBase):
         self._resource = resource
         self._where = where
         self._raw = raw
+        self._format = str(raw.format)
+        self._view_formats = {self._format}
         self._part = Subresources(range(raw.mip_level_count), range(raw.size[2]))
         self._layer: int | None = None
         self._is_view = False
@@ -126,7 +136,7 @@ class Texture(TextureBase):
 
     @property
     def format(self) -> str:
-        return str(self._raw.format)
+        return self._format
 
     @property
     def size(self) -> tuple[int, int, int]:
@@ -171,36 +181,58 @@ class Texture(TextureBase):
         self._commands.destroy(self._resource)
 
     def view(
-        self, *, mip_level: Integer | None = None, layer: Integer | None = None
+        self,
+        *,
+        mip_level: Integer | range | None = None,
+        layer: Integer | range | None = None,
+        format: str = "",
     ) -> Self:
-        """A texture over one mip level, one layer, or both, with no copy."""
+        """The same memory: some mip levels or layers, or another format."""
         self._resource.require(self._where)
         part = type(self).__new__(type(self))
         vars(part).update(vars(self))
         part._is_view = True
-        part._shape = None
         part._views = {}
         part._whole_copy = None
         if mip_level is not None:
             levels = self._pick(self._part.levels, mip_level, "mip level")
             part._part = Subresources(levels, self._part.layers)
+            part._shape = None
         if layer is not None:
             layers = self._pick(self._part.layers[: part.size[2]], layer, "layer")
             levels = part._part.levels
             if self._raw.dimension == "3d":
+                if isinstance(layer, range):
+                    raise ValueError(f"{self._where}: a volume has only single slices")
                 # A volume's slice has no counterpart in the smaller levels.
                 levels = levels[:1]
             part._part = Subresources(levels, layers)
-            part._layer = layers[0]
+            part._shape = None
+            if not isinstance(layer, range):
+                part._layer = layers[0]
+        if format:
+            if format not in self._view_formats:
+                raise ValueError(
+                    f"{self._where}: it has no view as {format}. Make it with "
+                    f"view_formats=[{format!r}], which may only add or drop -srgb"
+                )
+            part._format = format
         return part
 
-    def _pick(self, present: range, given: Integer, what: str) -> range:
-        index = operator.index(given)
-        if not 0 <= index < len(present):
+    def _pick(self, present: range, given: Integer | range, what: str) -> range:
+        if isinstance(given, range):
+            if not given or given.step != 1:
+                raise ValueError(
+                    f"{self._where}: expected {what}s in a row, got {given}"
+                )
+            chosen = given
+        else:
+            chosen = range(given, operator.index(given) + 1)
+        if chosen.start < 0 or chosen.stop > len(present):
             raise IndexError(
-                f"{self._where}: it has {len(present)} {what}s, got {what} {index}"
+                f"{self._where}: it has {len(present)} {what}s, got {what} {given}"
             )
-        return present[index : index + 1]
+        return present[chosen.start : chosen.stop]
 
     # Transfers
 
@@ -213,10 +245,13 @@ class Texture(TextureBase):
         is_whole = origin is None and size is None and level == 0
         if is_whole and self._whole_copy is not None:
             return self._whole_copy
+        layer: int | range | None = self._layer
+        if layer is None and self._raw.dimension != "3d":
+            layer = self._part.layers
         copy = TextureCopy(
             self._raw,
             mip_level=self._part.levels[level],
-            layer=self._layer,
+            layer=layer,
             origin=(0, 0) if origin is None else origin,
             size=size,
         )
@@ -233,26 +268,125 @@ class Texture(TextureBase):
         """Wait for the work so far, and give the texels of the largest level."""
         copy = self._copy(origin, size)
         texels = download(self._commands, self._resource, copy)
-        if self._shape and origin is None and size is None:
-            return texels.reshape(self._shape)
-        return texels.reshape(copy.shape)
+        return texels.reshape(self._shape_of(copy))
+
+    def read_async(
+        self,
+        *,
+        origin: Sequence[Integer] | None = None,
+        size: Sequence[Integer] | None = None,
+    ) -> Coroutine[object, object, NDArray]:
+        """Like `read`, to be awaited. It gives the texels as of this call."""
+        copy = self._copy(origin, size)
+        return download_async(
+            self._commands, self._resource, copy, self._shape_of(copy)
+        )
+
+    def _shape_of(self, copy: TextureCopy) -> Shape:
+        return self._shape if self._shape and copy is self._whole_copy else copy.shape
 
     def write(
-        self, texels: NumbersLike, *, origin: Sequence[Integer] | None = None
+        self,
+        texels: NumbersLike | Texture | BufferBase,
+        *,
+        origin: Sequence[Integer] | None = None,
     ) -> None:
-        """Upload all texels, or a region from `origin`. Its mipmaps follow."""
-        copy = self._copy()
+        """Upload all texels, or a region from `origin`. Its mipmaps follow.
+
+        Another texture or a buffer is copied on the GPU.
+        """
         has_mipmaps = len(self._part.levels) > 1
+        if has_mipmaps:
+            require_averageable(self.format, self._where)
+        with self._commands.lock:
+            source: Any = texels
+            if isinstance(texels, TextureBase | BufferBase):
+                source = admit(
+                    texels, self._commands, self._where, copies_textures=True
+                )
+            if isinstance(source, Texture):
+                changed = self._write_texture(source, origin)
+            elif isinstance(source, Stored):
+                changed = self._write_buffer(source, origin)
+            else:
+                changed = self._write_array(source, origin)
+            if has_mipmaps and all(changed):
+                self._fill_mipmaps(changed)
+
+    def _region_for(
+        self, shape: Shape, origin: Sequence[Integer] | None
+    ) -> TextureCopy:
+        """What an array of that shape fills."""
+        whole = self._copy()
+        if origin is None:
+            return whole
+        return self._copy(origin, whole.size_of(shape, has_z=len(origin) > 2))
+
+    def _write_array(self, texels: object, origin: Sequence[Integer] | None) -> Box:
+        copy = self._copy()
         if origin is not None:
             texels = copy.block.scalar.gather(texels, copy.where)
-            copy = self._copy(origin, copy.size_of(texels.shape, has_z=len(origin) > 2))
+            copy = self._region_for(texels.shape, origin)
         data = np.ascontiguousarray(copy.check(texels))
-        if has_mipmaps:
-            require_averageable(self.format, copy.where)
+        upload(self._commands, self._resource, copy, data)
+        return copy.box
+
+    def _write_buffer(self, buffer: Stored, origin: Sequence[Integer] | None) -> Box:
+        shape = tuple(axis.length for axis in copies.axes_of(buffer))
+        copy = self._region_for(shape, origin)
+        require_usage(self._resource, "COPY_DST", self._where)
+        if formats.is_depth_stencil(self.format):  # WebGPU writes only whole images
+            return self._write_array(buffer.read(), origin)
+        if all(copy.size):
+            copies.buffer_to_texture(buffer, copy, self._use(Mode.WRITE, self._where))
+        return copy.box
+
+    def _copy_to(self, buffer: Stored) -> None:
+        require_usage(self._resource, "COPY_SRC", self._where)
+        copies.texture_to_buffer(
+            self._use(Mode.READ, self._where), self._copy(), buffer
+        )
+
+    def _write_texture(self, source: Texture, origin: Sequence[Integer] | None) -> Box:
+        where = self._where
+        require_usage(source._resource, "COPY_SRC", source._where)
+        require_usage(self._resource, "COPY_DST", where)
+        if source.format.removesuffix("-srgb") != self.format.removesuffix("-srgb"):
+            raise TypeError(
+                f"{where}: the texels of {source.format} mean something else in "
+                f"{self.format}. Draw one into the other, or convert what read() gives"
+            )
+        is_whole_only = self.samples > 1 or formats.is_depth_stencil(self.format)
+        has_other_size = source.size != self.size and (origin is None or is_whole_only)
+        if source.samples != self.samples or has_other_size:
+            raise ValueError(f"{where}: cannot copy {source} into {self}")
+        if (
+            source._raw.dimension != self._raw.dimension
+        ):  # few backends copy between those
+            return self._write_array(source.read(), origin)
+        if source._resource is self._resource:  # WebGPU forbids most such copies
+            source = source.view(mip_level=0).copy()
+        corner = self._corner(0)
+        changed = tuple(map(range, self.size))
+        if not is_whole_only or (origin is not None and any(origin)):
+            extent = source.size if self._layer is None else source.size[:2]
+            if self._layer is not None and source.size[2] > 1:
+                raise ValueError(f"{where}: cannot copy {source} into {self}")
+            region = self._copy((0, 0) if origin is None else origin, extent)
+            corner = region.texture_info
+            changed = region.box
+        arguments = source._corner(0), corner, source._physical_size()
+        uses = source._use(Mode.READ, source._where), self._use(Mode.WRITE, where)
+        self._commands.add(EncoderMethod("copy_texture_to_texture", arguments), uses)
+        return changed
+
+    def generate_mipmaps(self) -> None:
+        """Work out the smaller levels from the largest, on the GPU."""
         with self._commands.lock:
-            upload(self._commands, self._resource, copy, data)
-            if has_mipmaps:
-                self._fill_mipmaps(data if origin is None else self.read())
+            self._resource.require(self._where)
+            if len(self._part.levels) > 1:
+                require_averageable(self.format, self._where)
+                self._fill_mipmaps(self._copy().box)
 
     def copy(self) -> Self:
         """A new texture with the texels of every level, copied on the GPU."""
@@ -264,11 +398,13 @@ class Texture(TextureBase):
         twin = type(self).__new__(type(self))
         twin._make(
             self.device,
-            creation.Blueprint(self.format, self.size, shape=shape),
+            creation.Blueprint(
+                self.format, self.size, None, shape, [*self._view_formats]
+            ),
             raw.dimension,
             self.mip_levels,
             self.samples,
-            raw.usage,
+            self._usage,
             self._where,
         )
         uses = self._use(Mode.READ, self._where), twin._use(Mode.WRITE, self._where)
@@ -317,12 +453,11 @@ class Texture(TextureBase):
             raise ValueError(f"{self._where}: a download is always a copy")
         return np.asarray(self.read(), dtype)
 
-    def _fill_mipmaps(self, texels: NDArray) -> None:
-        is_3d = self._raw.dimension == "3d"
-        levels = smaller_levels(texels.reshape(self._copy().grid), self.format, is_3d)
-        for level, data in zip(range(1, self.mip_levels), levels, strict=False):
-            copy = self._copy(level=level)
-            upload(self._commands, self._resource, copy, np.ascontiguousarray(data))
+    def _fill_mipmaps(self, changed: Box) -> None:
+        for usage in "COPY_SRC", "COPY_DST":
+            require_usage(self._resource, usage, self._where)
+        use = self._use(Mode.WRITE, self._where)
+        averager(self._commands, self.format).fill(use, changed)
 
     def clear(self) -> None:
         """Set every texel of every level to zero."""
@@ -338,13 +473,17 @@ class Texture(TextureBase):
                     upload(self._commands, self._resource, copy, zeros)
 
     def _clear_in_pass(self) -> None:
-        attachment = formats.attachment(self._view("2d"), self.format, (0, 0, 0, 0), 0)
+        view = self._view("2d")
         descriptor: dict[str, object] = {}
         if formats.is_depth_stencil(self.format):
             descriptor["color_attachments"] = []
-            descriptor["depth_stencil_attachment"] = attachment
+            descriptor["depth_stencil_attachment"] = formats.depth_attachment(
+                view, self.format, 0, clears_stencil=True
+            )
         else:
-            descriptor["color_attachments"] = [attachment]
+            descriptor["color_attachments"] = [
+                formats.color_attachment(view, (0, 0, 0, 0))
+            ]
         use = self._use(Mode.WRITE, self._where)
         target = Target([use])
         target.writes = [use]
@@ -379,6 +518,9 @@ class Texture(TextureBase):
         key = (dimension, levels, *aspect.values())
         if key not in self._views:
             part = self._part
+            options: dict[str, Any] = {**aspect}
+            if self._format != self._raw.format:
+                options |= {"format": self._format, "usage": self._usage}
             with native.blaming(self._where):
                 self._views[key] = self._raw.create_view(
                     dimension=dimension,
@@ -386,9 +528,16 @@ class Texture(TextureBase):
                     mip_level_count=levels or len(part.levels),
                     base_array_layer=part.layers[0],
                     array_layer_count=1 if dimension == "3d" else len(part.layers),
-                    **aspect,
+                    **options,
                 )
         return self._views[key]
+
+    @property
+    def _usage(self) -> int:
+        usage = int(self._raw.usage)
+        if self._format.endswith("-srgb"):  # its texture may be a storage texture
+            usage &= ~TEXTURE_USAGE["STORAGE_BINDING"]
+        return usage
 
     def _use(self, mode: Mode, where: str, levels: int = 0) -> Use:
         part = self._part

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ...codecs.ndarrays import NDArray
+from ...codecs.ndarrays import NDArray, Shape
 from ..commands.ordering import CommandList
 from ..commands.records import EncoderMethod
 from ..device import native
@@ -37,15 +37,19 @@ class _Detour(NamedTuple):
     """Where the region lies in the grid of `whole`."""
 
 
+def require_usage(resource: TrackedResource, usage: str, where: str) -> None:
+    resource.require(where)
+    if not resource.usage & native.TEXTURE_USAGE[usage]:
+        raise ValueError(f"{where}: it was created without usage {usage}")
+
+
 def _prepare(
     commands: CommandList, resource: TrackedResource, copy: TextureCopy, usage: str
 ) -> Staging:
     """Check the texture, and give staging memory that lives as long as the texture."""
-    resource.require(copy.where)
+    require_usage(resource, usage, copy.where)
     if resource.is_shared:
         commands.take_turn()
-    if not resource.usage & native.TEXTURE_USAGE[usage]:
-        raise ValueError(f"{copy.where}: it was created without usage {usage}")
     staging: Staging = resource.mark.staging or commands.staging()
     resource.mark.staging = staging
     return staging
@@ -95,9 +99,7 @@ def download(
     with commands.lock:  # so that no other thread's work comes between two chunks
         staging = _prepare(commands, resource, copy, "COPY_SRC")
         for part, place in _chunks(copy, READ_CHUNK):
-            readback = Readback(staging, part.buffer_size)
-            arguments = part.texture_info, part.buffer_info(readback.raw), part.size
-            commands.submit(EncoderMethod("copy_texture_to_buffer", arguments))
+            readback = _start_readback(commands, staging, part)
             consume = functools.partial(_copy_out, part, texels[place])
             waiting.append(functools.partial(readback.wait, consume))
             if len(waiting) > 1:  # the device copies one chunk while we copy another
@@ -106,6 +108,34 @@ def download(
     for finish in waiting:
         finish()
     return texels
+
+
+def download_async(
+    commands: CommandList, resource: TrackedResource, copy: TextureCopy, shape: Shape
+) -> Coroutine[object, object, NDArray]:
+    """The texels as they are at this call, in `shape`."""
+    whole, region = _whole_images(copy) or _Detour(copy, region=())
+    texels = np.empty(whole.grid, whole.dtype)
+    with commands.lock:
+        staging = _prepare(commands, resource, copy, "COPY_SRC")
+        chunks = list(_chunks(whole, READ_CHUNK)) if texels.size else []
+        readbacks = [_start_readback(commands, staging, each.copy) for each in chunks]
+
+    async def finish() -> NDArray:
+        for (part, place), readback in zip(chunks, readbacks, strict=True):
+            await readback.wait_async(functools.partial(_copy_out, part, texels[place]))
+        return np.ascontiguousarray(texels[region]).reshape(shape)
+
+    return finish()
+
+
+def _start_readback(
+    commands: CommandList, staging: Staging, part: TextureCopy
+) -> Readback:
+    readback = Readback(staging, part.buffer_size)
+    arguments = part.texture_info, part.buffer_info(readback.raw), part.size
+    commands.submit(EncoderMethod("copy_texture_to_buffer", arguments))
+    return readback
 
 
 def _copy_out(copy: TextureCopy, target: NDArray, data: memoryview) -> None:
