@@ -2,10 +2,12 @@
 
 import runpy
 import sys
+import time
 
 import numpy as np
 import pytest
 from PIL import Image
+from rendercanvas.offscreen import RenderCanvas
 from support import ROOT, SAMPLES
 
 import codegen
@@ -120,3 +122,58 @@ def test_lit_scene_saves_a_png(sample, monkeypatch, adapter):
     sample("lit_scene", run_name="__main__")
     with Image.open("out.png") as image:
         assert image.size == (750, 300)
+
+
+def test_pygfx_points(sample, adapter):
+    canvas = RenderCanvas(size=(110, 110), pixel_ratio=1)
+    swirl = sample("pygfx_points")["Swirl"](canvas, [(0.5, 0, 0)])
+    canvas.request_draw(swirl.draw)
+    swirl.group.dt.write(np.pi / 2)  # a quarter of a turn in each frame
+    for place in (55, 30), (30, 55), (55, 80):
+        rows, columns = np.nonzero(np.asarray(canvas.draw())[..., 0] > 128)
+        assert (columns.mean() + 0.5, rows.mean() + 0.5) == pytest.approx(place, abs=1)
+
+
+def test_the_viewer_follows_its_window_and_outlives_bad_edits(here, device, capsys):
+    text = (ROOT / "samples" / "viewer.wgsl").read_text()
+    path = here / "viewer.wgsl"
+    path.write_text(text)
+    canvas = RenderCanvas(size=(60, 40), pixel_ratio=1)
+    viewer = runpy.run_path(str(ROOT / "samples" / "viewer.py"))["Viewer"](
+        canvas, device, path
+    )
+    canvas.request_draw(viewer.draw)
+
+    def disc():
+        """The width and height of what is not black."""
+        is_lit = np.asarray(canvas.draw())[..., :3].any(axis=2)
+        return is_lit.any(axis=0).sum(), is_lit.any(axis=1).sum()
+
+    assert disc() == (36, 36)
+    canvas.set_logical_size(80, 100)
+    assert disc() == (72, 72)
+    more = "@group(1) @binding(0) var<uniform> more: f32;"
+    for broken in (
+        "",
+        None,
+        text.replace("0.9", "0.9 +"),
+        text.replace("0.9", "missing"),
+        text.replace("seconds", "time"),
+        text.replace("size: vec2f", "size: vec3f").replace(
+            "- view.size", "- view.size.xy"
+        ),
+        text.replace("0.9", "more") + more,
+        text.replace("i: u32)", "i: u32, @location(0) corner: vec2f)"),
+        text.replace("@location(0) vec4f", "@location(0) vec4u").replace(
+            "vec4f(color * step(radius, 0.9), 1.0)", "vec4u()"
+        ),
+        text.replace("var<uniform>", "// codegen: dynamic\nvar<uniform>"),
+        text + "@fragment fn other() {}",
+    ):
+        path.unlink() if broken is None else path.write_text(broken)
+        viewer.reload()
+        assert capsys.readouterr().out and disc() == (72, 72), broken
+    path.write_text(text.replace("0.9", "0.5"))
+    deadline = time.monotonic() + 30
+    while disc() != (40, 40):
+        assert time.monotonic() < deadline
