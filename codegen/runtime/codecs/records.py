@@ -65,6 +65,12 @@ def from_columns(
         given.append((codec, member.name, column, at))
     if count is None:
         for codec, _, column, at in given:
+            if column.ndim > len(codec.shape):
+                flat = ", ".join(map(str, (-1, *codec.shape)))
+                raise ValueError(
+                    f"{at}: a column has one dimension of items, got shape "
+                    f"{column.shape} for {codec.name}. Flatten it with reshape({flat})"
+                )
             codec.require_shape(column.shape, at)
         raise ValueError(
             f"{where}.from_columns: expected a column with a value for each item, got "

@@ -532,3 +532,9 @@ def test_a_difference_in_layout_names_both_shaders(device, package):
         for value in sea, sea.read():
             with pytest.raises(TypeError, match=r"from .*sky, .* from \w+\.sea;"):
                 sky.Group0(device, u=value)
+
+
+def test_a_count_in_place_of_an_array_names_zeros(device):
+    m = codegen.loads("@group(0) @binding(0) var<storage> xs: array<u32>;")
+    with pytest.raises(TypeError, match=r"gpu\.zeros\(5\)"):
+        m.Group0(device, xs=5)

@@ -127,3 +127,9 @@ def test_mipmaps_of_what_a_pass_drew(device):
     packed = gpu.Texture(device, size=(2, 2), format="rgb10a2unorm", mipmaps=True)
     with pytest.raises(ValueError, match="cannot average"):
         packed.generate_mipmaps()
+
+
+def test_a_texture_without_levels_has_none_to_generate(device):
+    with pytest.raises(ValueError, match="mipmaps=True"):
+        gpu.Texture(device, size=(4, 4), format="r8unorm").generate_mipmaps()
+    gpu.Texture(device, size=(1, 1), format="r8unorm", mipmaps=True).generate_mipmaps()

@@ -179,6 +179,8 @@ def test_lengths():
             m.Dot.from_columns(**columns)
     with pytest.raises(ValueError, match="only single values"):
         m.Dot.from_columns(id=1)
+    with pytest.raises(ValueError, match=r"Dot\.uv: .*reshape\(-1, 2\)"):
+        m.Dot.from_columns(uv=np.ones((4, 3, 2)))
 
 
 def test_repr():

@@ -59,7 +59,7 @@ class SamplerVariable(_Handle):
 
     def bind(self, commands: CommandList, value: object) -> Bound:
         if not isinstance(value, wgpu.GPUSampler):
-            raise self._refuse(value, "a GPUSampler")
+            raise self._refuse(value, "a GPUSampler from device.create_sampler()")
         self._require_accepted(commands, value, self.lenient_layout())
         return Bound(value, value)
 

@@ -38,7 +38,8 @@ def raw_buffer(
     if not buffer.usage & USAGE[usage]:
         raise ValueError(
             f"{where}: pygfx's buffer lacks the usage {usage}. Make it with "
-            f"pygfx.Buffer(data, usage=wgpu.BufferUsage.{usage})"
+            f"pygfx.Buffer(data, usage=wgpu.BufferUsage.{usage}). If a library made "
+            "the buffer, draw it once first, as pygfx then adds the usages it needs"
         )
     return _adopt(commands, buffer, where).buffer
 

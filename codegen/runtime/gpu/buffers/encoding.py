@@ -27,6 +27,11 @@ def encode(codec: Codec, value: object, where: str) -> Encoded:
     struct = contents.struct
     if items is None:
         return Encoded(codec.pack(value, where), np.empty(0, np.uint8), None)
+    if type(value) is int:
+        raise TypeError(
+            f"{where}: expected {codec.name}, got the number {value}. For a new buffer "
+            f"of that many items, pass gpu.zeros({value})"
+        )
     header = b""
     if struct is not None:
         if isinstance(items.leaf, StructLayout) and items.leaf.accepts(value):

@@ -387,6 +387,10 @@ class Texture(TextureBase):
             if len(self._part.levels) > 1:
                 require_averageable(self.format, self._where)
                 self._fill_mipmaps(self._copy().box)
+            elif self._raw.mip_level_count == 1 and self.size[:2] != (1, 1):
+                raise ValueError(
+                    f"{self._where}: it has one level. Make it with mipmaps=True"
+                )
 
     def copy(self) -> Self:
         """A new texture with the texels of every level, copied on the GPU."""
