@@ -27,6 +27,11 @@ if wine.IS_WINE:
     wine.hand_out_only_clean_devices()
 
 
+def pytest_configure(config):
+    if wine.IS_WINE:
+        config.pluginmanager.register(wine.SecondChance())
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if "adapter" in item.fixturenames:

@@ -117,6 +117,13 @@ def backend(device):
     return device.adapter.info["backend_type"]
 
 
+def compile_with_f16(device, source):
+    """Where the device lacks f16, as under FXC, compile the same text with f32."""
+    if "shader-f16" not in device.features:
+        source = source.replace("enable f16;", "").replace("f16", "f32")
+    device.create_shader_module(code=source)
+
+
 def _refused_if(is_refused, words):
     """A test for which `is_refused(**its arguments)` holds must end in that refusal."""
 

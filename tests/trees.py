@@ -17,6 +17,16 @@ def within(features, source):
     return re.sub(r"\b([fiu])(16|64)\b", r"\g<1>32", source)
 
 
+def has_two_rows_before_a_tail(source):
+    """naga writes no valid HLSL for a store to such a matrix. See test_backends.py."""
+    for body in re.findall(r"\{([^}]*)\}", source):
+        last_member = body.strip().splitlines()[-1]
+        has_tail = ": array<" in last_member and not re.search(r", \w+>,$", last_member)
+        if has_tail and re.search(r": mat\dx2", body):
+            return True
+    return False
+
+
 @st.composite
 def numeric(draw, scalars=SCALARS, floats=FLOATS):
     form = draw(st.sampled_from(["scalar", "vector", "vector", "matrix"]))

@@ -25,6 +25,11 @@ _FAULTS = {
     "Wine loses the device for a texture of rgb9e5ufloat": [
         "test_a_texture_with_a_shared_exponent",
     ],
+    "Wine garbles copies of stencil8": [
+        "test_a_texture_of_stencils",
+        r"test_every_format_both_ways_and_through_an_encoder\[stencil8\]",
+        r"test_regions_of_every_format\[stencil8\]",
+    ],
     "Wine makes no symbolic link": [
         "test_a_symbolic_link",
         "test_a_wesl_toml_that_is_a_broken_link",
@@ -46,6 +51,25 @@ def excuse(item):
     if _DEADLY in item.name:
         reason = f"Wine loses the device for a texture of {_DEADLY}"
         item.add_marker(pytest.mark.xfail(reason=reason, run=False))
+
+
+class SecondChance:
+    """Wine now and then kills a worker, even one that only waits for a subprocess.
+
+    The test that the worker had is run once more. A second death fails the run.
+    """
+
+    def __init__(self):
+        self._repeated = set()
+
+    def pytest_handlecrashitem(self, crashitem, report, sched):
+        if crashitem not in self._repeated:
+            self._repeated.add(crashitem)
+            sched.mark_test_pending(crashitem)
+            report.outcome = "rerun"
+
+    def pytest_report_teststatus(self, report):
+        return ("rerun", "R", "RERUN") if report.outcome == "rerun" else None
 
 
 def hand_out_only_clean_devices():

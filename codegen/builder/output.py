@@ -29,16 +29,22 @@ class Change(StrEnum):
         return repr(self.value)
 
 
+def _lies_in_a_file(path: str) -> bool:
+    parent = os.path.dirname(path)
+    if os.path.exists(path):
+        return not os.path.isdir(path)
+    return parent != path and _lies_in_a_file(parent)
+
+
 class OutputFolder:
     def __init__(self, root: str) -> None:
         self.root = root
         self._unread: set[str] = set()
         """Packages that are not ours to look into, such as those behind a link."""
-        try:
-            self.texts = dict(self._read(root, ""))
-            """Every Python file that is there. Line ends are LF, whatever git did."""
-        except NotADirectoryError:
-            raise UsageError(f"the output {root} is a file, or inside one") from None
+        if _lies_in_a_file(os.path.abspath(root)):
+            raise UsageError(f"the output {root} is a file, or inside one")
+        self.texts = dict(self._read(root, ""))
+        """Every Python file that is there. Line ends are LF, whatever git did."""
 
     def _read(self, folder: str, prefix: str) -> Iterator[tuple[str, str]]:
         with contextlib.suppress(FileNotFoundError), os.scandir(folder) as entries:

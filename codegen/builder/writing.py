@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import time
 from collections.abc import Collection, Mapping
 from importlib.util import cache_from_source
 
@@ -12,6 +13,8 @@ from ..diagnostics import UsageError
 _SCRATCH = "__pycache__"
 _TEMPORARY = "wgsl-codegen-partial-"
 _LOCK = "wgsl-codegen.lock"
+_TRIES = 100
+_PAUSE_SECONDS = 0.01
 
 
 def replace_files(
@@ -32,7 +35,7 @@ def replace_files(
                 for temporary, target in moves:
                     if remove:  # which may have taken a folder that it left empty
                         os.makedirs(os.path.dirname(target), exist_ok=True)
-                    os.replace(temporary, target)
+                    _move_in(temporary, target)
                 _forget_bytecode([target for _, target in moves])
             finally:  # also what a killed run left
                 for name in os.listdir(scratch):
@@ -46,6 +49,16 @@ def replace_files(
             with contextlib.suppress(OSError):
                 os.rmdir(folder)
         raise
+
+
+def _move_in(temporary: str, target: str) -> None:
+    """Windows refuses while any program has the target open, if only to read it."""
+    for _ in range(_TRIES):
+        with contextlib.suppress(PermissionError):
+            os.replace(temporary, target)
+            return
+        time.sleep(_PAUSE_SECONDS)
+    os.replace(temporary, target)
 
 
 def _stage(

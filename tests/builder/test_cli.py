@@ -1,6 +1,7 @@
 """The command line, and input as people really save it."""
 
 import os
+import threading
 from pathlib import Path
 
 import pytest
@@ -139,7 +140,7 @@ def test_file_names(package):
 def test_two_files_for_one_module(package):
     with pytest.raises(
         codegen.ShaderError,
-        match="shaders/a-b.wgsl and shaders/a_b.wgsl would both become",
+        match="shaders.a-b.wgsl and shaders.a_b.wgsl would both become",
     ):
         package({"a-b.wgsl": A, "a_b.wgsl": A})
 
@@ -196,3 +197,14 @@ def test_colour_only_on_a_terminal(here):
 def test_a_long_build_shows_progress_on_a_terminal(here):
     slow_clock = "import time, itertools; time.monotonic = itertools.count().__next__"
     assert "compiling 1/5" in on_a_terminal(SAMPLES, "-o", "out", before=slow_clock)
+
+
+def test_a_reader_of_the_output_only_delays_a_build(here):
+    """On Windows, an open file cannot be replaced."""
+    write_files(here, {"in/a.wgsl": "const N = 1;"})
+    codegen.generate("in", "out")
+    write_files(here, {"in/a.wgsl": "const N = 2;"})
+    with open("out/a.py") as reader:
+        threading.Timer(0.3, reader.close).start()
+        codegen.generate("in", "out")
+    assert "N: Final = 2" in Path("out/a.py").read_text()

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from debugging import findings
-from support import except_on_d3d12, needs, since
+from support import except_on_d3d12, needs, since, with_slashes
 
 import codegen
 from codegen.runtime import gpu
@@ -305,8 +305,14 @@ def test_a_debug_build_checks_and_prints(package, device, capsys):
             "x[2] is out of bounds (length 2), in `f`, thread (2, 0, 0); 1 time",
         )
     ]
-    assert capsys.readouterr().out == "shaders/a.wgsl:4: thread (2, 0, 0): trace(i=2)\n"
+    assert (
+        with_slashes(capsys.readouterr().out)
+        == "shaders/a.wgsl:4: thread (2, 0, 0): trace(i=2)\n"
+    )
     with pytest.warns(module("gpu").ShaderWarning):
         f(device, 3, x=[1])
     codegen.function(module("a"), "trace")(device, 9)
-    assert capsys.readouterr().out == "shaders/a.wgsl:2: thread (0, 0, 0): trace(i=9)\n"
+    assert (
+        with_slashes(capsys.readouterr().out)
+        == "shaders/a.wgsl:2: thread (0, 0, 0): trace(i=9)\n"
+    )

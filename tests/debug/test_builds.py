@@ -92,7 +92,8 @@ for _ in range(3):
     shown = "a.wgsl:3: ShaderWarning: x[4] is out of bounds (length 4), in `main`, thread (0, 0, 0); 1 time\n  _ = x[id.x + 4];\n"
     assert python("app.py").stderr.count(native(f"shaders/fx/{shown}")) == 1
     assert (
-        f"{here}/shaders/fx/{shown}" in python(here / "app.py", cwd="generated").stderr
+        native(f"{here}/shaders/fx/{shown}")
+        in python(here / "app.py", cwd="generated").stderr
     )
     assert python("-W", "error", "app.py").returncode == 1
 

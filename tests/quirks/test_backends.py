@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+import wgpu
 from support import backend, cli, resolved, seen_in, since, write_files
 
 import codegen
@@ -204,3 +205,17 @@ def test_counting_layers_is_refused_just_where_it_is_wrong(device):
     with contextlib.nullcontext() if count == 5 else refusal:
         m.counts.pipeline(device)
     assert m.other.pipeline(device)
+
+
+def test_plain_wgpu_cannot_store_two_rows_before_a_tail_on_d3d12(device):
+    module = device.create_shader_module(
+        code="""struct S { m: mat3x2f, tail: array<u32> }
+        @group(0) @binding(0) var<storage, read_write> s: S;
+        @compute @workgroup_size(1) fn main() { s.m[1].x = 1; }"""
+    )
+    try:
+        device.create_compute_pipeline(layout="auto", compute={"module": module})
+        compiles = True
+    except wgpu.GPUValidationError:
+        compiles = False
+    assert compiles == (backend(device) != "D3D12")

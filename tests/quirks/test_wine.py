@@ -57,6 +57,16 @@ device.queue.read_texture({"texture": texture}, {"bytes_per_row": 16}, (4, 4, 1)
     )
 
 
+def test_a_texture_of_stencils(device):
+    usage = "COPY_SRC|COPY_DST"
+    size = 16, 12, 2
+    texture = device.create_texture(size=size, format="stencil8", usage=usage)
+    rows = {"bytes_per_row": 16, "rows_per_image": 12}
+    texels = np.arange(16 * 12 * 2).astype("u1")
+    device.queue.write_texture({"texture": texture}, texels, rows, size)
+    assert device.queue.read_texture({"texture": texture}, rows, size) == texels.data
+
+
 def test_a_symbolic_link(here):
     os.symlink("gone", "link")
     assert os.path.islink("link")

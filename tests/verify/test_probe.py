@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import trees
 from probing import load, mismatches
-from support import CASES, SAMPLES, backend, naga_release
+from support import CASES, SAMPLES, backend, naga_release, needs
 
 import codegen
 from codegen.verify.probe import probe
@@ -57,6 +57,8 @@ def test_random_struct_trees(device, batch):
     @hypothesis.given(trees.shaders(TREES))
     def round_trip(source):
         source = trees.within(device.features, source)
+        if backend(device) == "D3D12":
+            hypothesis.assume(not trees.has_two_rows_before_a_tail(source))
         seen.add(source)
         assert mismatches(device, source) == []
 
@@ -96,8 +98,9 @@ def test_a_wrong_size_order_or_stride_is_caught(device, source, other, expected)
 @pytest.mark.parametrize("suffix", "fh")
 @pytest.mark.parametrize("rows", [2, 3, 4])
 @pytest.mark.parametrize("columns", [2, 3, 4])
+@needs("shader-f16", lambda suffix, **_: suffix == "h")
 def test_the_shader_multiplies_as_numpy_does(device, columns, rows, suffix):
-    m = codegen.loads(f"""enable f16;
+    m = codegen.loads(f"""{"enable f16;" if suffix == "h" else ""}
         struct S {{ m: mat{columns}x{rows}{suffix}, v: vec{columns}{suffix}, out: vec{rows}{suffix} }}
         @group(0) @binding(0) var<storage, read_write> items: array<S>;
         @compute @workgroup_size(1) fn go(@builtin(global_invocation_id) id: vec3u) {{

@@ -242,7 +242,7 @@ class Real:
 ODD = [
     *(None, "1", b"1", 1j, True, Flag.ON, Index(), Real(), pd.NA, glm.vec1(1)),
     *(fractions.Fraction(1, 3), decimal.Decimal("0.1"), decimal.Decimal("sNaN")),
-    *(np.True_, np.complex64(1j), np.longdouble("1e400"), np.longdouble(1) / 3),
+    *(np.True_, np.complex64(1j), np.finfo(np.longdouble).max, np.longdouble(1) / 3),
     *(np.float16(2), np.finfo("f4").max, np.float32("inf"), np.float32("-inf")),
     *(
         np.uint8(200),

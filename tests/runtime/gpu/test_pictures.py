@@ -6,7 +6,7 @@ import contextlib
 import numpy as np
 import pytest
 import wgpu
-from support import backend
+from support import backend, except_on_d3d12
 
 import codegen
 from codegen.runtime import gpu
@@ -33,7 +33,13 @@ def no_downloads(device, monkeypatch):
     def block():
         with monkeypatch.context() as patch:
             buffer = device.create_buffer(size=4, usage="COPY_SRC")
-            patch.delattr(type(buffer), "read_mapped")
+            read_mapped = type(buffer).read_mapped
+
+            def read_only_a_fence(buffer, *arguments, **keywords):
+                assert buffer.size == 8
+                return read_mapped(buffer, *arguments, **keywords)
+
+            patch.setattr(type(buffer), "read_mapped", read_only_a_fence)
             yield
 
     return block
@@ -161,6 +167,7 @@ def test_a_view_of_some_levels_or_in_another_format(device):
         ("r8unorm", np.nan, 0),
     ],
 )
+@except_on_d3d12("32-bit float", lambda used, **_: used == 2**32 - 1)
 def test_a_clear_colour_is_used_or_refused(device, format, refused, used):
     target = blank(device, format)
     for keywords in (

@@ -141,9 +141,11 @@ def test_stages_from_two_files_with_overrides_and_immediates(device):
 
 @since(32)
 def test_two_immediates_cannot_share_a_pipeline(device):
-    m = codegen.loads("""var<immediate> z: f32; var<immediate> tint: f32;
-        @vertex fn vs() -> @builtin(position) vec4f { return vec4f(z); }
-        @fragment fn fs() -> @location(0) vec4f { return vec4f(tint); }""")
+    m = codegen.loads(
+        """struct S { x: f32 } var<immediate> z: S; var<immediate> tint: S;
+        @vertex fn vs() -> @builtin(position) vec4f { return vec4f(z.x); }
+        @fragment fn fs() -> @location(0) vec4f { return vec4f(tint.x); }"""
+    )
     with pytest.raises(TypeError, match="z and tint would share"):
         m.render_pipeline(device, **POINTS)
     with pytest.raises(ValueError, match="expected a texture format, got 'rgba8'"):

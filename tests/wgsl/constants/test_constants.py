@@ -57,7 +57,8 @@ def test_value(device, expression, expected):
     source = f"const X = {expression};"
     value = codegen.loads(source).X
     assert (value, type(value)) == (expected, type(expected))
-    if naga_release() >= 29:  # older ones evaluate fewer expressions
+    has_the_type = "lu" not in expression or "shader-int64" in device.features
+    if has_the_type and naga_release() >= 29:  # older ones evaluate fewer expressions
         stated = f"{source} const_assert X == {str(expected).lower()};"
         device.create_shader_module(code=stated)
 

@@ -1,7 +1,7 @@
 """Imports, conditions, preludes, and the classes that importers share."""
 
 import pytest
-from support import with_slashes, write_files
+from support import compile_with_f16, with_slashes, write_files
 
 import codegen
 
@@ -31,7 +31,7 @@ def test_a_shared_folder_needs_no_options(package, device):
     assert type(a.A().l) is light.Light and a.LightArray is light.LightArray
     for module in (a, b):
         assert module.SOURCE.count("struct Light") == 1
-        device.create_shader_module(code=module.SOURCE)
+        compile_with_f16(device, module.SOURCE)
 
 
 def test_search_order(package, here):
@@ -141,7 +141,7 @@ def test_preludes(package, device):
     assert (
         load("a").Two is load("second").Two and load("a").Light is load("light").Light
     )
-    device.create_shader_module(code=load("a").SOURCE)
+    compile_with_f16(device, load("a").SOURCE)
 
 
 def test_errors_point_at_the_original_line_once(package):
@@ -189,7 +189,7 @@ def test_errors_point_at_the_original_line_once(package):
     ],
 )
 def test_mistakes(package, files, words):
-    assert words in str(refusal(package, files))
+    assert words in with_slashes(str(refusal(package, files)))
 
 
 def test_load_takes_the_same_options(here):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import cli, errors, python, succeeds, write_files
+from support import cli, errors, needs, python, succeeds, write_files
 
 import codegen
 
@@ -64,6 +64,7 @@ def test_vectors_and_wrapping_show_the_kept_type():
     assert (module.W, tuple(module.H)) == (2**32 - 1, (0.5, 1.5))
 
 
+@needs("shader-f16")
 def test_values_reach_layouts_and_the_gpu(device):
     text = """enable f16;
     // How many.

@@ -64,7 +64,9 @@ def test_one_that_raises_shows_its_own_traceback(here, failure):
     write_files("in", {"a.wgsl": "const A = 2;", "b.wgsl": ""})
     result = python(*command)
     assert result.returncode == 1 and tree("out") == before
-    assert result.stderr.startswith("in/b.wgsl:1:1: error: preprocess raised")
+    assert with_slashes(result.stderr).startswith(
+        "in/b.wgsl:1:1: error: preprocess raised"
+    )
     assert 't.py", line 2, in render' in result.stderr
     assert "preprocess.py" not in result.stderr
 

@@ -1,4 +1,5 @@
 from debugging import MAIN, X, findings
+from support import with_slashes
 
 import codegen
 from codegen.runtime import gpu
@@ -40,7 +41,8 @@ def test_findings_have_the_authors_lines_and_names(package, device, capsys):
     ]
     assert ["approximate" in text for *_, text in sorted(found)] == [False, True]
     assert (
-        capsys.readouterr().out == "shaders/lib.wesl:8: thread (0, 0, 0): trace(i=4)\n"
+        with_slashes(capsys.readouterr().out)
+        == "shaders/lib.wesl:8: thread (0, 0, 0): trace(i=4)\n"
     )
 
 

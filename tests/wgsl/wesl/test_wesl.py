@@ -227,6 +227,7 @@ def test_only_shaders_that_reach_a_change_are_linked(here, compiled):
         codegen.generate("in", f"clean{number}", include="lib")
         assert tree("out") == tree(f"clean{number}")
     script = "import sys, codegen; codegen.generate('in', 'out', include='lib'); print('wesl' in sys.modules)"
+    succeeds(python("-c", script))  # which may import another copy of the generator
     assert succeeds(python("-c", script)) == "False\n"
 
 

@@ -57,7 +57,7 @@ def require_color(
             raise ValueError(
                 f"{where}: {format} holds {sort} from {low} to {high}, got {value}"
             )
-        is_rounded = is_integer and value != high and float(np.float32(value)) != value
+        is_rounded = is_integer and float(np.float32(value)) != value
         if is_rounded and quirks.clears_by_floats(device):
             raise ValueError(
                 f"{where}: D3D12 clears by way of a 32-bit float, which cannot hold "

@@ -50,14 +50,16 @@ struct Mean { whole: vec4u, part: vec4f }
 
 fn address(stored: Stored, at: vec3u) -> u32 {
     let inner = at - stored.corner;
-    return stored.offset + inner.z * stored.image + inner.y * stored.row + inner.x * BYTES;
+    return stored.offset + dot(inner, vec3(BYTES, stored.row, stored.image));
 }
 
 fn load(at: vec3u) -> Mean {
     let start = address(step.source, at);
     let bytes = start + min(vec4u(0, 1, 2, 3), vec4u(CHANNELS - 1)) * (BITS / 8);
-    let words = vec4(data[bytes.x / 4], data[bytes.y / 4], data[bytes.z / 4], data[bytes.w / 4]);
-    return decoded(((words >> (bytes % 4 * 8)) & vec4(0xffffffffu >> (32 - BITS))) ^ vec4(SIGN));
+    let index = bytes / 4;
+    let words = vec4(data[index.x], data[index.y], data[index.z], data[index.w]);
+    let bits = (words >> (bytes % 4 * 8)) & vec4(0xffffffffu >> (32 - BITS));
+    return decoded(bits ^ vec4(SIGN));
 }
 
 // A texel covers two of the level before it. At an odd size it covers parts of three.
@@ -74,7 +76,8 @@ fn plus(sum: Mean, value: Mean, along: Taps, tap: u32) -> Mean {
     let share = f32(weight) / f32(along.total);
     if BITS < 32 { return Mean(vec4u(), sum.part + share * value.part); }
     let rest = value.part + vec4f(value.whole % along.total);
-    return Mean(sum.whole + value.whole / along.total * weight, sum.part + share * rest);
+    let whole = value.whole / along.total * weight;
+    return Mean(sum.whole + whole, sum.part + share * rest);
 }
 
 fn average(at: vec3u) -> vec4u {
@@ -87,7 +90,8 @@ fn average(at: vec3u) -> vec4u {
         for (var j = 0u; j < y.count; j++) {
             var row = Mean();
             for (var i = 0u; i < x.count; i++) {
-                row = plus(row, load(vec3(x.first + i, y.first + j, z.first + k)), x, i);
+                let texel = load(vec3(x.first + i, y.first + j, z.first + k));
+                row = plus(row, texel, x, i);
             }
             image = plus(image, row, y, j);
         }
@@ -104,12 +108,13 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
             let channels = average(at);
             for (var channel = 0u; channel < CHANNELS; channel++) {
                 let byte = address(step.sink, at) + channel * (BITS / 8);
-                data[byte / 4] = insertBits(data[byte / 4], channels[channel], byte % 4 * 8, BITS);
+                let word = &data[byte / 4];
+                *word = insertBits(*word, channels[channel], byte % 4 * 8, BITS);
             }
         }
     }
 }
-"""  # noqa: E501
+"""
 _NARROW = """
 fn decoded(bits: vec4u) -> Mean { return Mean(vec4u(), vec4f(bits)); }
 fn encoded(mean: Mean) -> vec4u { return vec4u(round(mean.part)); }
@@ -135,7 +140,8 @@ fn encoded(mean: Mean) -> vec4u {
 _SRGB = """
 fn decoded(bits: vec4u) -> Mean {
     let c = vec3f(bits.rgb) / 255;
-    let light = select(pow((c + 0.055) / 1.055, vec3(2.4)), c / 12.92, c <= vec3(0.04045));
+    let curve = pow((c + 0.055) / 1.055, vec3(2.4));
+    let light = select(curve, c / 12.92, c <= vec3(0.04045));
     return Mean(vec4u(), vec4(light, f32(bits.a)));
 }
 fn encoded(mean: Mean) -> vec4u {
@@ -144,7 +150,7 @@ fn encoded(mean: Mean) -> vec4u {
     let c = select(curve, light * 12.92, light <= vec3(0.0031308));
     return vec4u(round(vec4(c * 255, mean.part.a)));
 }
-"""  # noqa: E501
+"""
 
 Box = tuple[range, ...]
 """Texels in x, y and z. The z of a texture with layers counts those."""
