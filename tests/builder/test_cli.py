@@ -161,7 +161,8 @@ def test_what_is_searched(here):
 def test_any_locale(here):
     write_files(here, {"ïn/é.wgsl": "struct Größe { ü: f32 }"})
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    succeeds(cli("ïn", "-o", "one", "--explain", "--html", "p.html", env=ascii_only))
+    arguments = "ïn", "-o", "one", "--explain", "--html", "p.html"
+    succeeds(cli(*arguments, env=ascii_only, errors="replace"))
     succeeds(cli("ïn", "-o", "two"))
     assert tree("one") == tree("two") and "é.py" in tree("one")
 
