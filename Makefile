@@ -20,8 +20,9 @@ test-oldest: $(VENV)/dev
 	$(BIN)/python .ci/ensure_adapter.py
 	PYTHONPATH="$(abspath $(VENV)/oldest)" $(BIN)/python -m pytest -n auto -m gpu
 
+# Under Wine, `-n auto` finds only one core.
 test-windows:
-	.ci/windows -m pytest -n auto
+	.ci/windows -m pytest -n "$$(nproc)"
 
 lint: $(VENV)/dev
 	$(BIN)/black --check --quiet .
