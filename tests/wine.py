@@ -34,10 +34,11 @@ _FAULTS = {
         "test_a_symbolic_link",
         "test_a_wesl_toml_that_is_a_broken_link",
     ],
-    "this Windows has neither git nor make": [
+    "this Windows has no git, make or Chromium": [
         r"test_the_installed_command_works\[git\]",
         "test_pre_commit",
         "test_make",
+        r"test_the_page_in_a_browser\[.*",
     ],
 }
 _DEADLY = "rgb9e5ufloat"
