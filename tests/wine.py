@@ -55,7 +55,7 @@ def excuse(item):
 
 
 class SecondChance:
-    """Wine now and then kills a worker, even one that only waits for a subprocess.
+    """Under Wine, a worker may die after hundreds of tests. The cause is not known.
 
     The test that the worker had is run once more. A second death fails the run.
     """
