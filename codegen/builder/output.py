@@ -31,9 +31,7 @@ class Change(StrEnum):
 
 def _lies_in_a_file(path: str) -> bool:
     parent = os.path.dirname(path)
-    if os.path.exists(path):
-        return not os.path.isdir(path)
-    return parent != path and _lies_in_a_file(parent)
+    return os.path.isfile(path) or (parent != path and _lies_in_a_file(parent))
 
 
 class OutputFolder:
