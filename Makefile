@@ -14,11 +14,12 @@ test: $(VENV)/dev
 	$(BIN)/python .ci/ensure_adapter.py
 	$(BIN)/python -m pytest -n auto
 
-# The GPU tests again, with the oldest wgpu-py that is supported ahead on the path.
+# The GPU tests again, with the oldest wgpu-py that is supported ahead on the path. pygfx needs a newer one.
 test-oldest: $(VENV)/dev
 	$(BIN)/pip install --quiet --upgrade --no-deps --target $(VENV)/oldest wgpu==0.29.0
 	$(BIN)/python .ci/ensure_adapter.py
-	PYTHONPATH="$(abspath $(VENV)/oldest)" $(BIN)/python -m pytest -n auto -m gpu
+	PYTHONPATH="$(abspath $(VENV)/oldest)" $(BIN)/python -m pytest -n auto -m gpu \
+		--ignore tests/runtime/gpu/test_pygfx.py -k "not pygfx"
 
 # Under Wine, `-n auto` finds only one core.
 test-windows:

@@ -6,7 +6,7 @@ import contextlib
 import numpy as np
 import pytest
 import wgpu
-from support import backend, except_on_d3d12
+from support import backend, except_on_d3d12, since
 
 import codegen
 from codegen.runtime import gpu
@@ -138,6 +138,7 @@ def test_read_async_gives_the_texels_as_of_the_call(device, dtype):
     assert np.array_equal(asyncio.run(whole), texels)
 
 
+@since(33)
 def test_a_view_of_some_levels_or_in_another_format(device):
     ui = blank(device, "rgba8unorm", mipmaps=True, view_formats=["rgba8unorm-srgb"])
     levels = ui.view(mip_level=range(1, 3))

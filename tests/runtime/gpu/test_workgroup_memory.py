@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import compute, errors
+from support import compute, errors, since
 
 import codegen
 from codegen.runtime import gpu
@@ -104,6 +104,7 @@ def count_dirty(device, module, how="run"):
 
 @pytest.mark.parametrize("entry", ENTRIES)
 @pytest.mark.parametrize("memory", MEMORIES)
+@since(32, lambda memory, **_: memory == "hidden names")
 def test_every_type_starts_at_zero(device, memory, entry):
     source = shader(memory, entry)
     module = codegen.loads(source)
@@ -117,6 +118,7 @@ def test_on_the_users_pass(device, how):
 
 @pytest.mark.parametrize("memory", ["a tile", "hidden names"])
 @pytest.mark.parametrize("entry", ENTRIES)
+@since(32, lambda memory, **_: memory == "hidden names")
 def test_in_a_debug_build(device, memory, entry):
     source = shader(memory, entry).replace("||", "|").replace("!= 0", "!= 0)")
     source = source.replace("| ", "| (").replace("if a", "if (a")

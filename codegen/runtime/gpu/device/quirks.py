@@ -58,6 +58,11 @@ def crashes_on_uniform_matrices(device: Device) -> bool:
     return backend(device) == "Vulkan" and not _before(32)
 
 
+def require_view_formats(where: str) -> None:
+    if _before(33):
+        raise ValueError(f"{where}: view_formats= needs {_too_old(33)}")
+
+
 def require_redefined_types(where: str, names: Sequence[str]) -> None:
     """naga 27 would silently use the predeclared type, and so another layout."""
     if names and _before(32):

@@ -11,7 +11,7 @@ from ...codecs.ndarrays import NDArray, Shape, describe
 from ...structs.annotations import Integer
 from ..buffers.contents import Zeros
 from ..buffers.stored import BufferBase
-from ..device import native
+from ..device import native, quirks
 from ..device.native import Device, wgpu
 from . import formats
 from .texels import block_of
@@ -148,6 +148,8 @@ def create(
     if mipmaps is True:
         longest = max(size) if dimension == "3d" else max(width, height)
         mipmaps = longest.bit_length()
+    if wanted.view_formats:
+        quirks.require_view_formats(where)
     with native.blaming(where):
         return device.create_texture(
             label=where,

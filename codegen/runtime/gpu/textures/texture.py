@@ -399,12 +399,11 @@ class Texture(TextureBase):
         shape = self._shape
         if raw.dimension == "3d" and self._layer is not None:
             shape = self._copy().shape  # a slice stays a volume, but reads as before
+        other_formats = [*self._view_formats - {self.format}]
         twin = type(self).__new__(type(self))
         twin._make(
             self.device,
-            creation.Blueprint(
-                self.format, self.size, None, shape, [*self._view_formats]
-            ),
+            creation.Blueprint(self.format, self.size, None, shape, other_formats),
             raw.dimension,
             self.mip_levels,
             self.samples,
