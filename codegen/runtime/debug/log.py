@@ -93,6 +93,11 @@ class Message(NamedTuple):
     text: str
 
 
+def _place(entry: str, thread: np.ndarray, count: int) -> str:
+    """The end of a finding: where it happened, and how often."""
+    return f"in `{entry}`, thread {tuple(thread.tolist())}; {_counted(count, 'time')}"
+
+
 def _counted(count: int, noun: str) -> str:
     if count >= _MAX_COUNT:
         return f"over {_MAX_COUNT:,} {noun}s"
@@ -180,17 +185,14 @@ class Log:
         for site in np.flatnonzero(record["texels"]["count"]).tolist():
             count, given, limits, thread = record["texels"][site].item()
             line, format = self._shader.texels[site]
-            text = (
-                f"{format.format(*given, *limits)}, in `{entry}`, "
-                f"thread {tuple(thread.tolist())}; {_counted(count, 'time')}"
-            )
+            text = f"{format.format(*given, *limits)}, {_place(entry, thread, count)}"
             yield Message(line, text)
         for site in np.flatnonzero(record["indices"]["count"]).tolist():
             count, index, length, thread = record["indices"][site].item()
             line, array = self._shader.indices[site]
             text = (
-                f"{array}[{index}] is out of bounds (length {length}), in `{entry}`, "
-                f"thread {tuple(thread.tolist())}; {_counted(count, 'time')}"
+                f"{array}[{index}] is out of bounds (length {length}), "
+                f"{_place(entry, thread, count)}"
             )
             if index < 0:  # the check takes both types of index as the same bits
                 text += f". As a u32, {index} is {index + 2**32}"

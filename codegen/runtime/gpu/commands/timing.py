@@ -145,7 +145,10 @@ class Timer:
             around = time.perf_counter() - before
             if not self._start.ticks <= start <= end:
                 self.has_timestamps = False
-            self._tell(label, Measurement(calls, 0, end - start, around))
+            measured = Measurement(
+                calls, ticks=end - start, seconds_around_ticks=around
+            )
+            self._tell(label, measured)
         else:
             self._by_clock([], self._send)
             seconds = self._by_clock([encoded], send)

@@ -42,7 +42,7 @@ def _color_target(given: object, counts: set[int]) -> dict[str, Any]:
         _require_keys(blend, ("color", "alpha"))
         for component in blend.values():
             if isinstance(component, Mapping):
-                _require_keys(component, _SUM)
+                _require_keys(component, ("src_factor", "dst_factor", "operation"))
     elif isinstance(blend, str) and blend in _BLENDS:
         target["blend"] = copied(_BLENDS[blend])
     elif blend is not None:

@@ -360,9 +360,8 @@ class Texture(TextureBase):
         has_other_size = source.size != self.size and (origin is None or is_whole_only)
         if source.samples != self.samples or has_other_size:
             raise ValueError(f"{where}: cannot copy {source} into {self}")
-        if (
-            source._raw.dimension != self._raw.dimension
-        ):  # few backends copy between those
+        # Few backends copy between dimensions.
+        if source._raw.dimension != self._raw.dimension:
             return self._write_array(source.read(), origin)
         if source._resource is self._resource:  # WebGPU forbids most such copies
             source = source.view(mip_level=0).copy()
@@ -400,10 +399,13 @@ class Texture(TextureBase):
         if raw.dimension == "3d" and self._layer is not None:
             shape = self._copy().shape  # a slice stays a volume, but reads as before
         other_formats = [*self._view_formats - {self.format}]
+        blueprint = creation.Blueprint(
+            self.format, self.size, texels=None, shape=shape, view_formats=other_formats
+        )
         twin = type(self).__new__(type(self))
         twin._make(
             self.device,
-            creation.Blueprint(self.format, self.size, None, shape, other_formats),
+            blueprint,
             raw.dimension,
             self.mip_levels,
             self.samples,
