@@ -229,7 +229,8 @@ def test_pre_commit(here, project, repository):
 def eventually(path, words):
     deadline = time.monotonic() + 30
     while time.monotonic() < deadline:
-        with contextlib.suppress(FileNotFoundError):
+        # Windows refuses to open a file while another process replaces it.
+        with contextlib.suppress(FileNotFoundError, PermissionError):
             if words in with_slashes(Path(path).read_text()):
                 return
         time.sleep(0.02)
