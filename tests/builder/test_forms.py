@@ -43,6 +43,14 @@ def test_importing_loads_nothing_of_the_generator(here, debug):
     assert not {"lark", "jinja2", "black", "wgpu"} & {*loaded}
 
 
+def test_importing_leaves_out_what_only_a_device_needs(here):
+    codegen.generate(SAMPLES, "out")
+    script = "import sys, out.particles, out.shadows; print(*sys.modules)"
+    loaded = {name.split(".")[-1] for name in succeeds(python("-c", script)).split()}
+    assert {"compute", "render", "handles"} <= loaded
+    assert not {"texture", "attachments", "planner", "guard", "submitter"} & loaded
+
+
 def test_a_build_loads_no_numpy(here):
     script = f"""import sys, codegen
 codegen.generate({str(SAMPLES)!r}, "out")

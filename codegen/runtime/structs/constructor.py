@@ -24,6 +24,8 @@ _REPLACING = object()
 
 @dataclasses.dataclass(init=False, repr=False, eq=False)
 class _Marked:
+    """Without a docstring, `dataclass` would take 2 ms to make one up."""
+
     __replacing__: dataclasses.InitVar[object] = None
 
 

@@ -1,4 +1,7 @@
-"""Texture and sampler variables."""
+"""Texture and sampler variables.
+
+A generated module declares them as it is imported, so textures are imported only later.
+"""
 
 from __future__ import annotations
 
@@ -10,15 +13,14 @@ from ..commands.ordering import CommandList
 from ..device import native
 from ..device.native import Device, wgpu
 from ..device.resources import EVERYTHING, Mode, Use
-from ..textures.creation import blueprint
 from ..textures.formats import sample_types
-from ..textures.texture import Aspect, Texture, as_texture
 from . import pygfx
 from .variables import BindingLayout, Bound, GroupVariable
 
 if TYPE_CHECKING:
     from ...structs.annotations import NumbersLike
     from ..buffers.contents import Zeros
+    from ..textures.texture import Aspect, Texture
 
 TextureResource: TypeAlias = "Texture | NumbersLike | Zeros | native.PlainTexture"
 """What a texture variable takes."""
@@ -85,6 +87,8 @@ class _Image(_Handle):
     _multisampled = False
 
     def bind(self, commands: CommandList, value: object) -> Bound:
+        from ..textures.texture import Texture, as_texture
+
         mode = Mode.WRITE if self.writable else Mode.READ
         if pygfx.is_texture(value):
             usage = "STORAGE_BINDING" if self._format else "TEXTURE_BINDING"
@@ -134,6 +138,9 @@ class _Image(_Handle):
         return TextureEntry(Use(resource, 0, EVERYTHING, mode, self.where, part), view)
 
     def _new(self, commands: CommandList, value: object) -> Texture:
+        from ..textures.creation import blueprint
+        from ..textures.texture import Texture
+
         dimension = self._dimension
         where = self.where
         wanted = blueprint(value, self._format, dimension, self._sample_type, where)

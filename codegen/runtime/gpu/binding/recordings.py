@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, Never, Protocol, TypeAlias
 from ...codecs.ndarrays import describe
 from ..commands import ownership
 from ..commands.calls import Call, Indices, Windows
-from ..commands.guard import PassLog
 from ..commands.ordering import CommandList
 from ..commands.records import Action, ForeignGroup, IndexBuffer, Inputs, PassState
 from ..commands.targets import Target
@@ -203,7 +202,8 @@ class UsersRecording(Recording):
     ) -> None:
         self.commands = commands
         self.computes = isinstance(encoder, wgpu.GPUComputePassEncoder)
-        self._log = PassLog(isinstance(encoder, wgpu.GPURenderBundleEncoder))
+        is_bundle = isinstance(encoder, wgpu.GPURenderBundleEncoder)
+        self._log = commands.guard.new_log(is_bundle)
 
     def set_group(self, encoder: Any, group: GroupBase, indices: Indices) -> None:
         layout = group._whole(self.computes)

@@ -188,6 +188,9 @@ class Guard:
             self._index[mark] = _Watchers()
         self._index[mark].add(use, watcher)
 
+    def new_log(self, is_bundle: bool) -> PassLog:
+        return PassLog(is_bundle)
+
     def record(
         self, log: PassLog, call: Call, windows: Windows, inputs: Inputs | None
     ) -> None:

@@ -15,12 +15,10 @@ from ..device import native
 from ..device.caches import Cache
 from ..device.native import MIB, OUR_DATA, Device, wgpu
 from ..device.resources import Mode, TrackedResource, Use, UseList
-from ..device.shared_layouts import SharedLayouts
 from ..device.staging import Staging
 from ..device.turns import Turns
 from .arena import Arena
 from .calls import COMMAND_COST, Call, Windows
-from .guard import Guard
 from .records import (
     Action,
     BeginPass,
@@ -47,7 +45,9 @@ class CommandList:
 
     def __init__(self, device: Device, turns: Turns) -> None:
         # Every generated module imports this file, but only a device needs these.
+        from ..device.shared_layouts import SharedLayouts
         from .encoder import Encoder
+        from .guard import Guard
         from .submitter import Submitter
 
         self.device = device

@@ -12,7 +12,7 @@ Each command needs a `Call`, and gets it in the first of three ways that applies
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...codecs.ndarrays import describe
 from ...structs.packing import packer
@@ -38,8 +38,10 @@ from ..device.host import Window
 from ..device.native import OUR_DATA, Device
 from ..device.resources import Pieces
 from .conflicts import require_no_conflict, require_no_target
-from .planner import PipelineMaker, Planner
 from .shader import Immediate, ShaderStage
+
+if TYPE_CHECKING:
+    from .planner import PipelineMaker
 
 
 class _Context(NamedTuple):
@@ -91,6 +93,9 @@ class Pipeline:
         keywords: Collection[str],
         pinned: Sequence[type[GroupBase]] = (),
     ) -> None:
+        # Every generated module imports this file, but only a pipeline needs this.
+        from .planner import Planner
+
         self.device = device
         self._commands = commands_of(device)
         self._lock = self._commands.lock

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Never, TypeAlias
+from typing import TYPE_CHECKING, Any, Never, TypeAlias
 
 from ...codecs.ndarrays import describe
 from ...foreign import refuse_foreign
 from ...structs.annotations import Integer
 from ...structs.values import StructValue
-from ..binding.attachments import AnyTexture
 from ..binding.group import Group
 from ..binding.passes import Pass, copied
 from ..binding.recordings import Recording, recording_of
@@ -21,10 +20,13 @@ from ..device.native import Device, wgpu
 from ..device.resources import Use
 from .draws import Mesh
 from .feeds import AnyBuffer, Indirect, index_buffer, indirect_use, is_ours, vertex_use
-from .output_states import Targets, output_states
 from .pipeline import Pipeline
 from .shader import Shader, ShaderStage
 from .vertex_sources import StructSource, VertexSource, vertex_slots
+
+if TYPE_CHECKING:
+    from ..binding.attachments import AnyTexture
+    from .output_states import Targets
 
 DepthTarget: TypeAlias = "AnyTexture | str | None"
 State: TypeAlias = Mapping[str, object] | None
@@ -90,6 +92,9 @@ class RenderPipeline(Pipeline):
         given: Mapping[str, object],
         **options: Any,
     ) -> None:
+        # A generated module imports this file, but only a pipeline needs textures.
+        from .output_states import output_states
+
         entries = [vertex] if fragment is None else [vertex, fragment]
         for stage, entry in zip(("vertex", "fragment"), entries, strict=False):
             refuse_foreign(entry, f"{stage}=")
