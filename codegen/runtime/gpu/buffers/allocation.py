@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 from collections.abc import Iterator, Sequence
 
@@ -318,7 +319,7 @@ class Allocation:
 
     def start_read(
         self, offset: int, size: int, parts: Sequence[NDArray], position: int = 0
-    ) -> PendingRead | None:
+    ) -> Readback | None:
         """Read `size` bytes as they are now, to `position` in the chain of `parts`.
 
         The caller holds `lock`. This submits the work so far. None means that the bytes
@@ -334,24 +335,28 @@ class Allocation:
         if resource.is_shared:
             self.commands.take_turn()
         lead = offset % 4  # a copy starts at a whole word
-        readback = Readback(self._staging, lead + size)
+        fill = functools.partial(_fill, parts, position - lead)
+        readback = Readback(self._staging, lead + size, fill)
         arguments = resource.buffer, offset - lead, readback.raw, 0, readback.size
         self.commands.submit(EncoderMethod("copy_buffer_to_buffer", arguments))
-        return PendingRead(readback, parts, position - lead)
+        return readback
 
     def read(self, offset: int, size: int, parts: Sequence[NDArray]) -> None:
         """Wait for the work so far, and fill `parts` in turn from `offset`."""
         with self.lock:  # so that no other thread's work comes between two chunks
-            pending = self.start_read(offset, min(READ_CHUNK, size), parts, 0)
-            for position in range(READ_CHUNK, size, READ_CHUNK):
-                # The device copies one chunk while we copy the chunk before it.
-                earlier = pending
-                chunk = min(READ_CHUNK, size - position)
-                pending = self.start_read(offset + position, chunk, parts, position)
-                if earlier:
-                    earlier.readback.wait(earlier.consume)
-        if pending:
-            pending.readback.wait(pending.consume)
+            position = 0
+            earlier = None
+            while size - position > READ_CHUNK:
+                latest = self.start_read(offset + position, READ_CHUNK, parts, position)
+                position += READ_CHUNK
+                if earlier:  # the device copies one chunk while we copy the one before
+                    earlier.wait()
+                earlier = latest
+            last = self.start_read(offset + position, size - position, parts, position)
+            if earlier:
+                earlier.wait()
+        if last:
+            last.wait()
 
     def read_rows(self, region: ByteRegion) -> NDArray:
         """Download only these bytes."""
@@ -368,20 +373,6 @@ class Allocation:
                     scratch.copy_from(self, region, region.packed)
                 scratch.read(0, size, [data])
         return data.reshape(*region.shape, region.size)
-
-
-class PendingRead:
-    """Bytes on their way to `position` in the chain of `parts`."""
-
-    def __init__(
-        self, readback: Readback, parts: Sequence[NDArray], position: int
-    ) -> None:
-        self.readback = readback
-        self._parts = parts
-        self._position = position
-
-    def consume(self, data: memoryview) -> None:
-        _fill(self._parts, self._position, data)
 
 
 def _repeats(pieces: Pieces, earlier: Pieces | None) -> bool:

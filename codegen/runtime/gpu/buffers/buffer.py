@@ -203,7 +203,7 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
         """That of `np.asarray(buffer)`."""
         contents = self._stored.contents
         if contents.items and not contents.struct:
-            return (*contents.shape, *contents.items.element.shape)
+            return contents.column_shape
         return contents.codec.shape
 
     @property
@@ -260,28 +260,36 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
                     value, stored.commands, stored.where, copies_textures=True
                 )
                 stored.write(source)
-            elif value is not None:
+                return
+            if value is not None:
                 self._write_items(value, members)
-            elif len(members) == 1:  # a loop may do this in each step
-                [attribute] = members
+                return
+            # A loop may change some numbers in each step, so those take a short way.
+            pieces = {}
+            for attribute in members:
+                known = stored.packers.get(attribute)
+                if known is None:
+                    break
                 source = admit(members[attribute], stored.commands, stored.where)
-                if attribute in stored.packers and type(source) is not Value:
-                    offset, pack = stored.packers[attribute]
+                if type(source) is Value:
+                    break
+                offset, pack = known
+                if len(members) == 1:
                     stored.allocation.write(offset, pack(source))
-                else:
-                    stored.write_members({attribute: source})
+                    return
+                pieces[offset] = pack(source)
             else:
-                pieces = {}
-                for attribute, given in members.items():
-                    source = admit(given, stored.commands, stored.where)
-                    members[attribute] = source
-                    if attribute in stored.packers and type(source) is not Value:
-                        offset, pack = stored.packers[attribute]
-                        pieces[offset] = pack(source)
-                if len(pieces) == len(members):
-                    stored.allocation.write_pieces(pieces)
-                else:
-                    stored.write_members(members)
+                stored.allocation.write_pieces(pieces)
+                return
+            self._write_members(members)
+
+    def _write_members(self, members: Mapping[str, object]) -> None:
+        stored = self._stored
+        sources = {
+            attribute: admit(given, stored.commands, stored.where)
+            for attribute, given in members.items()
+        }
+        stored.write_members(sources)
 
     def _write_items(self, value: object, keywords: Mapping[str, Any]) -> None:
         stored = self._stored
@@ -340,11 +348,11 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
         into = receiver(stored.contents, out)
         size = stored.contents.end
         with stored.lock:
-            pending = stored.allocation.start_read(stored.base, size, into.parts)
+            readback = stored.allocation.start_read(stored.base, size, into.parts)
 
         async def finish() -> _T:
-            if pending:
-                await pending.readback.wait_async(pending.consume)
+            if readback:
+                await readback.wait_async()
             value: _T = into.value()
             return value
 

@@ -20,6 +20,7 @@ from ...codecs.tails import RuntimeArrayCodec
 from ...structs.annotations import Integer
 from ...structs.arrays import TypedArray
 from ...structs.values import StructValue
+from ..commands.regions import ByteRegion
 from ..device.native import USAGE
 
 ARRAYS = FixedArrayCodec, RuntimeArrayCodec
@@ -162,6 +163,21 @@ class Contents:
         """The smallest size that a binding of these contents can have."""
         least = self.struct.min_size if self.struct else 0
         return round_up(4, max(self.size, least))
+
+    @functools.cached_property
+    def column_shape(self) -> Shape:
+        """The shape of the items as numbers or structs; or of a value with no items."""
+        if self.items is None:
+            return self.codec.shape
+        return (*self.shape, *self.items.element.shape)
+
+    @functools.cached_property
+    def column_strides(self) -> Shape:
+        """The stride in bytes of each dimension of `column_shape`."""
+        if self.items is None:
+            return self.codec.strides
+        leading = ByteRegion.dense(0, self.items.stride, self.shape).axes
+        return (*(axis.stride for axis in leading), *self.items.element.strides)
 
     @property
     def items_name(self) -> str:

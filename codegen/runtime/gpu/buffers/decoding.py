@@ -56,10 +56,13 @@ class _NewValue:
         items = contents.items
         if items is None:
             return contents.codec.read(data, 0)
-        body = data[contents.offset :] if contents.offset else data
-        column = items.element.logical(items.over(body, contents.count))
-        if len(contents.shape) > 1:
-            column = column.reshape(*contents.shape, *items.element.shape)
+        column = np.ndarray(
+            contents.column_shape,
+            items.leaf.dtype,
+            data,
+            contents.offset,
+            contents.column_strides,
+        )
         if column.flags.c_contiguous:
             tail = items.leaf.wrap(column)
         else:
@@ -134,7 +137,7 @@ def _target(contents: Contents, items: RuntimeArrayCodec, out: object) -> NDArra
     target = np.asarray(out) if is_plain else items.leaf.gather(out, where)
     if target.dtype.newbyteorder("<") != items.leaf.dtype:
         raise items.leaf.refuse(out, where, f"an array of {items.leaf.name}")
-    shape = (*contents.shape, *items.element.shape)
+    shape = contents.column_shape
     if target.shape not in (shape, (contents.count, *items.element.shape)):
         raise ValueError(f"{where}: expected shape {shape}, got {target.shape}")
     require_writable(target, where)

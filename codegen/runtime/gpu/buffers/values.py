@@ -69,7 +69,7 @@ class Value(Stored):
         """An array of this dtype and shape has the buffer's bytes as they are."""
         if items and not struct and not self._padding and _has_no_gaps(items):
             self._dtype = items.leaf.dtype
-            self._shape = (*contents.shape, *items.element.shape)
+            self._shape = contents.column_shape
 
     @classmethod
     def zeros(cls, device: Device, contents: Contents, usage: int) -> Self:

@@ -123,7 +123,8 @@ class CommandList:
         """
         serial = self.serial
         is_shared = bool(action.foreign)
-        for use_list in call, action.inputs, state.listed_pass.target:
+        target = None if state is self.runs else state.listed_pass.target
+        for use_list in call, action.inputs, target:
             if use_list:
                 if use_list.serial != serial or self.is_submitting:
                     self._enlist(use_list)

@@ -71,18 +71,22 @@ class Staging:
 
 
 class Readback:
-    """Bytes on their way into `raw`, a buffer that the host can map."""
+    """Bytes on their way into `raw`, a buffer that the host can map.
 
-    def __init__(self, staging: Staging, size: int) -> None:
+    Submit the copy into `raw`, and then wait. `consume` gets the bytes.
+    """
+
+    def __init__(self, staging: Staging, size: int, consume: Consumer) -> None:
         self._pool = staging.readable
+        self._consume = consume
         self.size = round_up(4, size)
         self.raw = self._pool.take(self.size)
 
-    def wait(self, consume: Consumer) -> None:
+    def wait(self) -> None:
         self.raw.map_async(READ_MODE, 0, self.size).sync_wait()
-        self._finish(consume)
+        self._finish(self._consume)
 
-    async def wait_async(self, consume: Consumer) -> None:
+    async def wait_async(self) -> None:
         promise = self.raw.map_async(READ_MODE, 0, self.size)
         try:
             await promise
@@ -91,7 +95,7 @@ class Readback:
             self._finish(lambda _: None)
             raise
         promise.sync_wait()
-        self._finish(consume)
+        self._finish(self._consume)
 
     def _finish(self, consume: Consumer) -> None:
         try:

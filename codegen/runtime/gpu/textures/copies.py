@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -45,21 +45,11 @@ def texture_to_buffer(texture: Use, copy: TextureCopy, buffer: Stored) -> None:
         buffer.allocation.copy_from(scratch, rows, numbers)
 
 
-def axes_of(buffer: Stored) -> Axes:
-    """The length and the stride in bytes of each dimension of what `read` gives."""
-    contents = buffer.contents
-    if contents.items is None:
-        return tuple(map(Axis, contents.codec.shape, contents.codec.strides))
-    element = contents.items.element
-    leading = ByteRegion.dense(0, contents.items.stride, contents.shape).axes
-    return (*leading, *map(Axis, element.shape, element.strides))
-
-
 def _regions(buffer: Stored, copy: TextureCopy) -> tuple[ByteRegion, ByteRegion]:
     """The same texels in the user's buffer, and in one with wgpu's padded rows."""
     held = buffer.contents
     dtype = held.codec.leaf.dtype
-    axes = _squeezed(axes_of(buffer))
+    axes = _squeezed(map(Axis, held.column_shape, held.column_strides))
     _, rows, _, channels = copy.grid
     found = None
     if dtype == copy.dtype:
@@ -83,7 +73,7 @@ def _regions(buffer: Stored, copy: TextureCopy) -> tuple[ByteRegion, ByteRegion]
     return numbers, padded
 
 
-def _squeezed(axes: Sequence[Axis]) -> Axes:
+def _squeezed(axes: Iterable[Axis]) -> Axes:
     return tuple(axis for axis in axes if axis.length != 1)
 
 

@@ -332,8 +332,7 @@ class Texture(TextureBase):
         return copy.box
 
     def _write_buffer(self, buffer: Stored, origin: Sequence[Integer] | None) -> Box:
-        shape = tuple(axis.length for axis in copies.axes_of(buffer))
-        copy = self._region_for(shape, origin)
+        copy = self._region_for(buffer.contents.column_shape, origin)
         require_usage(self._resource, "COPY_DST", self._where)
         if formats.is_depth_stencil(self.format):  # WebGPU writes only whole images
             return self._write_array(buffer.read(), origin)

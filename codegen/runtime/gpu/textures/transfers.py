@@ -99,14 +99,11 @@ def download(
     with commands.lock:  # so that no other thread's work comes between two chunks
         staging = _prepare(commands, resource, copy, "COPY_SRC")
         for part, place in _chunks(copy, READ_CHUNK):
-            readback = _start_readback(commands, staging, part)
-            consume = functools.partial(_copy_out, part, texels[place])
-            waiting.append(functools.partial(readback.wait, consume))
+            waiting.append(_start_readback(commands, staging, part, texels[place]))
             if len(waiting) > 1:  # the device copies one chunk while we copy another
-                finish = waiting.pop(0)
-                finish()
-    for finish in waiting:
-        finish()
+                waiting.pop(0).wait()
+    for readback in waiting:
+        readback.wait()
     return texels
 
 
@@ -119,20 +116,24 @@ def download_async(
     with commands.lock:
         staging = _prepare(commands, resource, copy, "COPY_SRC")
         chunks = list(_chunks(whole, READ_CHUNK)) if texels.size else []
-        readbacks = [_start_readback(commands, staging, each.copy) for each in chunks]
+        readbacks = [
+            _start_readback(commands, staging, part, texels[place])
+            for part, place in chunks
+        ]
 
     async def finish() -> NDArray:
-        for (part, place), readback in zip(chunks, readbacks, strict=True):
-            await readback.wait_async(functools.partial(_copy_out, part, texels[place]))
+        for readback in readbacks:
+            await readback.wait_async()
         return np.ascontiguousarray(texels[region]).reshape(shape)
 
     return finish()
 
 
 def _start_readback(
-    commands: CommandList, staging: Staging, part: TextureCopy
+    commands: CommandList, staging: Staging, part: TextureCopy, target: NDArray
 ) -> Readback:
-    readback = Readback(staging, part.buffer_size)
+    consume = functools.partial(_copy_out, part, target)
+    readback = Readback(staging, part.buffer_size, consume)
     arguments = part.texture_info, part.buffer_info(readback.raw), part.size
     commands.submit(EncoderMethod("copy_texture_to_buffer", arguments))
     return readback
