@@ -270,6 +270,81 @@ def test_reversed_depth_is_refused_against_the_default(device, compare):
     assert (frame(clear_depth=0), frame(lower), frame(clear_depth=1)) == (255, 255, 0)
 
 
+def in_a_pass(draw=None, **keywords):
+    def change(device, z):
+        with gpu.render_pass(device, depth=z, **keywords) as render_pass:
+            if draw is not None:
+                pipeline = m.render_pipeline(
+                    device, fragment=None, depth=z, depth_stencil=draw, Z=0.25
+                )
+                pipeline.draw(render_pass, count=3)
+
+    return change
+
+
+def by_a_copy(device, z):
+    z.write(blank(device, z.format))
+
+
+def by_discarding(device, z):
+    attachment = {"view": z, "depth_store_op": "discard"}
+    with gpu.render_pass(device, depth_stencil_attachment=attachment):
+        pass
+
+
+def by_raw_wgpu(device, z):
+    encoder = device.create_command_encoder()
+    attachment = {"view": z.raw, "depth_clear_value": 0}
+    attachment |= {"depth_load_op": "clear", "depth_store_op": "store"}
+    encoder.begin_render_pass(
+        color_attachments=[], depth_stencil_attachment=attachment
+    ).end()
+    device.queue.submit([encoder.finish()])
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (lambda device, z: None, "refused"),
+        (lambda device, z: z.read(), "refused"),
+        (in_a_pass(clear=None), "refused"),
+        (in_a_pass({"depth_write_enabled": False}, clear=None), "refused"),
+        (in_a_pass({}, clear=None), 255),
+        (in_a_pass(clear_depth=0), 255),
+        (in_a_pass(clear_depth=1), 0),
+        (lambda device, z: z.clear(), 255),
+        (by_a_copy, 255),
+        (by_discarding, 255),
+        (by_raw_wgpu, 255),
+    ],
+)
+def test_the_default_depth_lasts_from_pass_to_pass(device, change, expected):
+    target, whole = blank(device, "r8unorm"), blank(device, "depth32float")
+    z = whole.view(layer=0)
+    test = {"depth_compare": "greater"}
+    reverse = m.render_pipeline(device, targets=[target], depth=z, depth_stencil=test)
+    in_a_pass()(device, whole)
+    change(device, z)
+    try:
+        with gpu.render_pass(device, color=target, depth=z, clear=None) as render_pass:
+            reverse.draw(render_pass, m.Group0(device, color=(1, 1, 1, 1)), count=3)
+        result = target.read().min()
+    except ValueError as error:
+        result = "refused" if "clear_depth=0" in str(error) else error
+    assert result == expected
+
+
+def test_each_layer_has_its_own_default_depth(device):
+    z = blank(device, "depth32float", size=(4, 4, 2))
+    reverse = in_a_pass({"depth_compare": "greater"}, clear=None)
+    in_a_pass()(device, z.view(layer=0))
+    in_a_pass(clear_depth=0)(device, z.view(layer=1))
+    reverse(device, z.view(layer=1))
+    assert (z.read()[1] == 0.25).all()
+    with pytest.raises(ValueError, match="clear_depth=0"):
+        reverse(device, z.view(layer=0))
+
+
 @pytest.mark.parametrize(
     ("blend", "expected"),
     [

@@ -10,7 +10,7 @@ import numpy as np
 from ...codecs.scalars import f64
 from ..commands import ownership
 from ..commands.ordering import CommandList
-from ..commands.targets import Descriptor, Formats, ListedPass, Target
+from ..commands.targets import DEFAULT_DEPTH, Descriptor, Formats, ListedPass, Target
 from ..device import native
 from ..device.native import wgpu
 from ..device.resources import EVERYTHING, Mode, Use
@@ -114,21 +114,23 @@ class RenderTarget(Target):
         _require_agreement(self._colors, self._depth, self._resolves)
 
         uses = [each.use for each in (*self._colors, *self._resolves.values())]
-        self.writes = [use._replace(mode=Mode.WRITE) for use in uses]
+        writes = [use._replace(mode=Mode.WRITE) for use in uses]
         if self._depth and is_depth_read_only:
             uses.append(self._depth.use._replace(mode=Mode.READ))
         elif self._depth:
             uses.append(self._depth.use)
-            self.writes.append(self._depth.use._replace(mode=Mode.WRITE))
-        super().__init__(uses)
+            writes.append(self._depth.use._replace(mode=Mode.WRITE))
         first = self._colors[0] if self._colors else self._depth
         assert first
-        self.formats = Formats(
+        all_formats = Formats(
             tuple(each.format for each in self._colors),
             self._depth.format if self._depth else None,
             first.samples,
         )
-        self.has_depth = bool(self._depth and "depth" in self._depth.format)
+        depth = None
+        if self._depth and "depth" in self._depth.format:
+            depth = self._depth.use
+        super().__init__(uses, all_formats, writes, depth)
         self.knows_srgb = all(each.size for each in self._colors)
         self._latest: _Described | None = None
 
@@ -171,10 +173,10 @@ class RenderTarget(Target):
 
     def _depth_to_start_from(self, clear: object, clear_depth: object) -> float | None:
         if clear_depth is AS_CLEAR:
-            return None if clear is None else 1
+            return None if clear is None else DEFAULT_DEPTH
         if clear_depth is None:
             return None
-        if not self.has_depth:
+        if not self.depth:
             raise ValueError(
                 "clear_depth=: the pass has no depth= with a depth to clear"
             )
@@ -292,10 +294,7 @@ def plain_pass(
         # The target would keep wgpu's own textures alive, and so itself.
         if all(isinstance(each, Texture) for each in textures):
             commands.targets.keep(texture_ids, target, textures)
-    listed_pass = ListedPass(target, target.plain_descriptor(clear, clear_depth, label))
-    if target.has_depth and clear_depth is AS_CLEAR and clear is not None:
-        listed_pass.has_default_depth = True
-    return listed_pass
+    return ListedPass(target, target.plain_descriptor(clear, clear_depth, label))
 
 
 def pass_with_wgpus_keywords(
@@ -337,21 +336,23 @@ def pass_with_wgpus_keywords(
     target.require_clear_colors(descriptor, "clear= or clear_value")
     attachments = [*colors]
     if usual_depth := descriptor.get("depth_stencil_attachment"):
-        merged = _without(usual_depth, tuple(read_only))
-        _override(merged, _without(own_depth, ("view",)))
-        if merged.get("depth_load_op") == "clear":
-            clear_values.require_depth(merged["depth_clear_value"], "depth_clear_value")
-        stencil = merged.get("stencil_clear_value", 0)
-        clear_values.require_stencil(stencil, "stencil_clear_value")
+        merged = _merged_depth(_without(usual_depth, tuple(read_only)), own_depth)
         descriptor["depth_stencil_attachment"] = merged
         attachments.append(merged)
     listed_pass = ListedPass(target, descriptor)
-    is_default = clear_depth is AS_CLEAR and "depth_clear_value" not in own_depth
-    if usual_depth and is_default and merged.get("depth_load_op") == "clear":
-        listed_pass.has_default_depth = True
     listed_pass.discards = any("discard" in each.values() for each in attachments)
     listed_pass.is_urgent = True
     return listed_pass
+
+
+def _merged_depth(usual: Descriptor, own: Descriptor) -> Descriptor:
+    merged = {**usual}
+    _override(merged, _without(own, ("view",)))
+    if merged.get("depth_load_op") == "clear":
+        clear_values.require_depth(merged["depth_clear_value"], "depth_clear_value")
+    stencil = merged.get("stencil_clear_value", 0)
+    clear_values.require_stencil(stencil, "stencil_clear_value")
+    return merged
 
 
 def _override(usual: dict[str, Any], own: Mapping[str, object]) -> None:

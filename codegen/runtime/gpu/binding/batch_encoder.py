@@ -143,7 +143,7 @@ class BatchEncoder:
         pass
 
     def begin_compute_pass(self, **descriptor: object) -> ComputePass:
-        listed_pass = ListedPass(Target(()), copied(descriptor))
+        listed_pass = ListedPass(Target(), copied(descriptor))
         listed_pass.is_urgent = True
         compute_pass = ComputePass(self._live(), listed_pass).__enter__()
         self._keep(compute_pass)

@@ -92,11 +92,10 @@ def _whole_bind_group(recording: OurRecording, placed: Placed) -> BindGroup | No
 
 
 class OurPass:
-    _has_begun = False
-
     def __init__(self, commands: CommandList, listed_pass: ListedPass) -> None:
         self._recording = OurRecording(commands, PassState(listed_pass, {}))
         setattr(self, OUR_DATA, self._recording)
+        self._has_begun = False
 
     def __enter__(self) -> Self:
         """Begin the pass."""
@@ -150,7 +149,7 @@ class OurPass:
     def set_pipeline(self, pipeline: RawPipeline) -> None:
         require_raw(pipeline, wgpu.GPUPipelineBase)
         self._recording.pipeline = _ForeignPipeline(pipeline)
-        self._recording.has_default_depth = False  # we cannot see what it writes
+        self._recording.target.forget_default_depth()  # we cannot see what it writes
         self._recording.repeatable = None
 
     def set_bind_group(
@@ -298,7 +297,7 @@ class RenderPass(OurPass):
         self._indirect_work("draw_indexed_indirect", indirect_buffer, indirect_offset)
 
     def execute_bundles(self, bundles: Sequence[wgpu.GPURenderBundle]) -> None:
-        self._recording.has_default_depth = False
+        self._recording.target.forget_default_depth()
         self._method("execute_bundles", [*bundles])
 
     def begin_occlusion_query(self, query_index: int) -> None:

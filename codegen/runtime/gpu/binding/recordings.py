@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from types import MappingProxyType
-from typing import Any, NamedTuple, Never, Protocol, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Never, Protocol, TypeAlias
 
 from ...codecs.ndarrays import describe
 from ..commands import ownership
-from ..commands.calls import Call, Indices, Windows
+from ..commands.calls import BindGroup, BindingPoint, Call, Indices, Windows
 from ..commands.ordering import CommandList
 from ..commands.records import Action, ForeignGroup, IndexBuffer, Inputs, PassState
 from ..commands.targets import Target
 from ..device import quirks
 from ..device.caches import Cache, Cached
-from ..device.native import OUR_DATA, wgpu
+from ..device.native import OUR_DATA, RawPipeline, wgpu
 from ..device.resources import Pieces, Use
 from .layouts import GroupBase, GroupLayout
 from .variables import GroupVariable
@@ -36,8 +36,17 @@ class GroupsCall(Call):
     keywords: AbstractSet[str] | None = None
     """The names of the indices that complete the call. None if a command needs more
     than those, such as a check that depends on them, or a part of the pass's state."""
-    is_ready = False
-    """Whether a command can use it with no keyword and no check. Not once evicted."""
+
+    def __init__(
+        self,
+        pipeline: RawPipeline,
+        where: str,
+        bind_groups: Sequence[BindGroup],
+        unused: Collection[BindingPoint],
+    ) -> None:
+        super().__init__(pipeline, where, bind_groups, unused)
+        self.is_ready = False
+        """Whether a command can use it with no keyword and no check, until evicted."""
 
     def evict(self) -> None:
         self.is_ready = False  # a pass may still have it as its latest
@@ -121,38 +130,40 @@ def by_number(groups: Groups) -> dict[int, Groups]:
 
 
 class Recording:
-    """A frame may have many passes, so what a pass starts with is on the class."""
+    """`target` is None on the user's own pass, whose attachments we cannot see."""
 
-    commands: CommandList
-    computes: bool
-    is_users: bool
+    is_users: ClassVar[bool]
+    # A frame may have many passes, so what few of them change starts on the class.
     _placed: Mapping[int, Placed] = _EMPTY
     foreign: Mapping[int, ForeignGroup] = _EMPTY
     """The user's own bind groups on our pass, at numbers with no placed group."""
-    pipeline: Recorder | None = None
-    """The pipeline that is set."""
     immediates = Immediates({})
-    target: Target | None = None
-    """None on the user's own pass, whose attachments we cannot see."""
-    has_default_depth = False
-    """Whether the depth is our default of 1, which nothing has lowered."""
 
-    prepared_for: object = None
-    """The pipeline that is known to fit the pass. `calls` has the calls that are right
-    for that pipeline, given the groups that are set."""
+    # The first command sets these.
     calls: Calls
-
-    # A call usually replaces just the groups of the call before it. So the latest call
-    # is merged into `_placed` only when something asks.
-    latest_call: GroupsCall | None = None
+    """The calls that are right for `prepared_for`, given the groups that are set."""
     latest_groups: Groups
     latest_indices: Indices
     latest_action: Action
-    repeatable: GroupsCall | None = None
-    """The latest call, if the same command again would need no further check. Setting
-    a pipeline or a buffer resets it, and so does the end of the pass."""
-    checked_in = -1
-    """The number of the command list for which that holds."""
+    checked_in: int
+    """The number of the command list for which `repeatable` holds."""
+
+    def __init__(
+        self, commands: CommandList, computes: bool, target: Target | None
+    ) -> None:
+        self.commands = commands
+        self.computes = computes
+        self.target = target
+        self.pipeline: Recorder | None = None
+        """The pipeline that is set."""
+        self.prepared_for: object = None
+        """The pipeline that is known to fit the pass."""
+        self.latest_call: GroupsCall | None = None
+        """A call usually replaces just the groups of the call before it. So the latest
+        call is merged into `_placed` only when something asks."""
+        self.repeatable: GroupsCall | None = None
+        """The latest call, if the same command again would need no further check.
+        Setting a pipeline or a buffer resets it, and so does the end of the pass."""
 
     def placed(self) -> Mapping[int, Placed]:
         """The groups that are set, by number."""
@@ -200,8 +211,8 @@ class UsersRecording(Recording):
     def __init__(
         self, commands: CommandList, encoder: wgpu.GPUBindingCommandsMixin
     ) -> None:
-        self.commands = commands
-        self.computes = isinstance(encoder, wgpu.GPUComputePassEncoder)
+        computes = isinstance(encoder, wgpu.GPUComputePassEncoder)
+        super().__init__(commands, computes, None)
         is_bundle = isinstance(encoder, wgpu.GPURenderBundleEncoder)
         self._log = commands.guard.new_log(is_bundle)
 
@@ -259,13 +270,10 @@ class OurRecording(Recording):
     _latest_inputs: Inputs | None = None
 
     def __init__(self, commands: CommandList, state: PassState) -> None:
-        self.commands = commands
+        target = state.listed_pass.target
+        super().__init__(commands, target.formats is None, target)
         self.state = state
         self.listed_pass = state.listed_pass
-        self.target = state.listed_pass.target
-        self.computes = self.target.formats is None
-        if self.listed_pass.has_default_depth:
-            self.has_default_depth = True
 
     def require_open(self) -> None:
         if not self.listed_pass.is_open:

@@ -266,11 +266,11 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
                 return
             # A loop may change some numbers in each step, so those take a short way.
             pieces = {}
-            for attribute in members:
+            for attribute, given in members.items():
                 known = stored.packers.get(attribute)
                 if known is None:
                     break
-                source = admit(members[attribute], stored.commands, stored.where)
+                source = admit(given, stored.commands, stored.where)
                 if type(source) is Value:
                     break
                 offset, pack = known

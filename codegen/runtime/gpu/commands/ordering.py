@@ -62,7 +62,7 @@ class CommandList:
         """About how many bytes the waiting commands hold."""
         self.uniforms = Arena(device)
         """The values that the waiting commands see of the uniforms on the host."""
-        self.runs = PassState(ListedPass(Target(()), {}), {})
+        self.runs = PassState(ListedPass(Target(), {}), {})
         """The compute pass that all calls of `run` share."""
         self.targets: Cache[Hashable, Target] = Cache()
         """The sets of attachments that have been checked."""
@@ -238,6 +238,8 @@ class CommandList:
             self._waiting.append(BeginPass(listed_pass))
             if target.is_shared:
                 self._note_writes(target.writes)
+            if target.depth:
+                listed_pass.note_starting_depth(target.depth)
 
     def add_to_pass(self, command: PassMethod) -> None:
         listed_pass = command.state.listed_pass
@@ -261,6 +263,8 @@ class CommandList:
                 if target.is_shared:
                     self._note_writes(target.writes)
                     listed_pass.is_urgent = True
+                if listed_pass.discards:
+                    target.forget_default_depth()
                 if listed_pass.is_urgent:
                     self._waiting.append(EndPass(listed_pass))
                     self.submit()

@@ -12,6 +12,13 @@ Descriptor: TypeAlias = Mapping[str, Any]
 """The keywords of wgpu's `begin_render_pass` or `begin_compute_pass`."""
 
 
+class _DefaultDepth(float):
+    """Its own class tells it from a 1 that the user has chosen."""
+
+
+DEFAULT_DEPTH = _DefaultDepth(1)
+
+
 class Formats(NamedTuple):
     """What a render pipeline and its pass must agree on."""
 
@@ -30,38 +37,70 @@ class Formats(NamedTuple):
 class Target(UseList):
     """A set of attachments, checked once. A compute pass has an empty one."""
 
-    formats: Formats | None = None
-    """None for a compute pass."""
     knows_srgb = False
     """A GPUTextureView does not tell whether its format is sRGB."""
-    writes: Sequence[Use] = ()
-    """The attachments that a pass changes."""
+
+    def __init__(
+        self,
+        uses: Sequence[Use] = (),
+        formats: Formats | None = None,
+        writes: Sequence[Use] = (),
+        depth: Use | None = None,
+    ) -> None:
+        super().__init__(uses)
+        self.formats = formats
+        """None for a compute pass."""
+        self.writes = writes
+        """The attachments that a pass changes."""
+        self.depth = depth
+        """The attachment with the depth, if there is one."""
+
+    def has_default_depth(self) -> bool:
+        """Whether the depth is `DEFAULT_DEPTH`, and nothing has changed it since."""
+        return bool(
+            self.depth and self.depth.part in self.depth.resource.default_depths
+        )
+
+    def forget_default_depth(self) -> None:
+        if self.depth:
+            self.depth.resource.default_depths.discard(self.depth.part)
 
 
 class ListedPass:
     """One pass as the user sees it. It may be encoded in several parts, if other
     work must stand between its commands."""
 
-    is_split = False
-    """Whether it is known to need several parts."""
-    is_querying = False
-    """Whether an occlusion query is open."""
-    is_urgent = False
-    """Whether its end submits: the user could see it wait, or only wgpu checks it."""
-    is_open = False
-    """Whether its end is yet to come, and can raise its `errors`."""
     reference: weakref.ref[ListedPass]
     """Stands for it among the command list's open passes."""
-    errors: tuple[Exception, ...] = ()
-    """Why wgpu has refused some of its commands."""
-    discards = False
-    """Whether its end discards the contents of an attachment."""
-    has_default_depth = False
-    """Whether it clears the depth to 1 only because the user chose nothing else."""
 
     def __init__(self, target: Target, descriptor: Descriptor) -> None:
         self.target = target
         self.descriptor = descriptor
+        self.is_split = False
+        """Whether it is known to need several parts."""
+        self.is_querying = False
+        """Whether an occlusion query is open."""
+        self.is_urgent = False
+        """Whether its end submits: the user could see a wait, or only wgpu checks."""
+        self.is_open = False
+        """Whether its end is yet to come, and can raise its `errors`."""
+        self.errors: tuple[Exception, ...] = ()
+        """Why wgpu has refused some of its commands."""
+        self.discards = False
+        """Whether its end discards the contents of an attachment."""
+
+    def note_starting_depth(self, depth: Use) -> None:
+        """Call this as the pass begins."""
+        default_depths = depth.resource.default_depths
+        if depth.resource.is_shared:  # the user's own passes may have drawn into it
+            default_depths.clear()
+        attachment = self.descriptor["depth_stencil_attachment"]
+        if attachment.get("depth_load_op") != "clear":
+            return
+        if attachment["depth_clear_value"] is DEFAULT_DEPTH:
+            default_depths.add(depth.part)
+        else:
+            default_depths.discard(depth.part)
 
     @property
     def method(self) -> str:

@@ -45,15 +45,6 @@ class Mark:
 class TrackedResource:
     """Our one reference to a buffer or texture, so that `destroy` can drop it."""
 
-    serial = -1
-    """The number of the latest command list that uses this resource."""
-    is_written = False
-    """Whether it has ever been bound for writing."""
-    replacements = 0
-    """How many of our calls have replaced items. Each makes older places stale."""
-    last_write: Pieces | None = None
-    """Our latest write, until anything else may have changed the buffer."""
-
     def __init__(
         self, raw: wgpu.GPUBuffer | wgpu.GPUTexture, mark: Mark, is_shared: bool
     ) -> None:
@@ -63,6 +54,16 @@ class TrackedResource:
         self.is_shared = is_shared
         """Whether wgpu's own calls can reach it. If not, it is private."""
         self.usage = int(raw.usage)
+        self.serial = -1
+        """The number of the latest command list that uses this resource."""
+        self.is_written = False
+        """Whether it has ever been bound for writing."""
+        self.replacements = 0
+        """How many of our calls have replaced items. Each makes older places stale."""
+        self.last_write: Pieces | None = None
+        """Our latest write, until anything else may have changed the buffer."""
+        self.default_depths: set[object] = set()
+        """The parts of a texture that still have the depth that we cleared them to."""
         self.host: HostBytes | None = None
         """The contents of a private uniform. Its GPUBuffer is then unused."""
         self._windows: dict[range, Window] = {}
@@ -187,14 +188,13 @@ class Use(NamedTuple):
 class UseList(Cached):
     """The uses that something makes together. They are checked once for each submit."""
 
-    serial = -1
-    """The number of the latest command list for which they were checked."""
-    is_shared = False
-    """Whether any of the resources was shared at that check."""
-    is_recorded = False
-    """Whether all of the resources are marked as used on the user's own pass."""
-
     def __init__(self, uses: Iterable[Use]) -> None:
+        self.serial = -1
+        """The number of the latest command list for which they were checked."""
+        self.is_shared = False
+        """Whether any of the resources was shared at that check."""
+        self.is_recorded = False
+        """Whether all of the resources are marked as used on the user's own pass."""
         self.uses = list(uses)
         self.marks = {use.resource.mark for use in self.uses}
         self.changeable = [use for use in self.uses if use.resource.mark.upload_changes]

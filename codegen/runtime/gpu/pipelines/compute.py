@@ -95,7 +95,7 @@ class ComputeEntry(ShaderStage):
         layout = pipeline.get_bind_group_layout(0)
         target = {"buffer": result.raw}
         bind_group = native.bind_group(device, layout, {0: target})
-        listed_pass = ListedPass(Target(()), {})
+        listed_pass = ListedPass(Target(), {})
         with ComputePass(commands_of(device), listed_pass) as compute_pass:
             compute_pass.set_pipeline(pipeline)
             compute_pass.set_bind_group(0, bind_group)

@@ -82,9 +82,6 @@ def _immediate_of(entry_points: Sequence[ShaderStage]) -> Immediate | None:
 class Pipeline:
     """A variable named like one of its methods' `keywords` takes an underscore."""
 
-    _formats: Formats | None = None
-    """Those of the attachments that a render pipeline draws into."""
-
     def __init__(
         self,
         device: Device,
@@ -92,11 +89,14 @@ class Pipeline:
         create: PipelineMaker,
         keywords: Collection[str],
         pinned: Sequence[type[GroupBase]] = (),
+        formats: Formats | None = None,
     ) -> None:
         # Every generated module imports this file, but only a pipeline needs this.
         from .planner import Planner
 
         self.device = device
+        self._formats = formats
+        """Those of the attachments that a render pipeline draws into."""
         self._commands = commands_of(device)
         self._lock = self._commands.lock
         self._computes = entry_points[0].stage == "COMPUTE"
@@ -189,10 +189,11 @@ class Pipeline:
         if recording.computes != self._computes:
             sort = "compute pass" if self._computes else "render pass or bundle encoder"
             raise TypeError(f"{self._where}: expected a {sort}")
-        if recording.target and recording.target.formats != self._formats:
-            self._require_fit(recording.target)
-        if recording.has_default_depth:
-            self._meet_default_depth(recording)
+        if target := recording.target:
+            if target.formats != self._formats:
+                self._require_fit(target)
+            if target.depth and target.has_default_depth():
+                self._meet_default_depth(target)
         recording.calls = self._users_calls if recording.is_users else self._our_calls
         recording.repeatable = None
         recording.prepared_for = self
@@ -201,7 +202,7 @@ class Pipeline:
     def _require_fit(self, target: Target) -> None:
         """Raise unless the pipeline can draw into our pass, whose formats differ."""
 
-    def _meet_default_depth(self, recording: Recording) -> None:
+    def _meet_default_depth(self, target: Target) -> None:
         """Raise if the pipeline can draw nothing against a depth of 1."""
 
     def _require_unwritten_inputs(

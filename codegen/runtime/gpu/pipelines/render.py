@@ -11,7 +11,7 @@ from ...structs.annotations import Integer
 from ...structs.values import StructValue
 from ..binding.group import Group
 from ..binding.passes import Pass, copied
-from ..binding.recordings import Recording, recording_of
+from ..binding.recordings import recording_of
 from ..commands.records import NO_ACTION, Inputs
 from ..commands.targets import Formats, Target
 from ..device import native, quirks
@@ -125,7 +125,7 @@ class RenderPipeline(Pipeline):
         descriptor = output_states(targets, options)
         colors = descriptor.pop("targets")
         test = descriptor["depth_stencil"]
-        self._formats = Formats(
+        formats = Formats(
             tuple(each["format"] for each in colors),
             test.get("format") if test else None,
             descriptor["multisample"]["count"],
@@ -153,6 +153,7 @@ class RenderPipeline(Pipeline):
             ),
             _KEYWORDS,
             groups,
+            formats,
         )
         self._no_mesh = None if self._slots else Mesh([], Inputs(), self._where)
         """For the draws of a shader that makes its vertices itself."""
@@ -174,15 +175,16 @@ class RenderPipeline(Pipeline):
                 "Give render_pipeline the pass's textures as targets= and depth="
             )
 
-    def _meet_default_depth(self, recording: Recording) -> None:
+    def _meet_default_depth(self, target: Target) -> None:
         compare = self._depth_test.get("depth_compare")
         if compare in ("greater", "greater-equal"):
             raise ValueError(
-                f"{self._where}: it tests depth by `{compare}`, but the depth starts "
-                "at 1, so it would draw nothing. Pass clear_depth=0 to render_pass"
+                f"{self._where}: it tests depth by `{compare}`, but the depth has "
+                "the default of 1, so it would draw nothing. Pass clear_depth=0 to the "
+                "render_pass that clears it, or clear_depth=1 if you mean that"
             )
         if self._depth_test.get("depth_write_enabled"):
-            recording.has_default_depth = False
+            target.forget_default_depth()
 
     def set(self, render_pass: Pass, /, *groups: Group, **named: Never) -> None:
         """Set the pipeline and `groups`, which may be those of another shader.

@@ -6,6 +6,7 @@ import importlib
 import re
 
 from ...codecs.ndarrays import NDArray
+from ..commands.targets import DEFAULT_DEPTH
 from ..device import quirks
 from ..device.native import TEXTURE_USAGE, Device
 
@@ -92,7 +93,10 @@ def depth_attachment(
     view: object, format: str, depth: float | None, clears_stencil: bool
 ) -> dict[str, object]:
     """Likewise. The pass clears the depth, unless `depth` is None."""
-    found = {"view": view, "depth_clear_value": 1 if depth is None else depth}
+    found = {
+        "view": view,
+        "depth_clear_value": DEFAULT_DEPTH if depth is None else depth,
+    }
     for aspect, clears in ("depth", depth is not None), ("stencil", clears_stencil):
         if aspect in format:
             found[f"{aspect}_load_op"] = "clear" if clears else "load"

@@ -310,6 +310,7 @@ class Texture(TextureBase):
                 changed = self._write_buffer(source, origin)
             else:
                 changed = self._write_array(source, origin)
+            self._resource.default_depths.clear()
             if has_mipmaps and all(changed):
                 self._fill_mipmaps(changed)
 
@@ -489,9 +490,8 @@ class Texture(TextureBase):
                 formats.color_attachment(view, (0, 0, 0, 0))
             ]
         use = self._use(Mode.WRITE, self._where)
-        target = Target([use])
-        target.writes = [use]
-        target.formats = Formats((self.format,), None, self.samples)
+        self._resource.default_depths.discard(use.part)
+        target = Target([use], Formats((self.format,), None, self.samples), [use])
         listed_pass = ListedPass(target, descriptor | {"label": "(clear)"})
         self._commands.begin_pass(listed_pass)
         self._commands.end_pass(listed_pass)
