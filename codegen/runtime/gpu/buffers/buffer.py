@@ -266,11 +266,11 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
                 return
             # A loop may change some numbers in each step, so those take a short way.
             pieces = {}
-            for attribute, given in members.items():
+            for attribute in members:  # noqa: PLC0206 (items() is slower here)
                 known = stored.packers.get(attribute)
                 if known is None:
                     break
-                source = admit(given, stored.commands, stored.where)
+                source = admit(members[attribute], stored.commands, stored.where)
                 if type(source) is Value:
                     break
                 offset, pack = known

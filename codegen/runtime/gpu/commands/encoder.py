@@ -9,12 +9,10 @@ from ..device.staging import Staging
 from .copier import Copier
 from .open_encoder import OpenEncoder, StartAgain
 from .records import (
-    BeginPass,
     Clear,
     Command,
     Copy,
     EncoderMethod,
-    EndPass,
     PassMethod,
     PassState,
     Write,
@@ -48,15 +46,6 @@ class Encoder:
     def _encode_other(self, encoder: OpenEncoder, command: Command) -> None:
         if type(command) is Clear:
             self._copier.clear(encoder, command)
-        elif type(command) is BeginPass:
-            begun = command.listed_pass
-            encoder.begin(begun, is_first=True, is_last=not begun.is_split)
-        elif type(command) is EndPass:
-            ended = command.listed_pass
-            if ended.is_split:  # only now may its contents be discarded
-                encoder.begin(ended, is_first=False, is_last=True)
-            if ended is encoder.listed_pass:
-                encoder.end()
         elif type(command) is EncoderMethod:
             getattr(encoder.outside_pass(), command.method)(*command.arguments)
         elif type(command) is Write:

@@ -9,7 +9,16 @@ from ..device import quirks
 from ..device.native import Device, RawPipeline, wgpu
 from .calls import Binding
 from .kernels import Job
-from .records import Action, Command, Inputs, PassMethod, PassState, Work
+from .records import (
+    Action,
+    BeginPass,
+    Command,
+    EndPass,
+    Inputs,
+    PassMethod,
+    PassState,
+    Work,
+)
 from .targets import ListedPass
 
 _CLOSERS = {
@@ -56,10 +65,20 @@ class OpenEncoder:
         commands: Iterable[Command],
         encode_other: Callable[[OpenEncoder, Command], None],
     ) -> None:
-        """Dispatches and draws are encoded here, as a loop may have thousands."""
+        """Passes and their work are encoded here, as a loop may have thousands."""
         for command in commands:
             if type(command) is not Work:
-                encode_other(self, command)
+                if type(command) is BeginPass:
+                    begun = command.listed_pass
+                    self._begin(begun, is_first=True, is_last=not begun.is_split)
+                elif type(command) is EndPass:
+                    ended = command.listed_pass
+                    if ended.is_split:  # only now may its contents be discarded
+                        self._begin(ended, is_first=False, is_last=True)
+                    if ended is self.listed_pass:
+                        self._end()
+                else:
+                    encode_other(self, command)
                 continue
             if command.state is not self._state:
                 self._enter(command.state)
@@ -138,10 +157,10 @@ class OpenEncoder:
             if interrupted.discards and not interrupted.is_split:
                 interrupted.is_split = True  # so its first part must store instead
                 raise StartAgain
-            self.end()
+            self._end()
         return self._encoder
 
-    def begin(self, listed_pass: ListedPass, is_first: bool, is_last: bool) -> None:
+    def _begin(self, listed_pass: ListedPass, is_first: bool, is_last: bool) -> None:
         descriptor = listed_pass.descriptor
         if descriptor and not (is_first and is_last):
             descriptor = listed_pass.part(is_first, is_last)
@@ -152,7 +171,7 @@ class OpenEncoder:
             self._raw_pass = encoder.begin_compute_pass(**descriptor)
         self.listed_pass = listed_pass
 
-    def end(self) -> None:
+    def _end(self) -> None:
         while self._closers:
             getattr(self._raw_pass, self._closers.pop())()
         self._raw_pass.end()
@@ -163,7 +182,7 @@ class OpenEncoder:
     def _enter(self, state: PassState) -> None:
         """Resume the state's pass if need be, and make the state's settings."""
         if state.listed_pass is not self.listed_pass:
-            self.begin(state.listed_pass, is_first=False, is_last=False)
+            self._begin(state.listed_pass, is_first=False, is_last=False)
         for method, arguments in state.settings.items():
             if not self._state or self._state.settings.get(method) is not arguments:
                 getattr(self._raw_pass, method)(*arguments)

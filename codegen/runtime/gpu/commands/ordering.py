@@ -71,8 +71,9 @@ class CommandList:
         self.helpers: dict[Hashable, object] = {}
         """Pipelines of our own, which the modules above this one make on first use."""
         self.open_batches: set[object] = set()
-        self._open_passes: set[weakref.ref[ListedPass]] = set()
-        """Weak, so that a pass whose end Ctrl-C has skipped does not stay open."""
+        self._begun: list[weakref.ref[ListedPass]] = []
+        """The passes that have not ended. They are held weakly, so that a pass whose
+        end Ctrl-C has skipped does not stay open."""
         self._waiting: list[Command] = []
         self._has_unseen_uses = False
         """Whether a waiting command has a bind group or a bundle of the user's, and so
@@ -122,7 +123,7 @@ class CommandList:
         On a shared resource, `run` submits at once, and a pass of ours at its end.
         """
         serial = self.serial
-        is_shared = bool(action.foreign)
+        is_shared = False
         target = None if state is self.runs else state.listed_pass.target
         for use_list in call, action.inputs, target:
             if use_list:
@@ -131,14 +132,17 @@ class CommandList:
                 if use_list.is_shared:
                     is_shared = True
                     use_list.upload_changes()
-        if is_shared:
+        if is_shared or action.foreign:
             self._note_shared(state, call, windows, action)
+        elif self.serial == serial:
+            self.append_work(state, call, windows, action)
+            return True
         if self.serial != serial:  # a finalizer's `destroy` has submitted the list
             return self.check_and_append_work(state, call, windows, action)
-        submits = is_shared and state is self.runs
+        submits = state is self.runs
         self.append_work(state, call, windows, action, submits)
         # The guard must hear of each write that the user's own commands could see.
-        tells_guard = bool(action.foreign or (call.is_shared and call.written))
+        tells_guard = action.foreign or (call.is_shared and call.written)
         can_change = call.changeable or (action.inputs and action.inputs.changeable)
         return not (submits or tells_guard or can_change)
 
@@ -232,9 +236,8 @@ class CommandList:
                 self.submit()  # so that earlier work cannot split a query
             if target.serial != self.serial:
                 self._enlist(target)
+            self._begun.append(weakref.ref(listed_pass))
             listed_pass.is_open = True
-            listed_pass.reference = weakref.ref(listed_pass, self._open_passes.discard)
-            self._open_passes.add(listed_pass.reference)
             self._waiting.append(BeginPass(listed_pass))
             if target.is_shared:
                 self._note_writes(target.writes)
@@ -255,8 +258,8 @@ class CommandList:
         with self.lock:
             if not listed_pass.is_open:
                 return
-            self._open_passes.discard(listed_pass.reference)
             try:
+                self._begun.remove(weakref.ref(listed_pass))
                 target = listed_pass.target
                 if target.serial != self.serial:
                     self._enlist(target)
@@ -315,12 +318,15 @@ class CommandList:
 
     def _submit_unless_in_pass(self) -> None:
         """Submit, unless that would split a pass before the list is really full."""
-        if not self._open_passes:
+        open_passes = self._open_passes()
+        is_querying = any(each.is_querying for each in open_passes)
+        if not open_passes or (self.load > _HARD_MAX_LOAD and not is_querying):
             self.submit()
-        elif self.load > _HARD_MAX_LOAD:
-            open_passes = [reference() for reference in list(self._open_passes)]
-            if not any(each and each.is_querying for each in open_passes):
-                self.submit()
+
+    def _open_passes(self) -> list[ListedPass]:
+        open_passes = [each for reference in self._begun if (each := reference())]
+        self._begun = [*map(weakref.ref, open_passes)]
+        return open_passes
 
     def empty_caches(self) -> None:
         for cache in self.short_lived:
@@ -365,7 +371,7 @@ class CommandList:
 
     @property
     def is_in_pass(self) -> bool:
-        return bool(self._open_passes)
+        return bool(self._open_passes())
 
 
 def _reentered() -> RuntimeError:

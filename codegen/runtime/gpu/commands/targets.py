@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -69,9 +68,6 @@ class Target(UseList):
 class ListedPass:
     """One pass as the user sees it. It may be encoded in several parts, if other
     work must stand between its commands."""
-
-    reference: weakref.ref[ListedPass]
-    """Stands for it among the command list's open passes."""
 
     def __init__(self, target: Target, descriptor: Descriptor) -> None:
         self.target = target
