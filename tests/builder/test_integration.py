@@ -237,6 +237,15 @@ def eventually(path, words):
     pytest.fail(f"{words!r} never appeared in {path}")
 
 
+def once_free(change, *paths):
+    """Windows refuses to replace or remove a file while the watcher reads it."""
+    for _ in range(100):
+        with contextlib.suppress(PermissionError):
+            return change(*paths)
+        time.sleep(0.02)
+    return change(*paths)
+
+
 @contextlib.contextmanager
 def watching(*arguments):
     command = [sys.executable, "-m", "codegen", *arguments, "--watch"]
@@ -265,11 +274,11 @@ def test_watch(here):
         for number in (2, 3):
             # As editors save: a new file takes the old one's place.
             write_files(here, {"lib/.n.swp": f"const N = {number};"})
-            os.replace("lib/.n.swp", "lib/n.wgsl")
+            once_free(os.replace, "lib/.n.swp", "lib/n.wgsl")
             eventually("in/a.py", f"N: Final = {number}")
         write_files(here, {"lib/n.wgsl": "const N = ;"})
         eventually("log", "lib/n.wgsl:1:11: error")
-        shutil.rmtree("lib")
+        once_free(shutil.rmtree, "lib")
         eventually("log", "cannot find")
         write_files(here, {"lib/n.wgsl": "const N = 4;"})
         eventually("in/a.py", "N: Final = 4")
@@ -307,7 +316,7 @@ def test_watch_sees_a_wesl_toml_above_the_inputs(here):
         eventually("log", "p/wesl.toml:1:1: error")
         write_files(here, {"p/wesl.toml": 'edition = "2026_pre"\nroot = "s"'})
         eventually("out/a.py", "A: Final = 2")
-        os.remove("p/wesl.toml")
+        once_free(os.remove, "p/wesl.toml")
         eventually("out/a.py", "A: Final = 1")
 
 
