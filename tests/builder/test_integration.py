@@ -24,6 +24,7 @@ from support import (
 )
 
 import codegen
+from codegen.runtime import gpu
 
 ON_PATH = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 WITHOUT_US = "import sys; sys.modules['codegen'] = None; "
@@ -333,6 +334,23 @@ def test_watch_follows_a_helper_that_is_broken_and_in_no_package(here):
 
 
 MORE = "@group(1) @binding(0) var<uniform> more: u32;"
+
+
+def test_the_trial_frame_finds_a_pipeline_that_no_longer_fits(device):
+    text = """@group(0) @binding(0) var<uniform> color: vec4f;
+    @vertex fn vs(%s) -> @builtin(position) vec4f { return color; }
+    @fragment fn fs() -> @location(0) vec4f { return color; }"""
+
+    def try_frame(parameter):
+        shader = codegen.loads(text % parameter)
+        names = {"gpu": gpu, "device": device, "window_format": "bgra8unorm"}
+        names["pipeline"] = shader.render_pipeline(device, targets=["bgra8unorm"])
+        names["group"] = shader.Group0(device, color=(0, 0, 0, 1))
+        exec(recipe("trial = "), names)  # noqa: S102
+
+    try_frame("")
+    with pytest.raises(TypeError, match="vertex buffers"):
+        try_frame("@location(0) corner: vec2f")
 
 
 def test_the_hot_reload_recipe(here, device):

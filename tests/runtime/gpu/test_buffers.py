@@ -254,3 +254,11 @@ def test_large_transfers_keep_order_in_bounded_staging(adapter):
     del buffer, pool, pools
     gc.collect()
     assert alive() is None
+
+
+def test_an_assignment_beside_at_names_the_way(device):
+    buffer = gpu.Buffer(device, codegen.loads("struct S { k: u32 }").S.zeros(2))
+    with pytest.raises(AttributeError, match=r"\.write\(k=...\) or assign to \.at\.k"):
+        buffer.k = 1
+    with pytest.raises(TypeError, match=r"assign to \.at\["):
+        buffer[0] = buffer.read()[1]

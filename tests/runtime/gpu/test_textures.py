@@ -206,3 +206,9 @@ def test_regions_that_do_not_fit(device):
     with pytest.raises(ValueError, match="whole blocks of 4 x 4"):
         gpu.read_texture(device, compressed, origin=(2, 0), size=(4, 4))
     assert gpu.read_texture(device, plain, size=(0, 3)).shape == (3, 0)
+
+
+def test_a_swapped_size_is_explained(device):
+    texture = gpu.Texture(device, size=(4, 2), format="r32float")
+    with pytest.raises(ValueError, match=r"size= is \(width, height\)"):
+        texture.write(np.zeros((4, 2)))

@@ -20,7 +20,8 @@ from .variables import BindingLayout, Bound, GroupVariable
 if TYPE_CHECKING:
     from ...structs.annotations import NumbersLike
     from ..buffers.contents import Zeros
-    from ..textures.texture import Aspect, Texture
+    from ..textures.parts import Aspect
+    from ..textures.texture import Texture
 
 TextureResource: TypeAlias = "Texture | NumbersLike | Zeros | native.PlainTexture"
 """What a texture variable takes."""

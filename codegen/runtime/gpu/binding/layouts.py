@@ -164,7 +164,13 @@ def _find(wanted: GroupVariable, groups: Sequence[GroupBase]) -> Bound:
     variable, bound = offered[0]
     if variable.signature != wanted.signature:
         require_same_sort(wanted, variable)
-        bound = wanted.bind(first._commands, bound.value)
+        try:
+            bound = wanted.bind(first._commands, bound.value)
+        except TypeError as error:
+            raise TypeError(
+                f"{error}. The group is another shader's, and has `{variable.name}` at "
+                f"@binding({wanted.binding})"
+            ) from None
     if isinstance(bound.entry, BufferEntry) and bound.entry.items:
         items = bound.entry.items._replace(name=wanted.name)
         return Bound(bound.value, bound.entry._replace(items=items))

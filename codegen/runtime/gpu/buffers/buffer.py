@@ -165,6 +165,20 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
             Value(self._stored.allocation, part, start + chosen.start * items.stride)
         )
 
+    if not TYPE_CHECKING:  # or checkers would allow these assignments
+
+        def __setitem__(self, key, value):
+            where = self._stored.where
+            raise TypeError(f"{where}: to change items, assign to .at[...]")
+
+        def __setattr__(self, name, value):
+            if not hasattr(type(self), name) and not hasattr(self, "__dict__"):
+                raise AttributeError(
+                    f"{self._stored.where}: a buffer has no attribute {name}. To "
+                    f"change a member, call .write({name}=...) or assign to .at.{name}"
+                )
+            super().__setattr__(name, value)
+
     @property
     def flat(self) -> Self:
         """The same buffer, with items of several dimensions as one run of them."""

@@ -62,11 +62,12 @@ class ComputeEntry(ShaderStage):
         self.zeroing = zeroing
 
     def compile(self, device: Device) -> wgpu.GPUShaderModule:
-        # The text as written goes first, so that an error has its own columns.
-        module = self.shader.compile(device, self.name)
-        if self.zeroing:
-            module = self.shader.compile(device, self.name, self.zeroing)
-        return module
+        try:
+            return self.shader.compile(device, self.name, self.zeroing)
+        except ShaderError:
+            if self.zeroing:  # the text as written gives the error its own columns
+                self.shader.compile(device, self.name)
+            raise
 
     def evaluate(
         self, device: Device, given: Mapping[str, object], numbers: Sequence[int | str]

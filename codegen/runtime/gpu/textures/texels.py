@@ -233,9 +233,11 @@ class TextureCopy:
         scalar = self.block.scalar
         array = scalar.gather(texels, self.where)
         if array.shape not in self._accepted_shapes():
-            raise ValueError(
-                f"{self.where}: expected shape {self.shape}, got {array.shape}"
-            )
+            message = f"{self.where}: expected shape {self.shape}, got {array.shape}"
+            _, rows, columns, _ = self.grid
+            if rows != columns and array.shape[:2] == (columns, rows):
+                message += ". An array is (height, width), but size= is (width, height)"
+            raise ValueError(message)
         return scalar.narrow(array, self.where).reshape(self.shape)
 
     def _accepted_shapes(self) -> list[Shape]:
