@@ -282,10 +282,10 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
             pieces = {}
             for attribute in members:  # noqa: PLC0206 (items() is slower here)
                 known = stored.packers.get(attribute)
-                if known is None:
+                if known is None:  # not yet written, or not a member of numbers
                     break
                 source = admit(members[attribute], stored.commands, stored.where)
-                if type(source) is Value:
+                if type(source) is Value:  # a buffer, to be copied on the GPU
                     break
                 offset, pack = known
                 if len(members) == 1:

@@ -189,6 +189,7 @@ class Guard:
         self._index[mark].add(use, watcher)
 
     def new_log(self, is_bundle: bool) -> PassLog:
+        """Made here, so that a generated module need not import this file."""
         return PassLog(is_bundle)
 
     def record(
