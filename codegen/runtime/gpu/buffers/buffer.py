@@ -8,7 +8,6 @@ from typing import (
     TYPE_CHECKING,
     Any,
     Generic,
-    NoReturn,
     Protocol,
     Self,
     TypeVar,
@@ -321,18 +320,6 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
     def copy(self) -> Self:
         """A new buffer with the same contents, copied on the GPU."""
         return self._over(self._stored.copy())
-
-    def __copy__(self) -> Self:
-        return self.copy()
-
-    def __deepcopy__(self, _: object) -> Self:
-        return self.copy()
-
-    def __reduce__(self) -> NoReturn:
-        raise TypeError(
-            f"{self._stored.where}: a buffer lives on its device, and cannot be "
-            "pickled. Pickle what its read() gives"
-        )
 
     def resized(self, count: Integer | Sequence[Integer], /) -> Self:
         """A new buffer of `count` items: as many of these as fit, and then zeros."""

@@ -14,7 +14,7 @@ import numpy as np
 from ...codecs.elements import View, require_current
 from ...codecs.ndarrays import NDArray
 from ..commands.ordering import CommandList
-from .stored import BufferBase, Stored
+from .stored import BufferBase, OnDevice, Stored
 
 if TYPE_CHECKING:
     from .locations import Location
@@ -30,7 +30,7 @@ class PlaceBase:
         raise NotImplementedError
 
 
-class TextureBase:
+class TextureBase(OnDevice):
     """The part of `Texture` that the modules which it imports need."""
 
     _commands: CommandList

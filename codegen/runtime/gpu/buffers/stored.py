@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn, Self
 
 from ...foreign import refuse_foreign
 from ..commands import ownership
@@ -38,7 +38,28 @@ class BufferRange(NamedTuple):
     end: int
 
 
-class BufferBase:
+class OnDevice:
+    """A buffer or a texture, which is copied on the GPU and never pickled."""
+
+    __slots__ = ()
+
+    def copy(self) -> Self:
+        raise NotImplementedError
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self.copy()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            f"{self!r} lives on its device, and cannot be pickled. Pickle what its "
+            "read() gives"
+        )
+
+
+class BufferBase(OnDevice):
     """The part of `Buffer` that the modules which it imports need."""
 
     __slots__ = ("_stored",)

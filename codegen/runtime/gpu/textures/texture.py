@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Coroutine, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -270,18 +270,6 @@ class Texture(TexturePart):
                 command = EncoderMethod("copy_texture_to_texture", arguments)
                 self._commands.add(command, uses)
         return twin
-
-    def __copy__(self) -> Self:
-        return self.copy()
-
-    def __deepcopy__(self, _: object) -> Self:
-        return self.copy()
-
-    def __reduce__(self) -> NoReturn:
-        raise TypeError(
-            f"{self._where}: a texture lives on its device, and cannot be pickled. "
-            "Pickle what its read() gives"
-        )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
         """Download the texels, as `read` does."""
