@@ -1,4 +1,7 @@
-"""Draw tiled, lit cubes and their shadows: `python samples/lit_scene.py out.png`."""
+"""Draw tiled, lit cubes and their shadows: `python samples/lit_scene.py out.png`.
+
+It needs pillow, and the bindings from `make demo`.
+"""
 
 import sys
 
