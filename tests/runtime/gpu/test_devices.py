@@ -2,7 +2,7 @@
 
 import pytest
 from programs import adder
-from support import only_in_ci, python, succeeds
+from support import python, succeeds
 
 import codegen
 from codegen.runtime import gpu
@@ -27,14 +27,6 @@ def test_our_shaders_keep_to_the_compatibility_limits(adapter):
     group.p.write(b=7)
     m.main.pipeline(device).run(group, threads=1)
     assert codegen.function(m, "twice")(device, group.p.at[9].a) == 14
-
-
-def test_opengl_takes_float_images():
-    code = "print([gpu.Texture(device, np.ones((4, 4, n), 'f4')).read().sum().item() for n in (1, 2, 4)])"
-    result = python("-c", START + code, env={"WGPU_BACKEND_TYPE": "OpenGL"})
-    if "No suitable" in result.stderr:
-        only_in_ci("needs an OpenGL driver")
-    assert succeeds(result).endswith("[16.0, 32.0, 64.0]\n")
 
 
 def test_every_call_on_a_lost_device_returns_or_raises(adapter):

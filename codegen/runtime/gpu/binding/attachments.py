@@ -14,7 +14,7 @@ from ..commands.targets import DEFAULT_DEPTH, Descriptor, Formats, ListedPass, T
 from ..device import native
 from ..device.native import wgpu
 from ..device.resources import EVERYTHING, Mode, Use
-from ..textures import clear_values, formats
+from ..textures import clear_values, formats, opengl
 from ..textures.texture import Texture, as_texture
 
 AnyTexture: TypeAlias = Texture | native.PlainTexture
@@ -50,6 +50,7 @@ class _Attachment(NamedTuple):
 def _attachment(commands: CommandList, value: object, where: str) -> _Attachment:
     if isinstance(value, wgpu.GPUTextureView):
         raw = value.texture
+        opengl.require_drawable(commands.device, raw, where)
         # We cannot tell which part it writes, so only wgpu can find a conflict.
         use = Use(
             ownership.adopt(commands, raw, where),
@@ -68,6 +69,7 @@ def _attachment(commands: CommandList, value: object, where: str) -> _Attachment
         )
     if "2d" not in texture._dimensions():
         raise ValueError(f"{where}: {texture} has layers. Pass its .view(layer=)")
+    opengl.require_drawable(commands.device, texture._raw, where)
     view = texture._view("2d", 1)
     use = texture._use(Mode.WRITE, where, 1)
     return _Attachment(view, use, texture.format, texture.samples, texture.size)

@@ -88,6 +88,7 @@ class _Image(_Handle):
     _multisampled = False
 
     def bind(self, commands: CommandList, value: object) -> Bound:
+        from ..textures import opengl
         from ..textures.texture import Texture, as_texture
 
         mode = Mode.WRITE if self.writable else Mode.READ
@@ -101,6 +102,8 @@ class _Image(_Handle):
             if not isinstance(value, Texture):
                 value = self._new(commands, value)
             entry = self._of_ours(commands, value, mode)
+        is_storage = bool(self._format)
+        opengl.require_bindable(commands.device, entry.use, self._dimension, is_storage)
         layout = self._least(commands.device, entry.use)
         self._require_accepted(commands, entry.view, layout)
         return Bound(value, entry)

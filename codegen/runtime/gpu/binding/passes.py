@@ -21,7 +21,7 @@ from ..commands.records import (
     PassState,
 )
 from ..commands.targets import ListedPass
-from ..device import native
+from ..device import native, quirks
 from ..device.host import Window
 from ..device.native import OUR_DATA, RawPipeline, wgpu
 from ..device.resources import Mode, Use
@@ -233,6 +233,9 @@ class RenderPass(OurPass):
 
     def set_scissor_rect(self, x: int, y: int, width: int, height: int) -> None:
         self._set("set_scissor_rect", x, y, width, height)
+        if quirks.resolves_within_scissor(self._recording.commands.device):
+            # A split pass ends with an empty part, which has no scissor rectangle.
+            self._recording.listed_pass.is_split = True
 
     def set_blend_constant(self, color: Sequence[float] | Mapping[str, float]) -> None:
         self._set("set_blend_constant", copied(color))

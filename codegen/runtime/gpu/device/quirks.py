@@ -9,6 +9,8 @@ Reread this file for each new release. Other files act on these facts:
 - A new buffer is zeroed on first use, but not the part behind a dynamic offset.
 - `var<workgroup>` is never zeroed, so the generator adds code for that.
 - A change of pipeline layout zeroes the immediates, so they are set again after it.
+
+`textures/opengl.py` has what OpenGL gets wrong about textures.
 """
 
 from __future__ import annotations
@@ -18,7 +20,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from .native import MIB, TEXTURE_USAGE, Device, RawPass, blaming, wgpu
+from .native import MIB, Device, RawPass, blaming, wgpu
 
 WRITE_COST = 128 << 10
 """Bytes to reckon for each `write_buffer`, whose staging lives until a later submit."""
@@ -230,25 +232,6 @@ def require_read_rightly(
         )
 
 
-def allowed_usages(device: Device, format: str, dimension: str, usages: int) -> int:
-    """Those of WebGPU's `usages` for a format that this device has.
-
-    OpenGL lacks some, by driver, and wgpu-py can only be asked by making a texture.
-    """
-    if backend(device) != "OpenGL":
-        return usages
-    for name in "RENDER_ATTACHMENT", "STORAGE_BINDING":
-        usage = usages & TEXTURE_USAGE[name]
-        try:
-            if usage:
-                device.create_texture(
-                    size=(1, 1, 1), format=format, dimension=dimension, usage=usage
-                )
-        except wgpu.GPUValidationError:
-            usages -= usage
-    return usages
-
-
 def counts_layers(device: Device) -> bool:
     """Whether `textureNumLayers` is right. naga 29 takes HLSL's wrong result for it."""
     return backend(device) != "D3D12"
@@ -257,6 +240,11 @@ def counts_layers(device: Device) -> bool:
 def clears_by_floats(device: Device) -> bool:
     """Whether a pass clears even a texture of integers by way of 32-bit floats."""
     return backend(device) == "D3D12"
+
+
+def resolves_within_scissor(device: Device) -> bool:
+    """Whether a pass resolves only the samples in its last scissor rectangle."""
+    return backend(device) == "OpenGL"
 
 
 def has_timestamps(device: Device) -> bool:

@@ -59,7 +59,8 @@ class TrackedResource:
         self.is_written = False
         """Whether it has ever been bound for writing."""
         self.replacements = 0
-        """How many of our calls have replaced items. Each makes older places stale."""
+        """How many of our calls have replaced items. Each makes older places stale.
+        One counter refuses more than a log of regions would, but in constant time."""
         self.last_write: Pieces | None = None
         """Our latest write, until anything else may have changed the buffer."""
         self.default_depths: set[object] = set()

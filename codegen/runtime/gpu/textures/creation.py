@@ -13,7 +13,7 @@ from ..buffers.contents import Zeros
 from ..buffers.stored import BufferBase
 from ..device import native, quirks
 from ..device.native import Device, wgpu
-from . import formats
+from . import formats, opengl
 from .texels import block_of
 
 RANKS = {"1d": 1, "2d": 2, "2d-array": 3, "cube": 3, "cube-array": 3, "3d": 3}
@@ -150,6 +150,8 @@ def create(
         mipmaps = longest.bit_length()
     if wanted.view_formats:
         quirks.require_view_formats(where)
+    usual = formats.all_usages(device, wanted.format, dimension, samples)
+    usage |= opengl.allowed_usages(device, wanted.format, dimension, samples, usual)
     with native.blaming(where):
         return device.create_texture(
             label=where,
@@ -159,5 +161,5 @@ def create(
             mip_level_count=max(1, operator.index(mipmaps)),
             sample_count=samples,
             view_formats=wanted.view_formats,
-            usage=usage | formats.all_usages(device, wanted.format, dimension, samples),
+            usage=usage,
         )

@@ -7,7 +7,6 @@ import re
 
 from ...codecs.ndarrays import NDArray
 from ..commands.targets import DEFAULT_DEPTH
-from ..device import quirks
 from ..device.native import TEXTURE_USAGE, Device
 
 # From the specification's table of format capabilities, without optional features.
@@ -64,8 +63,7 @@ def all_usages(device: Device, format: str, dimension: str, samples: int) -> int
         names += ["RENDER_ATTACHMENT"]
     if samples == 1 and re.fullmatch(_STORABLE, format):
         names += ["STORAGE_BINDING"]
-    usages = sum(TEXTURE_USAGE[name] for name in names)
-    return quirks.allowed_usages(device, format, dimension, usages)
+    return sum(TEXTURE_USAGE[name] for name in names)
 
 
 def format_for(array: NDArray, channels: int, sample_type: str, where: str) -> str:

@@ -144,7 +144,7 @@ class Texture(TexturePart):
         """
         has_mipmaps = len(self._part.levels) > 1
         if has_mipmaps:
-            require_averageable(self.format, self._where)
+            self._require_averageable()
         with self._commands.lock:
             source: Any = texels
             if isinstance(texels, TextureBase | BufferBase):
@@ -181,7 +181,7 @@ class Texture(TexturePart):
 
     def _write_buffer(self, buffer: Stored, origin: Sequence[Integer] | None) -> Box:
         copy = self._region_for(buffer.contents.column_shape, origin)
-        require_usage(self._resource, "COPY_DST", self._where)
+        self._require_usage("COPY_DST")
         if formats.is_depth_stencil(self.format):  # WebGPU writes only whole images
             return self._write_array(buffer.read(), origin)
         if all(copy.size):
@@ -189,15 +189,15 @@ class Texture(TexturePart):
         return copy.box
 
     def _copy_to(self, buffer: Stored) -> None:
-        require_usage(self._resource, "COPY_SRC", self._where)
+        self._require_usage("COPY_SRC")
         copies.texture_to_buffer(
             self._use(Mode.READ, self._where), self._copy(), buffer
         )
 
     def _write_texture(self, source: Texture, origin: Sequence[Integer] | None) -> Box:
         where = self._where
-        require_usage(source._resource, "COPY_SRC", source._where)
-        require_usage(self._resource, "COPY_DST", where)
+        source._require_usage("COPY_SRC")
+        self._require_usage("COPY_DST")
         if source.format.removesuffix("-srgb") != self.format.removesuffix("-srgb"):
             raise TypeError(
                 f"{where}: the texels of {source.format} mean something else in "
@@ -231,7 +231,7 @@ class Texture(TexturePart):
         with self._commands.lock:
             self._resource.require(self._where)
             if len(self._part.levels) > 1:
-                require_averageable(self.format, self._where)
+                self._require_averageable()
                 self._fill_mipmaps(self._copy().box)
             elif self._raw.mip_level_count == 1 and self.size[:2] != (1, 1):
                 raise ValueError(
@@ -240,7 +240,7 @@ class Texture(TexturePart):
 
     def copy(self) -> Self:
         """A new texture with the texels of every level, copied on the GPU."""
-        self._resource.require(self._where)
+        self._require_usage("COPY_SRC")
         raw = self._raw
         shape = self._shape
         if raw.dimension == "3d" and self._layer is not None:
@@ -277,9 +277,15 @@ class Texture(TexturePart):
             raise ValueError(f"{self._where}: a download is always a copy")
         return np.asarray(self.read(), dtype)
 
+    def _require_usage(self, usage: str) -> None:
+        require_usage(self._commands, self._resource, usage, self._where)
+
+    def _require_averageable(self) -> None:
+        require_averageable(self.format, self._where)
+        self._require_usage("COPY_SRC")
+        self._require_usage("COPY_DST")
+
     def _fill_mipmaps(self, changed: Box) -> None:
-        for usage in "COPY_SRC", "COPY_DST":
-            require_usage(self._resource, usage, self._where)
         use = self._use(Mode.WRITE, self._where)
         averager(self._commands, self.format).fill(use, changed)
 

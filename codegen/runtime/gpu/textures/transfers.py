@@ -15,6 +15,7 @@ from ..device import native
 from ..device.quirks import RING_THRESHOLD
 from ..device.resources import EVERYTHING, Mode, TrackedResource, Use
 from ..device.staging import READ_CHUNK, Readback, Staging
+from . import opengl
 from .formats import is_depth_stencil
 from .texels import TextureCopy
 
@@ -37,8 +38,12 @@ class _Detour(NamedTuple):
     """Where the region lies in the grid of `whole`."""
 
 
-def require_usage(resource: TrackedResource, usage: str, where: str) -> None:
+def require_usage(
+    commands: CommandList, resource: TrackedResource, usage: str, where: str
+) -> None:
     resource.require(where)
+    if usage == "COPY_SRC":
+        opengl.require_copyable(commands.device, resource.texture, where)
     if not resource.usage & native.TEXTURE_USAGE[usage]:
         raise ValueError(f"{where}: it was created without usage {usage}")
 
@@ -47,7 +52,7 @@ def _prepare(
     commands: CommandList, resource: TrackedResource, copy: TextureCopy, usage: str
 ) -> Staging:
     """Check the texture, and give staging memory that lives as long as the texture."""
-    require_usage(resource, usage, copy.where)
+    require_usage(commands, resource, usage, copy.where)
     if resource.is_shared:
         commands.take_turn()
     staging: Staging = resource.mark.staging or commands.staging()
