@@ -24,12 +24,7 @@ collect_ignore = ["wgsl/wesl"] if sys.version_info < (3, 12) else []
 os.environ.setdefault("XDG_RUNTIME_DIR", "/")  # or Mesa complains at each adapter
 _numbers = itertools.count()
 if wine.IS_WINE:
-    wine.hand_out_only_clean_devices()
-
-
-def pytest_configure(config):
-    if wine.IS_WINE:
-        config.pluginmanager.register(wine.SecondChance())
+    wine.give_each_device_its_own_adapter()
 
 
 def pytest_collection_modifyitems(items):

@@ -30,6 +30,9 @@ _FAULTS = {
         r"test_every_format_both_ways_and_through_an_encoder\[stencil8\]",
         r"test_regions_of_every_format\[stencil8\]",
     ],
+    "Wine gives a device the memory that another has freed, unzeroed": [
+        "test_zeros_on_a_second_device",
+    ],
     "Wine makes no symbolic link": [
         "test_a_symbolic_link",
         "test_a_wesl_toml_that_is_a_broken_link",
@@ -54,40 +57,15 @@ def excuse(item):
         item.add_marker(pytest.mark.xfail(reason=reason, run=False))
 
 
-class SecondChance:
-    """Under Wine, a worker may die after hundreds of tests. The cause is not known.
-
-    The test that the worker had is run once more. A second death fails the run.
-    """
-
-    def __init__(self):
-        self._repeated = set()
-
-    def pytest_handlecrashitem(self, crashitem, report, sched):
-        if crashitem not in self._repeated:
-            self._repeated.add(crashitem)
-            sched.mark_test_pending(crashitem)
-            report.outcome = "rerun"
-
-    def pytest_report_teststatus(self, report):
-        return ("rerun", "R", "RERUN") if report.outcome == "rerun" else None
-
-
-def hand_out_only_clean_devices():
+def give_each_device_its_own_adapter():
     """Windows gives a device zeroed memory, and wgpu copies all its zeros from that.
 
-    Wine gives what an earlier device has freed. Such a device is kept aside.
+    Wine gives what another device of the same adapter has freed.
     """
     adapter_class = type(wgpu.gpu.request_adapter_sync())
     request = adapter_class.request_device_sync
-    dirty = []
 
-    def request_clean(adapter, **options):
-        while True:
-            device = request(adapter, **options)
-            zeros = device.create_buffer(size=1 << 20, usage="COPY_SRC")
-            if not bytes(device.queue.read_buffer(zeros)).strip(b"\0"):
-                return device
-            dirty.append(device)
+    def request_from_new_adapter(_, **options):
+        return request(wgpu.gpu.request_adapter_sync(), **options)
 
-    adapter_class.request_device_sync = request_clean
+    adapter_class.request_device_sync = request_from_new_adapter

@@ -44,6 +44,22 @@ def test_a_view_of_a_later_layer(device):
     assert seen_in(device, view, "texture_2d<u32>", "textureLoad(t, vec2(0), 0).x") == 7
 
 
+def test_zeros_on_a_second_device(adapter):
+    """In a process of its own, where one adapter gives both devices."""
+    script = """import gc, wgpu
+adapter = wgpu.gpu.request_adapter_sync()
+first = adapter.request_device_sync()
+sevens = bytes([7]) * (100 << 20)
+buffers = [first.create_buffer_with_data(data=sevens, usage="COPY_SRC") for _ in range(6)]
+first.queue.read_buffer(buffers[-1], 0, 4)
+del buffers
+gc.collect()
+first.queue.read_buffer(first.create_buffer(size=4, usage="COPY_SRC"))
+second = adapter.request_device_sync()
+print(max(second.queue.read_buffer(second.create_buffer(size=1 << 20, usage="COPY_SRC"))))"""
+    assert succeeds(python("-c", script)).splitlines()[-1] == "0"
+
+
 def test_a_texture_with_a_shared_exponent(adapter):
     """In a process of its own, since it loses the device."""
     succeeds(
