@@ -158,12 +158,18 @@ def test_a_member_write_never_touches_its_neighbours(device):
     group, pipeline = kernels.Group2(
         device, pairs=gpu.zeros(100)
     ), kernels.bump.pipeline(device)
-    counter = threading.Thread(
-        target=lambda: [pipeline.run(group, threads=1) for _ in range(500)]
-    )
+    has_written = threading.Event()
+
+    def count():
+        has_written.wait()  # or this thread may finish before the first write
+        for _ in range(500):
+            pipeline.run(group, threads=1)
+
+    counter = threading.Thread(target=count)
     counter.start()
     while counter.is_alive():
         group.pairs.write(b=7)
+        has_written.set()
     assert group.pairs.at[0] == m.Pair(a=500, b=7)
 
 
