@@ -221,23 +221,35 @@ def test_a_refused_command_loses_only_itself(device):
     assert (group.total.read(), group.p.read().k) == (212, 100)
 
 
-INTERRUPTED = """signal.signal(signal.SIGINT, signal.default_int_handler)
-import sys, threading
-sys.setswitchinterval(0.0001)  # so that the timer's thread is on time
-rng, wrong = random.Random(1), 0
-for _ in range(200):
+INTERRUPTED = """import sys, threading, time
+def interrupt(_, frame):
+    # Within `threading`, it could leave a lock of wgpu-py's held, with or without us.
+    global is_armed, interrupts
+    if is_armed and frame.f_code.co_filename != threading.__file__:
+        is_armed = False
+        interrupts += 1
+        raise KeyboardInterrupt
+def press(delay):
+    time.sleep(delay)
+    while is_armed:
+        signal.raise_signal(signal.SIGINT)
+        time.sleep(0.0001)
+signal.signal(signal.SIGINT, interrupt)
+sys.setswitchinterval(0.0001)  # so that the other thread is on time
+rng, wrong, interrupts = random.Random(1), 0, 0
+while interrupts < 200:
     g.total.clear()
     done = 0
-    timer = threading.Timer(rng.uniform(0.001, 0.008), signal.raise_signal, [signal.SIGINT])
+    presser = threading.Thread(target=press, args=[rng.uniform(0.001, 0.008)])
     with contextlib.suppress(KeyboardInterrupt), %s:
-        timer.start()
-        for _ in range(3000):
+        is_armed = True
+        presser.start()
+        while is_armed:
             g.p.write(k=1)
             add.run(g, threads=1)
             done += 1
             %s
-        timer.cancel()
-        timer.join()
+    presser.join()
     wrong += g.total.read() - done not in (0, 1)
 print(wrong)"""
 

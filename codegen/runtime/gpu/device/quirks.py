@@ -10,6 +10,9 @@ Reread this file for each new release. Other files act on these facts:
 - `var<workgroup>` is never zeroed, so the generator adds code for that.
 - A change of pipeline layout zeroes the immediates, so they are set again after it.
 
+Rarely, Ctrl-C in a map leaves a lock of wgpu-py's held, and all later maps then hang.
+Only a signal handler of ours could prevent that; see `commands/receipts.py`.
+
 `textures/opengl.py` has what OpenGL gets wrong about textures.
 """
 
