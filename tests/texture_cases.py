@@ -7,6 +7,7 @@ As a program, it prints each outcome on the default adapter as JSON. With the ar
 import json
 import sys
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import wgpu
@@ -40,11 +41,20 @@ def seen(texture, type_, expression):
     return group.texel.read()
 
 
-def bound(shape, type_, expression, index, layer=None, **keywords):
+class Access(NamedTuple):
+    """How a shader declares the texture `t`, and takes a texel from it."""
+
+    type_: str
+    expression: str
+
+
+def bound(shape, access, expects, layer=None, **keywords):
+    """The shader must see the texel at the index `expects` of the whole array."""
+
     def case(device):
         texels, texture = filled(device, *shape, **keywords)
-        found = seen(texture.view(layer=layer), type_, expression)
-        return np.array_equal(found, texels[index])
+        found = seen(texture.view(layer=layer), *access)
+        return np.array_equal(found, texels[expects])
 
     return case
 
@@ -133,23 +143,27 @@ def copied_depth(device):
     return seen(z.copy(), "texture_2d<f32>", "textureLoad(t, vec2(0), 0)")[0] == 255
 
 
-ARRAY = "texture_2d_array<f32>", "textureLoad(t, vec2(3, 1), 1, 0)"
-STORAGE_ARRAY = STORAGE % "2d_array", "textureLoad(t, vec2(3, 1), 1)"
-PLANE = "texture_2d<f32>", "textureLoad(t, vec2(3, 1), 0)"
-CUBE = "texture_cube<f32>", f"textureSampleLevel(t, s, {UP}, 0)"
-CUBES = "texture_cube_array<f32>", f"textureSampleLevel(t, s, {UP}, 0, 0)"
-VOLUME = "texture_3d<f32>", "textureLoad(t, vec3(3, 1, 2), 0)"
-STORAGE_VOLUME = STORAGE % "3d", "textureLoad(t, vec3(3, 1, 2))"
+ARRAY = Access("texture_2d_array<f32>", "textureLoad(t, vec2(3, 1), 1, 0)")
+STORAGE_ARRAY = Access(STORAGE % "2d_array", "textureLoad(t, vec2(3, 1), 1)")
+PLANE = Access("texture_2d<f32>", "textureLoad(t, vec2(3, 1), 0)")
+CUBE = Access("texture_cube<f32>", f"textureSampleLevel(t, s, {UP}, 0)")
+CUBES = Access("texture_cube_array<f32>", f"textureSampleLevel(t, s, {UP}, 0, 0)")
+VOLUME = Access("texture_3d<f32>", "textureLoad(t, vec3(3, 1, 2), 0)")
+STORAGE_VOLUME = Access(STORAGE % "3d", "textureLoad(t, vec3(3, 1, 2))")
+FIRST_LAYER = Access("texture_2d_array<f32>", "textureLoad(t, vec2(3, 1), 0, 0)")
+STORAGE_PLANE = Access(STORAGE % "2d", "textureLoad(t, vec2(3, 1))")
+LINE = Access("texture_1d<f32>", "textureLoad(t, 3, 0)")
+STORAGE_LINE = Access(STORAGE % "1d", "textureLoad(t, 3)")
 RIGHT_ON_OPENGL = {
-    "plane": bound((2, 4), *PLANE, (1, 3)),
-    "array": bound((3, 2, 4), *ARRAY, (1, 1, 3)),
-    "six oblong layers": bound((6, 2, 4), *ARRAY, (1, 1, 3)),
-    "cube": bound((6, 4, 4), *CUBE, (2, 2, 2)),
-    "cubes": bound((12, 4, 4), *CUBES, (2, 2, 2)),
-    "volume": bound((3, 2, 4), *VOLUME, (2, 1, 3), dimension="3d"),
-    "line as storage": bound((4,), STORAGE % "1d", "textureLoad(t, 3)", 3, dimension="1d"),
-    "layer as storage": bound((3, 2, 4), STORAGE % "2d", "textureLoad(t, vec2(3, 1))", (0, 1, 3), 0),
-    "cube as storage": bound((6, 4, 4), *STORAGE_ARRAY, (1, 1, 3)),
+    "plane": bound((2, 4), PLANE, expects=(1, 3)),
+    "array": bound((3, 2, 4), ARRAY, expects=(1, 1, 3)),
+    "six oblong layers": bound((6, 2, 4), ARRAY, expects=(1, 1, 3)),
+    "cube": bound((6, 4, 4), CUBE, expects=(2, 2, 2)),
+    "cubes": bound((12, 4, 4), CUBES, expects=(2, 2, 2)),
+    "volume": bound((3, 2, 4), VOLUME, expects=(2, 1, 3), dimension="3d"),
+    "line as storage": bound((4,), STORAGE_LINE, expects=3, dimension="1d"),
+    "layer as storage": bound((3, 2, 4), STORAGE_PLANE, expects=(0, 1, 3), layer=0),
+    "cube as storage": bound((6, 4, 4), STORAGE_ARRAY, expects=(1, 1, 3)),
     "read a layer": read((3, 2, 4)),
     "copy a plane": copied((2, 4)),
     "copy an array": copied((3, 2, 4)),
@@ -160,14 +174,14 @@ MENDED_ON_OPENGL = {
     "resolve past the scissor": resolved_past_the_scissor,
 }
 WRONG_ON_OPENGL = {
-    "line": bound((4,), "texture_1d<f32>", "textureLoad(t, 3, 0)", 3, dimension="1d"),
-    "plane as array": bound((2, 4), ARRAY[0], "textureLoad(t, vec2(3, 1), 0, 0)", (1, 3)),
-    "layer as plane": bound((3, 2, 4), *PLANE, (0, 1, 3), layer=0),
-    "later layers": bound((3, 2, 4), *ARRAY, (2, 1, 3), layer=range(1, 3)),
-    "later layers as storage": bound((3, 2, 4), *STORAGE_ARRAY, (2, 1, 3), layer=range(1, 3)),
-    "cube as array": bound((6, 4, 4), *ARRAY, (1, 1, 3)),
-    "cube as cubes": bound((6, 4, 4), *CUBES, (2, 2, 2)),
-    "volume as storage": bound((3, 2, 4), *STORAGE_VOLUME, (2, 1, 3), dimension="3d"),
+    "line": bound((4,), LINE, expects=3, dimension="1d"),
+    "plane as array": bound((2, 4), FIRST_LAYER, expects=(1, 3)),
+    "layer as plane": bound((3, 2, 4), PLANE, expects=(0, 1, 3), layer=0),
+    "later layers": bound((3, 2, 4), ARRAY, expects=(2, 1, 3), layer=range(1, 3)),
+    "later layers as storage": bound((3, 2, 4), STORAGE_ARRAY, expects=(2, 1, 3), layer=range(1, 3)),
+    "cube as array": bound((6, 4, 4), ARRAY, expects=(1, 1, 3)),
+    "cube as cubes": bound((6, 4, 4), CUBES, expects=(2, 2, 2)),
+    "volume as storage": bound((3, 2, 4), STORAGE_VOLUME, expects=(2, 1, 3), dimension="3d"),
     "level as storage": level_as_storage,
     "read a cube": read((6, 4, 4)),
     "read cubes": read((12, 4, 4)),

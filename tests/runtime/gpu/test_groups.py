@@ -543,8 +543,7 @@ def test_a_count_in_place_of_an_array_names_zeros(device):
 def test_another_shaders_group_is_named_as_the_cause(device):
     text = """@group(0) @binding(0) var<storage, read_write> %s: array<%s>;
     @compute @workgroup_size(1) fn f() { %s[0] = 1; }"""
-    floats, words = (
-        codegen.loads(text % (n, t, n)) for n, t in [("x", "f32"), ("y", "u32")]
-    )
+    floats = codegen.loads(text % ("x", "f32", "x"))
+    words = codegen.loads(text % ("y", "u32", "y"))
     with pytest.raises(TypeError, match="another shader's, and has `y` at @binding"):
         floats.f.pipeline(device).run(words.Group0(device, y=[1]), threads=1)

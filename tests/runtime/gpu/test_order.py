@@ -223,7 +223,7 @@ def test_a_refused_command_loses_only_itself(device):
 
 INTERRUPTED = """import sys, threading, time
 def interrupt(_, frame):
-    # Within `threading`, it could leave a lock of wgpu-py's held, with or without us.
+    # Ctrl-C within `threading` can leave a lock held, and hangs plain wgpu-py too.
     global is_armed, interrupts
     if is_armed and frame.f_code.co_filename != threading.__file__:
         is_armed = False

@@ -349,7 +349,7 @@ class Allocation:
             while size - position > READ_CHUNK:
                 latest = self.start_read(offset + position, READ_CHUNK, parts, position)
                 position += READ_CHUNK
-                if earlier:  # the device copies one chunk while we copy the one before
+                if earlier:  # the device copies a chunk while we copy the previous one
                     earlier.wait()
                 earlier = latest
             last = self.start_read(offset + position, size - position, parts, position)

@@ -324,8 +324,10 @@ class CommandList:
             self.submit()
 
     def _open_passes(self) -> list[ListedPass]:
-        open_passes = [each for reference in self._begun if (each := reference())]
-        self._begun = [*map(weakref.ref, open_passes)]
+        """This also forgets the passes that were dropped without an end."""
+        referents = [reference() for reference in self._begun]
+        open_passes = [each for each in referents if each is not None]
+        self._begun = [weakref.ref(each) for each in open_passes]
         return open_passes
 
     def empty_caches(self) -> None:

@@ -12,7 +12,7 @@ Descriptor: TypeAlias = Mapping[str, Any]
 
 
 class _DefaultDepth(float):
-    """Its own class tells it from a 1 that the user has chosen."""
+    """A class of its own keeps our default apart from a 1 that the user has chosen."""
 
 
 DEFAULT_DEPTH = _DefaultDepth(1)
@@ -73,7 +73,7 @@ class ListedPass:
         self.target = target
         self.descriptor = descriptor
         self.is_split = False
-        """Whether it is known to need several parts."""
+        """Whether the pass is known to need several parts."""
         self.is_querying = False
         """Whether an occlusion query is open."""
         self.is_urgent = False

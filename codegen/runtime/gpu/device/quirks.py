@@ -10,8 +10,8 @@ Reread this file for each new release. Other files act on these facts:
 - `var<workgroup>` is never zeroed, so the generator adds code for that.
 - A change of pipeline layout zeroes the immediates, so they are set again after it.
 
-Rarely, Ctrl-C in a map leaves a lock of wgpu-py's held, and all later maps then hang.
-Only a signal handler of ours could prevent that; see `commands/receipts.py`.
+Rarely, Ctrl-C in `map_async` leaves a lock of wgpu-py's held, and later reads hang. A
+signal handler could prevent the hang, but `commands/receipts.py` says why we have none.
 
 `textures/opengl.py` has what OpenGL gets wrong about textures.
 """

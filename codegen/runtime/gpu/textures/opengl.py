@@ -1,6 +1,7 @@
-"""What wgpu's OpenGL backend gets wrong about textures. It raises for none of this.
+"""What wgpu's OpenGL backend gets wrong about textures, without raising an error.
 
-A texture is copied from, bound or drawn into, and each of those has one check here.
+There is one check for each use of a texture: copying from it, drawing into it, and
+binding it.
 """
 
 from __future__ import annotations
@@ -17,13 +18,13 @@ from .texels import block_of
 def allowed_usages(
     device: Device, format: str, dimension: str, samples: int, usages: int
 ) -> int:
-    """Those of WebGPU's `usages` for a format that this device has.
+    """Of the `usages` that WebGPU allows for a format, those that this device has.
 
-    OpenGL lacks some, by driver, and wgpu-py can only be asked by making a texture.
+    Drivers differ, and the only way to ask wgpu-py is to make a texture.
     """
     if backend(device) != "OpenGL":
         return usages
-    if samples > 1:
+    if samples > 1:  # with any other usage, the texture would stay black
         return TEXTURE_USAGE["RENDER_ATTACHMENT"]
     for name in "RENDER_ATTACHMENT", "STORAGE_BINDING":
         usage = usages & TEXTURE_USAGE[name]
@@ -38,7 +39,7 @@ def allowed_usages(
 
 
 def require_copyable(device: Device, texture: wgpu.GPUTexture, where: str) -> None:
-    """For the source of a read, a copy or mipmaps, which wgpu makes an attachment."""
+    """Raise unless the texture can be the source of a read, a copy or mipmaps."""
     if backend(device) != "OpenGL":
         return
     format = texture.format
@@ -46,7 +47,7 @@ def require_copyable(device: Device, texture: wgpu.GPUTexture, where: str) -> No
         source = "a multisampled texture"
     elif texture.dimension == "3d":
         source = "a volume"
-    elif _only_dimension(texture) in ("cube", "cube-array"):
+    elif _guessed_dimension(texture) in ("cube", "cube-array"):
         source = "square layers that number a multiple of six"
     elif (
         is_depth_stencil(format)
@@ -68,22 +69,23 @@ def require_drawable(device: Device, texture: wgpu.GPUTexture, where: str) -> No
 def require_bindable(
     device: Device, use: Use, dimension: str, is_storage: bool
 ) -> None:
-    """`dimension` is the variable's."""
+    """`dimension` is the view dimension that the shader's variable declares."""
     if backend(device) != "OpenGL":
         return
     texture = use.resource.texture
+    guessed = _guessed_dimension(texture)
     if texture.sample_count > 1:
         _refuse(use.where, "it cannot bind a multisampled texture")
     if is_storage:
         if texture.dimension == "3d":
             _refuse(use.where, "it cannot bind a volume as storage")
-        # A binding of some levels hides the others from all later storage bindings.
+        # A binding of some levels hides the other levels from later storage bindings.
         if texture.mip_level_count > 1:
             _refuse(use.where, "it cannot bind a texture with mipmaps as storage")
     elif dimension == "1d":
         _refuse(use.where, "it can bind a 1D texture only as storage")
-    elif dimension != _only_dimension(texture):
-        _refuse(use.where, f"it can bind this size only as {_only_dimension(texture)}")
+    elif dimension != guessed:
+        _refuse(use.where, f"it can bind this size only as {guessed}")
     has_all_layers = (
         not isinstance(use.part, Subresources)
         or len(use.part.layers) == texture.size[2]
@@ -92,7 +94,7 @@ def require_bindable(
         _refuse(use.where, "it cannot bind some of a texture's layers as an array")
 
 
-def _only_dimension(texture: wgpu.GPUTexture) -> str:
+def _guessed_dimension(texture: wgpu.GPUTexture) -> str:
     """OpenGL has no views, so wgpu guesses one view dimension from the size."""
     width, height, layers = texture.size
     if texture.dimension != "2d":

@@ -26,7 +26,7 @@ class Aspect(TypedDict, total=False):
 
 
 class TexturePart(TextureBase):
-    """What a `Texture` covers. That class adds all that moves texels."""
+    """The levels and layers that a `Texture` covers. `Texture` adds the transfers."""
 
     _shape: Shape | None
     """The shape of the array that the texture was made from."""
