@@ -13,7 +13,7 @@ import numpy as np
 from .base import Codec, CType, LeafCodec, Packer
 from .composites import FixedArrayCodec
 from .elements import Elements, View, elements_of
-from .ndarrays import DType, NDArray, Shape, inside, opaque
+from .ndarrays import Bytes, DType, NDArray, Shape, inside, opaque
 from .tails import RuntimeArrayCodec
 
 _NOTHING: Mapping[str, bytes] = MappingProxyType({})
@@ -235,10 +235,10 @@ class StructCodec(LeafCodec):
         return getattr(value, self.members[-1].attribute), self.tail_name
 
     def with_tail(
-        self, data: NDArray, tail: object, cls: type[Value] | None = None
+        self, data: Bytes, tail: object, cls: type[Value] | None = None
     ) -> Value:
         """The runtime-sized struct whose header starts the bytes `data`."""
-        header = data[: self.header_size].tobytes().ljust(self.min_size, b"\0")
+        header = bytes(data[: self.header_size]).ljust(self.min_size, b"\0")
         value = (cls or self.value_class).unpack(header)
         setattr(value, self.members[-1].attribute, tail)
         return value

@@ -178,9 +178,8 @@ class ComputePipeline(compute.ComputePipeline):
             what = "the counts of an indirect dispatch, whose buffer lacks COPY_SRC"
             self._cannot_check(self._line, what)
             return []
-        counts = np.empty(3, np.uint32)
         allocation = Allocation(self._commands, use.resource, use.where, use.end)
-        allocation.read(use.start, use.size, [counts.view(np.uint8)])
+        counts = np.frombuffer(allocation.read(use.start, use.size), np.uint32)
         limit = self._commands.device.limits[COUNT_LIMIT]
         if counts.max() <= limit:
             return []

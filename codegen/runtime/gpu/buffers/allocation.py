@@ -18,10 +18,11 @@ from ..device.host import HostBytes
 from ..device.native import COPYABLE, MAPPABLE, MIB, USAGE, Device, blaming, wgpu
 from ..device.quirks import RING_THRESHOLD, is_software
 from ..device.resources import Mode, Pieces, TrackedResource, Use
-from ..device.staging import READ_CHUNK, Readback
+from ..device.staging import READ_CHUNK, Arrived, Readback
 
 _MAX_SEPARATE_ROWS = 16  # beyond this, the shader is quicker than a write for each
 _MAX_ZEROS = 1 << 10
+_MAX_BYTEARRAY = 64 << 10  # it is quicker to make, but numpy's memory fills quicker
 
 
 def _starts_on_host(size: int, usage: int) -> bool:
@@ -317,46 +318,49 @@ class Allocation:
 
     # Reading
 
-    def start_read(
-        self, offset: int, size: int, parts: Sequence[NDArray], position: int = 0
-    ) -> Readback | None:
-        """Read `size` bytes as they are now, to `position` in the chain of `parts`.
+    def start_read(self, offset: int, size: int) -> Readback | Arrived:
+        """The bytes as they are now. The caller holds `lock`.
 
-        The caller holds `lock`. This submits the work so far. None means that the bytes
-        are there already.
+        This submits the work so far.
         """
         resource = self.resource
         resource.require(self.where, "COPY_SRC")
         if resource.host:
-            _fill(parts, position, resource.host.data[offset : offset + size])
-            return None
+            return Arrived(resource.host.data[offset : offset + size].tobytes())
         if not size:
-            return None
+            return Arrived(b"")
         if resource.is_shared:
             self.commands.take_turn()
-        lead = offset % 4  # a copy starts at a whole word
-        fill = functools.partial(_fill, parts, position - lead)
-        readback = Readback(self._staging, lead + size, fill)
-        arguments = resource.buffer, offset - lead, readback.raw, 0, readback.size
+        lead = offset % 4
+        readback = Readback(self._staging, size, lead)
+        arguments = resource.buffer, offset - lead, readback.raw, 0, readback.copy_size
         self.commands.submit(EncoderMethod("copy_buffer_to_buffer", arguments))
         return readback
 
-    def read(self, offset: int, size: int, parts: Sequence[NDArray]) -> None:
-        """Wait for the work so far, and fill `parts` in turn from `offset`."""
+    def read(self, offset: int, size: int) -> bytearray | NDArray:
+        """Wait for the work so far, and give the bytes in new memory."""
+        if size > _MAX_BYTEARRAY:
+            memory = np.empty(size, np.uint8)
+            self.read_into(offset, size, [memory])
+            return memory
+        with self.lock:
+            readback = self.start_read(offset, size)
+        return readback.wait(bytearray)
+
+    def read_into(self, offset: int, size: int, parts: Sequence[NDArray]) -> None:
+        """Wait for the work so far, and fill `parts` in turn."""
         with self.lock:  # so that no other thread's work comes between two chunks
             position = 0
-            earlier = None
-            while size - position > READ_CHUNK:
-                latest = self.start_read(offset + position, READ_CHUNK, parts, position)
-                position += READ_CHUNK
-                if earlier:  # the device copies a chunk while we copy the previous one
-                    earlier.wait()
-                earlier = latest
-            last = self.start_read(offset + position, size - position, parts, position)
-            if earlier:
-                earlier.wait()
-        if last:
-            last.wait()
+            readback = self.start_read(offset, min(size, READ_CHUNK))
+            for start in range(READ_CHUNK, size, READ_CHUNK):
+                # The device copies the next chunk while we copy this one.
+                upcoming = self.start_read(
+                    offset + start, min(size - start, READ_CHUNK)
+                )
+                readback.wait(functools.partial(fill, parts, position))
+                readback = upcoming
+                position = start
+        readback.wait(functools.partial(fill, parts, position))
 
     def read_rows(self, region: ByteRegion) -> NDArray:
         """Download only these bytes."""
@@ -364,15 +368,14 @@ class Allocation:
         with self.lock:
             if self.resource.host and size:
                 return region.rows_in(self.resource.host.data).copy()
-        data = np.empty(size, np.uint8)
         if region.is_dense or not size:
-            self.read(region.offset, size, [data])
+            data = self.read(region.offset, size)
         else:
             with self.scratch(self.commands, size, self.where) as scratch:
                 with self.lock:
                     scratch.copy_from(self, region, region.packed)
-                scratch.read(0, size, [data])
-        return data.reshape(*region.shape, region.size)
+                data = scratch.read(0, size)
+        return np.ndarray((*region.shape, region.size), np.uint8, data)
 
 
 def _repeats(pieces: Pieces, earlier: Pieces | None) -> bool:
@@ -383,7 +386,7 @@ def _repeats(pieces: Pieces, earlier: Pieces | None) -> bool:
     return all(whole.startswith(data, offset) for offset, data in pieces.items())
 
 
-def _fill(parts: Sequence[NDArray], position: int, data: memoryview) -> None:
+def fill(parts: Sequence[NDArray], position: int, data: memoryview) -> None:
     """Copy `data` to `position` in the chain of `parts`, as far as it falls within."""
     for part in parts:
         if position == 0 and len(data) == len(part):

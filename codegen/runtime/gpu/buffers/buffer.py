@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Coroutine, Mapping, Sequence
 from typing import (
@@ -22,6 +23,7 @@ from ...structs.annotations import Integer, Uncached
 from ..commands.ordering import commands_of
 from ..device import native
 from ..device.native import USAGE, Device, RawBuffer
+from .allocation import fill
 from .contents import Contents, as_shape, infer_codec
 from .decoding import receiver
 from .door import TextureBase, admit, admit_to_host
@@ -349,11 +351,10 @@ class Buffer(BufferBase, Uncached, Generic[_T]):
         into = receiver(stored.contents, out)
         size = stored.contents.end
         with stored.lock:
-            readback = stored.allocation.start_read(stored.base, size, into.parts)
+            readback = stored.allocation.start_read(stored.base, size)
 
         async def finish() -> _T:
-            if readback:
-                await readback.wait_async()
+            await readback.wait_async(functools.partial(fill, into.parts, 0))
             value: _T = into.value()
             return value
 

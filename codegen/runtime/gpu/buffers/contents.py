@@ -179,6 +179,18 @@ class Contents:
         leading = ByteRegion.dense(0, self.items.stride, self.shape).axes
         return (*(axis.stride for axis in leading), *self.items.element.strides)
 
+    @functools.cached_property
+    def has_no_gaps(self) -> bool:
+        """Whether it has items that lie as a contiguous numpy array of them does."""
+        if self.items is None:
+            return False
+        element = self.items.element
+        return bool(
+            self.items.stride == element.size
+            and element.dtype.base == self.items.leaf.dtype
+            and element.dtype.shape == element.shape
+        )
+
     @property
     def items_name(self) -> str:
         return self.struct.tail_name if self.struct else self.where

@@ -13,6 +13,25 @@ from ...structs.arrays import TypedArray, release_elements
 from .contents import Contents
 
 
+def decode(contents: Contents, data: bytearray | NDArray) -> Any:
+    """A new value, which may keep `data` as its memory."""
+    items = contents.items
+    if items is None:
+        return contents.codec.read(data, 0)
+    leaf = items.leaf
+    shape = contents.column_shape
+    if contents.has_no_gaps:
+        tail = leaf.wrap(np.ndarray(shape, leaf.dtype, data, contents.offset))
+    else:
+        strides = contents.column_strides
+        tail = leaf.detach(
+            np.ndarray(shape, leaf.dtype, data, contents.offset, strides)
+        )
+    if contents.struct is None:
+        return tail
+    return contents.struct.with_tail(data, tail)
+
+
 class Receiver(Protocol):
     parts: list[NDArray]
     """Memory for the buffer's bytes, to be filled in this order."""
@@ -51,25 +70,7 @@ class _NewValue:
         self.parts: list[NDArray] = [np.empty(contents.end, np.uint8)]
 
     def value(self) -> object:
-        [data] = self.parts
-        contents = self._contents
-        items = contents.items
-        if items is None:
-            return contents.codec.read(data, 0)
-        column = np.ndarray(
-            contents.column_shape,
-            items.leaf.dtype,
-            data,
-            contents.offset,
-            contents.column_strides,
-        )
-        if column.flags.c_contiguous:
-            tail = items.leaf.wrap(column)
-        else:
-            tail = items.leaf.detach(column)
-        if contents.struct is None:
-            return tail
-        return contents.struct.with_tail(data, tail)
+        return decode(self._contents, self.parts[0])
 
 
 class _WithHeader:

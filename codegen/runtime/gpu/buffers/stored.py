@@ -13,7 +13,7 @@ from ..device.native import wgpu
 from ..device.resources import TrackedResource
 from .allocation import Allocation
 from .contents import Contents
-from .decoding import receiver
+from .decoding import decode, receiver
 
 
 class Stored:
@@ -25,8 +25,11 @@ class Stored:
         self.base = base
 
     def read(self, out: object = None) -> Any:
-        into = receiver(self.contents, out)
-        self.allocation.read(self.base, self.contents.end, into.parts)
+        contents = self.contents
+        if out is None:
+            return decode(contents, self.allocation.read(self.base, contents.end))
+        into = receiver(contents, out)
+        self.allocation.read_into(self.base, contents.end, into.parts)
         return into.value()
 
 

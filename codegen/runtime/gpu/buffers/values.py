@@ -16,7 +16,6 @@ from ...codecs.base import Codec, Packer
 from ...codecs.differences import layout_differs
 from ...codecs.layout import StructLayout
 from ...codecs.ndarrays import NDArray
-from ...codecs.tails import RuntimeArrayCodec
 from ...structs.arrays import TypedArray
 from ...structs.packing import packer
 from ..commands.ordering import MAX_LISTED
@@ -31,16 +30,6 @@ from .locations import Location
 from .stored import Stored
 
 _MAX_AS_BYTES = 4 << 10  # wgpu-py takes bytes faster than it takes a small array
-
-
-def _has_no_gaps(items: RuntimeArrayCodec) -> bool:
-    """Whether the items lie as a contiguous numpy array of them does."""
-    element = items.element
-    return bool(
-        items.stride == element.size
-        and element.dtype.base == items.leaf.dtype
-        and element.dtype.shape == element.shape
-    )
 
 
 class Value(Stored):
@@ -67,7 +56,7 @@ class Value(Stored):
         self._dtype = None
         self._shape = None
         """An array of this dtype and shape has the buffer's bytes as they are."""
-        if items and not struct and not self._padding and _has_no_gaps(items):
+        if items and not struct and not self._padding and contents.has_no_gaps:
             self._dtype = items.leaf.dtype
             self._shape = contents.column_shape
 

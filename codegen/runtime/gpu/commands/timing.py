@@ -217,12 +217,9 @@ class Timer:
         """The ticks before and after the work."""
         before = self._stamp(0)
         after = self._stamp(2)
-        ticks: list[int] = []
-        readback = Readback(
-            self._staging, 32, lambda data: ticks.extend(data.cast("Q").tolist())
-        )
+        readback = Readback(self._staging, 32)
         after.resolve_query_set(self._queries, 0, 4, self._ticks, 0)
         after.copy_buffer_to_buffer(self._ticks, 0, readback.raw, 0, 32)
         send([before.finish(), *buffers, after.finish()])
-        readback.wait()
+        ticks = readback.wait(lambda data: data.cast("Q").tolist())
         return ticks[0], ticks[2]

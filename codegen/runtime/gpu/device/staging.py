@@ -5,13 +5,14 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from ...codecs.ndarrays import NDArray, round_up
 from .native import MIB, Device, wgpu
 from .quirks import READ_MODE, anchor_memory
 
-Consumer: TypeAlias = Callable[[memoryview], None]
+_Result = TypeVar("_Result")
+Consumer: TypeAlias = Callable[[memoryview], _Result]
 """Takes the bytes of a mapped buffer. It must keep no view of them."""
 READ_CHUNK = 16 * MIB
 _MAX_IDLE_BYTES = 64 * MIB
@@ -24,13 +25,14 @@ class Pool:
     def __init__(self, device: Device, usage: str) -> None:
         self._device = device
         self._usage = usage
-        self._idle: deque[wgpu.GPUBuffer] = deque()
+        self._idle: list[wgpu.GPUBuffer] = []
         self._lock = threading.Lock()
+        """Held to remove an idle buffer. A list needs no lock to gain one."""
 
     def take(self, size: int) -> wgpu.GPUBuffer:
         with self._lock:
             for buffer in self._idle:
-                if size <= buffer.size <= max(4 * size, 4096):
+                if size <= buffer.size <= 4 * size + 4096:
                     self._idle.remove(buffer)
                     return buffer
         return self._device.create_buffer(size=round_up(4, size), usage=self._usage)
@@ -38,10 +40,11 @@ class Pool:
     def give_back(self, buffer: wgpu.GPUBuffer) -> None:
         if buffer.size > _MAX_IDLE_BYTES:
             return
-        with self._lock:
-            self._idle.append(buffer)
-            while len(self._idle) > 1 and self._is_overfull():
-                self._idle.popleft()
+        self._idle.append(buffer)
+        if len(self._idle) > 1:
+            with self._lock:
+                while self._is_overfull():
+                    del self._idle[0]
 
     def _is_overfull(self) -> bool:
         size = sum(buffer.size for buffer in self._idle)
@@ -71,23 +74,25 @@ class Staging:
 
 
 class Readback:
-    """Bytes on their way into `raw`, a buffer that the host can map.
+    """`size` bytes on their way into `raw`, a buffer that the host can map.
 
-    Submit the copy into `raw`, and then wait. `consume` gets the bytes.
+    Submit the copy into `raw`, and then wait. A copy moves only whole words, so the
+    bytes may come after a `lead` of others.
     """
 
-    def __init__(self, staging: Staging, size: int, consume: Consumer) -> None:
+    def __init__(self, staging: Staging, size: int, lead: int = 0) -> None:
         self._pool = staging.readable
-        self._consume = consume
-        self.size = round_up(4, size)
-        self.raw = self._pool.take(self.size)
+        self._start = lead
+        self._end = lead + size
+        self.copy_size = self._end + -self._end % 4
+        self.raw = self._pool.take(self.copy_size)
 
-    def wait(self) -> None:
-        self.raw.map_async(READ_MODE, 0, self.size).sync_wait()
-        self._finish(self._consume)
+    def wait(self, consume: Consumer[_Result]) -> _Result:
+        self.raw.map_async(READ_MODE, 0, self.copy_size).sync_wait()
+        return self._finish(consume)
 
-    async def wait_async(self) -> None:
-        promise = self.raw.map_async(READ_MODE, 0, self.size)
+    async def wait_async(self, consume: Consumer[_Result]) -> _Result:
+        promise = self.raw.map_async(READ_MODE, 0, self.copy_size)
         try:
             await promise
         except BaseException:  # cancelled: wgpu still calls back, so stay until it has
@@ -95,11 +100,25 @@ class Readback:
             self._finish(lambda _: None)
             raise
         promise.sync_wait()
-        self._finish(self._consume)
+        return self._finish(consume)
 
-    def _finish(self, consume: Consumer) -> None:
+    def _finish(self, consume: Consumer[_Result]) -> _Result:
         try:
-            consume(self.raw.read_mapped(0, self.size, copy=False))
+            words = self.raw.read_mapped(0, self.copy_size, copy=False)
+            return consume(words[self._start : self._end])
         finally:
             self.raw.unmap()
             self._pool.give_back(self.raw)
+
+
+class Arrived:
+    """In place of a `Readback`, for bytes that are on the host already."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = memoryview(data)
+
+    def wait(self, consume: Consumer[_Result]) -> _Result:
+        return consume(self._data)
+
+    async def wait_async(self, consume: Consumer[_Result]) -> _Result:
+        return consume(self._data)

@@ -14,7 +14,7 @@ from ..commands.records import EncoderMethod
 from ..device import native
 from ..device.quirks import RING_THRESHOLD
 from ..device.resources import EVERYTHING, Mode, TrackedResource, Use
-from ..device.staging import READ_CHUNK, Readback, Staging
+from ..device.staging import READ_CHUNK, Consumer, Readback, Staging
 from . import opengl
 from .formats import is_depth_stencil
 from .texels import TextureCopy
@@ -104,11 +104,11 @@ def download(
     with commands.lock:  # so that no other thread's work comes between two chunks
         staging = _prepare(commands, resource, copy, "COPY_SRC")
         for part, place in _chunks(copy, READ_CHUNK):
-            waiting.append(_start_readback(commands, staging, part, texels[place]))
+            waiting.append(_start_download(commands, staging, part, texels[place]))
             if len(waiting) > 1:  # the device copies one chunk while we copy another
                 waiting.pop(0).wait()
-    for readback in waiting:
-        readback.wait()
+    for chunk in waiting:
+        chunk.wait()
     return texels
 
 
@@ -121,27 +121,36 @@ def download_async(
     with commands.lock:
         staging = _prepare(commands, resource, copy, "COPY_SRC")
         chunks = list(_chunks(whole, READ_CHUNK)) if texels.size else []
-        readbacks = [
-            _start_readback(commands, staging, part, texels[place])
+        waiting = [
+            _start_download(commands, staging, part, texels[place])
             for part, place in chunks
         ]
 
     async def finish() -> NDArray:
-        for readback in readbacks:
-            await readback.wait_async()
+        for readback, consume in waiting:
+            await readback.wait_async(consume)
         return np.ascontiguousarray(texels[region]).reshape(shape)
 
     return finish()
 
 
-def _start_readback(
+class _Download(NamedTuple):
+    """A chunk on its way to the host, and what puts the chunk in its place there."""
+
+    readback: Readback
+    consume: Consumer[None]
+
+    def wait(self) -> None:
+        self.readback.wait(self.consume)
+
+
+def _start_download(
     commands: CommandList, staging: Staging, part: TextureCopy, target: NDArray
-) -> Readback:
-    consume = functools.partial(_copy_out, part, target)
-    readback = Readback(staging, part.buffer_size, consume)
+) -> _Download:
+    readback = Readback(staging, part.buffer_size)
     arguments = part.texture_info, part.buffer_info(readback.raw), part.size
     commands.submit(EncoderMethod("copy_texture_to_buffer", arguments))
-    return readback
+    return _Download(readback, functools.partial(_copy_out, part, target))
 
 
 def _copy_out(copy: TextureCopy, target: NDArray, data: memoryview) -> None:
