@@ -66,6 +66,14 @@ class Calls(Cache[tuple[int, ...], GroupsCall], Cached):
     """A pipeline's calls on one sort of pass, by the ids of the groups passed."""
 
 
+def ids_of(groups: Iterable[object]) -> tuple[int, ...]:
+    """A key that keeps no group alive. For a few groups, a loop is quicker than map."""
+    ids: tuple[int, ...] = ()
+    for group in groups:
+        ids += (id(group),)
+    return ids
+
+
 def renamed(
     indices: Indices, old: Iterable[GroupVariable], new: Iterable[GroupVariable]
 ) -> dict[str, object]:

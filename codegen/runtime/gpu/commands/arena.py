@@ -22,6 +22,7 @@ class Arena:
 
     def __init__(self, device: Device) -> None:
         self._device = device
+        self._queue = device.queue
         self.alignment: int = max(
             device.limits["min-uniform-buffer-offset-alignment"],
             device.limits["min-storage-buffer-offset-alignment"],
@@ -29,6 +30,8 @@ class Arena:
         """Each value starts at a multiple of this, and so takes a slot of its own."""
         self.data = bytearray()
         self.raw = self._allocate(_FIRST_SIZE)
+        self.capacity = _FIRST_SIZE
+        """The size of `raw`."""
         self.bind_groups: weakref.WeakSet[_BindsArena] = weakref.WeakSet()
         """Those that must be made anew when the arena grows."""
 
@@ -36,11 +39,12 @@ class Arena:
         usage = USAGE["UNIFORM"] | USAGE["STORAGE"] | COPYABLE
         return self._device.create_buffer(size=size, usage=usage)
 
-    def reserve(self, size: int) -> None:
-        if size > self.raw.size:
-            for bind_group in list(self.bind_groups):
-                bind_group.forget_arena()
-            self.raw = self._allocate(2 * size)
+    def grow(self, size: int) -> None:
+        """Call this if `size` bytes are more than the capacity."""
+        for bind_group in list(self.bind_groups):
+            bind_group.forget_arena()
+        self.raw = self._allocate(2 * size)
+        self.capacity = 2 * size
 
     def place(self, value: bytes) -> int:
         """Gives the offset of the value's slot."""
@@ -49,6 +53,7 @@ class Arena:
         return offset
 
     def upload(self) -> None:
-        if self.data:
-            self.reserve(len(self.data))
-            self._device.queue.write_buffer(self.raw, 0, self.data)
+        """There must be some `data`."""
+        if len(self.data) > self.capacity:
+            self.grow(len(self.data))
+        self._queue.write_buffer(self.raw, 0, self.data)

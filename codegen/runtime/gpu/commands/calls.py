@@ -110,7 +110,9 @@ class BindGroup(UseList):
         """The windows at index 0 of each dynamic variable."""
         self.has_items = any(entry.items for entry in self.windowed.values())
         for number in self.on_host:
-            arena.reserve(self.uses_by_binding[number].size)
+            size = self.uses_by_binding[number].size
+            if size > arena.capacity:
+                arena.grow(size)
             arena.bind_groups.add(self)
         self._fixed_offsets = {
             number: 0

@@ -14,7 +14,7 @@ from ..device.staging import Staging
 from .arena import Arena
 from .kernels import Job, Kernels, Span
 from .open_encoder import OpenEncoder, StartAgain
-from .records import Clear, Copy, PassState, Write
+from .records import Clear, Command, Copy, PassState, Write
 from .regions import ByteRegion
 
 _STORAGE = USAGE["STORAGE"]
@@ -37,19 +37,25 @@ class Copier:
 
     def reset(self) -> None:
         """Forget the jobs and values of one command buffer."""
-        if self._offsets:
-            self._fills = {}
-            self._copies = {}
-            self._offsets = {}
-        if self.values.data:
-            self.values.data = bytearray()
+        self._fills = {}
+        self._copies = {}
+        self._offsets = {}
+        self.values.data = bytearray()
+
+    def encode(self, encoder: OpenEncoder, command: Command) -> None:
+        if type(command) is Clear:
+            self._encode_clear(encoder, command)
+        elif type(command) is Write:
+            self._encode_write(encoder, command)
+        elif type(command) is Copy:
+            self._encode_copy(encoder, command)
 
     def _place(self, value: bytes) -> int:
         """The offset of these bytes in the values arena."""
         if value not in self._offsets:
             self._offsets[value] = self.values.place(value)
-            if len(self.values.data) > self.values.raw.size:
-                self.values.reserve(2 * len(self.values.data))
+            if len(self.values.data) > self.values.capacity:
+                self.values.grow(2 * len(self.values.data))
                 raise StartAgain  # since earlier commands name the smaller buffer
         return self._offsets[value]
 
@@ -61,7 +67,7 @@ class Copier:
             and usage & _STORAGE != 0
         )
 
-    def write(self, encoder: OpenEncoder, command: Write) -> None:
+    def _encode_write(self, encoder: OpenEncoder, command: Write) -> None:
         destination = command.destination
         for offset, data in command.pieces.items():
             size = len(data)
@@ -76,7 +82,7 @@ class Copier:
                 written = Span(destination.buffer, ByteRegion(offset, size))
                 self._upload(encoder, data, ByteRegion(0, size), written)
 
-    def clear(self, encoder: OpenEncoder, command: Clear) -> None:
+    def _encode_clear(self, encoder: OpenEncoder, command: Clear) -> None:
         if self._stays_in_pass(encoder, command.size, command.destination.usage):
             job = self._fills.get(command) or self._zeroing(command)
             encoder.run_job(self._runs, job)
@@ -84,7 +90,7 @@ class Copier:
             destination, offset, size = command
             encoder.outside_pass().clear_buffer(destination.buffer, offset, size)
 
-    def copy(self, encoder: OpenEncoder, command: Copy) -> None:
+    def _encode_copy(self, encoder: OpenEncoder, command: Copy) -> None:
         written = Span(command.destination.buffer, command.written)
         if isinstance(command.source, bytes):
             self._upload(encoder, command.source, command.read, written)

@@ -8,15 +8,7 @@ from ..device.native import Device, wgpu
 from ..device.staging import Staging
 from .copier import Copier
 from .open_encoder import OpenEncoder, StartAgain
-from .records import (
-    Clear,
-    Command,
-    Copy,
-    EncoderMethod,
-    PassMethod,
-    PassState,
-    Write,
-)
+from .records import Command, PassState
 
 
 class Encoder:
@@ -28,29 +20,20 @@ class Encoder:
         self._device = device
         self._copier = Copier(device, runs, staging)
 
-    def encode(self, commands: Sequence[Command]) -> wgpu.GPUCommandBuffer:
+    def encode(self, commands: Sequence[Command]) -> wgpu.GPUCommandEncoder:
         """Submit the result before you encode again, since the values arena has the
-        bytes of only this buffer's writes."""
+        bytes of only these commands."""
+        copier = self._copier
         while True:
             encoder = OpenEncoder(self._device)
             try:
-                encoder.encode(commands, self._encode_other)
-                command_buffer = encoder.outside_pass().finish()
-                self._copier.values.upload()
-                return command_buffer
+                encoder.encode(commands, copier.encode)
+                raw = encoder.outside_pass()
+                if copier.values.data:
+                    copier.values.upload()
+                return raw
             except StartAgain:
                 continue
             finally:
-                self._copier.reset()
-
-    def _encode_other(self, encoder: OpenEncoder, command: Command) -> None:
-        if type(command) is Clear:
-            self._copier.clear(encoder, command)
-        elif type(command) is EncoderMethod:
-            getattr(encoder.outside_pass(), command.method)(*command.arguments)
-        elif type(command) is Write:
-            self._copier.write(encoder, command)
-        elif type(command) is PassMethod:
-            encoder.pass_method(command)
-        elif type(command) is Copy:
-            self._copier.copy(encoder, command)
+                if copier.values.data:  # each job has its parameters there
+                    copier.reset()

@@ -107,10 +107,6 @@ class PassLog:
         """What is spoilt for all passes of the submit in which it was last used."""
 
 
-class _OurBuffers(list["wgpu.GPUCommandBuffer"]):
-    """Command buffers that the hook must not take for the user's."""
-
-
 class Guard:
     """A hook on `queue.submit` tells when the user's passes are gone. A submit may
     bypass the hook, so before we refuse a command, we also ask the queue itself.
@@ -141,20 +137,25 @@ class Guard:
         """A pass that the user has dropped still counts until the submit."""
 
     def _on_submit(self, command_buffers: Sequence[wgpu.GPUCommandBuffer]) -> None:
-        if self._has_passes and type(command_buffers) is not _OurBuffers:
+        if self._has_passes:
             self._start_submit()
+        self._pass_on(command_buffers)
+
+    def _pass_on(self, command_buffers: Sequence[wgpu.GPUCommandBuffer]) -> None:
         if self._earlier_hook:
             self._earlier_hook(command_buffers)
         else:
             type(self._queue).submit(self._queue, command_buffers)
 
-    def look_for_submit(self) -> None:
-        """Call this before a submit of ours, which would hide one of the user's."""
+    def _look_for_submit(self) -> None:
         if self._has_passes and self._fence.saw_submit():
             self._start_submit()
 
     def submit(self, command_buffers: Sequence[wgpu.GPUCommandBuffer]) -> None:
-        self._queue.submit(_OurBuffers(command_buffers))
+        """Submit past the hook, which would take our buffers for the user's."""
+        if self._has_passes:  # our submit would hide one of the user's from the fence
+            self._look_for_submit()
+        self._pass_on(command_buffers)
         if self._has_passes:
             self._fence.start()
 
@@ -212,7 +213,7 @@ class Guard:
     def _join_submit(self, log: PassLog) -> None:
         self.has_recorded = True
         if len(self._kept_logs) >= _MAX_UNINDEXED:
-            self.look_for_submit()
+            self._look_for_submit()
             self._index_logs()
         if not log.is_bundle:
             if log.submit is None:
@@ -232,7 +233,7 @@ class Guard:
     def _require_unspoilt(self, log: PassLog, uses: Sequence[Use]) -> None:
         use = log.spoilt.first_among(uses)
         if use is None and not log.is_bundle and self._submit.first_among(uses):
-            self.look_for_submit()
+            self._look_for_submit()
             if log.submit is not self._submit:
                 self._join_submit(log)
             use = self._submit.first_among(uses)

@@ -13,6 +13,7 @@ from .records import (
     Action,
     BeginPass,
     Command,
+    EncoderMethod,
     EndPass,
     Inputs,
     PassMethod,
@@ -49,9 +50,9 @@ class OpenEncoder:
         self._state: PassState | None = None
         self._closers: list[str] = []
         """The methods that close the pass's open debug groups and its query."""
-        self._forget_bindings()
 
     def _forget_bindings(self) -> None:
+        """Each pass starts with this."""
         self._pipeline: RawPipeline | None = None
         self._previous: Work | None = None
         """The latest dispatch or draw, if its bind groups are still bound."""
@@ -63,9 +64,9 @@ class OpenEncoder:
     def encode(
         self,
         commands: Iterable[Command],
-        encode_other: Callable[[OpenEncoder, Command], None],
+        encode_change: Callable[[OpenEncoder, Command], None],
     ) -> None:
-        """Passes and their work are encoded here, as a loop may have thousands."""
+        """`encode_change` takes the writes, clears and copies of buffers."""
         for command in commands:
             if type(command) is not Work:
                 if type(command) is BeginPass:
@@ -77,8 +78,12 @@ class OpenEncoder:
                         self._begin(ended, is_first=False, is_last=True)
                     if ended is self.listed_pass:
                         self._end()
+                elif type(command) is EncoderMethod:
+                    getattr(self.outside_pass(), command.method)(*command.arguments)
+                elif type(command) is PassMethod:
+                    self._pass_method(command)
                 else:
-                    encode_other(self, command)
+                    encode_change(self, command)
                 continue
             if command.state is not self._state:
                 self._enter(command.state)
@@ -103,8 +108,11 @@ class OpenEncoder:
             self._previous = command
 
             action = command.action
-            if action.method is not self._method or action.sets_more:
-                self._prepare(action)
+            if action.sets_more:
+                self._set_more(action)
+            if action.method is not self._method:
+                self._issue = quirks.method_of(self._raw_pass, action.method)
+                self._method = action.method
             self._issue(*action.arguments)
 
     def _bind_changed(self, bindings: Sequence[Binding], work: Work) -> None:
@@ -121,7 +129,7 @@ class OpenEncoder:
             else:
                 self._raw_pass.set_bind_group(group.index, *group.remade(offsets))
 
-    def _prepare(self, action: Action) -> None:
+    def _set_more(self, action: Action) -> None:
         for group in action.foreign:
             self._raw_pass.set_bind_group(group.number, group.raw, group.offsets)
             self._job = None
@@ -131,9 +139,6 @@ class OpenEncoder:
         if action.inputs and action.inputs is not self._inputs:
             action.inputs.set_on(self._raw_pass)
             self._inputs = action.inputs
-        if action.method is not self._method:
-            self._issue = quirks.method_of(self._raw_pass, action.method)
-            self._method = action.method
 
     def run_job(self, runs: PassState, job: Job) -> None:
         """Dispatch our kernel, in the pass that all calls of `run` share."""
@@ -170,6 +175,7 @@ class OpenEncoder:
         else:
             self._raw_pass = encoder.begin_compute_pass(**descriptor)
         self.listed_pass = listed_pass
+        self._forget_bindings()
 
     def _end(self) -> None:
         while self._closers:
@@ -177,7 +183,6 @@ class OpenEncoder:
         self._raw_pass.end()
         self.listed_pass = None
         self._state = None
-        self._forget_bindings()
 
     def _enter(self, state: PassState) -> None:
         """Resume the state's pass if need be, and make the state's settings."""
@@ -188,7 +193,7 @@ class OpenEncoder:
                 getattr(self._raw_pass, method)(*arguments)
         self._state = state
 
-    def pass_method(self, command: PassMethod) -> None:
+    def _pass_method(self, command: PassMethod) -> None:
         method = command.method
         self._enter(command.state)
         if method in _CLOSERS:

@@ -128,7 +128,7 @@ class CommandList:
         for use_list in call, action.inputs, target:
             if use_list:
                 if use_list.serial != serial or self.is_submitting:
-                    self._enlist(use_list)
+                    self.enlist(use_list)
                 if use_list.is_shared:
                     is_shared = True
                     use_list.upload_changes()
@@ -235,7 +235,7 @@ class CommandList:
             if listed_pass.descriptor.get("occlusion_query_set"):
                 self.submit()  # so that earlier work cannot split a query
             if target.serial != self.serial:
-                self._enlist(target)
+                self.enlist(target)
             self._begun.append(weakref.ref(listed_pass))
             listed_pass.is_open = True
             self._waiting.append(BeginPass(listed_pass))
@@ -248,7 +248,7 @@ class CommandList:
         listed_pass = command.state.listed_pass
         listed_pass.is_urgent = True
         if listed_pass.target.serial != self.serial:
-            self._enlist(listed_pass.target)
+            self.enlist(listed_pass.target)
         if command.method == "execute_bundles":
             self._note_unseen_uses()
         self._append(command)
@@ -262,7 +262,7 @@ class CommandList:
                 self._begun.remove(weakref.ref(listed_pass))
                 target = listed_pass.target
                 if target.serial != self.serial:
-                    self._enlist(target)
+                    self.enlist(target)
                 if target.is_shared:
                     self._note_writes(target.writes)
                     listed_pass.is_urgent = True
@@ -278,8 +278,9 @@ class CommandList:
             if listed_pass.errors:
                 native.raise_first(listed_pass.errors)
 
-    def _enlist(self, use_list: UseList) -> None:
-        """Check its resources, once for each list, and mark them as used."""
+    def enlist(self, use_list: UseList) -> None:
+        """Check its resources and mark them as used. That holds for the present list,
+        since sharing or destroying one of them submits the list."""
         use_list.is_shared = self._mark_used(use_list.uses)
         use_list.serial = self.serial
 
@@ -348,9 +349,11 @@ class CommandList:
                 raise _reentered()
             try:
                 self.is_submitting = True
-                self.uniforms.upload()
+                if self.uniforms.data:
+                    self.uniforms.upload()
                 errors = self.submitter.drain(own)
-                self.empty_caches()
+                if self.short_lived:
+                    self.empty_caches()
                 self.serial += 1
                 self.uniforms.data = bytearray()
                 self.submitter.in_flight += self.load

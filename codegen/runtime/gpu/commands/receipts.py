@@ -11,20 +11,18 @@ from collections.abc import Callable, Sequence
 
 from ..device.native import Device, wgpu
 from ..device.quirks import READ_MODE
-from .records import EncoderMethod
 
 
 class Receipts:
     def __init__(self, device: Device) -> None:
         self._device = device
         zero_and_one = bytes(4) + (1).to_bytes(4, "little")
-        words = device.create_buffer_with_data(data=zero_and_one, usage="COPY_SRC")
+        self._bits = device.create_buffer_with_data(data=zero_and_one, usage="COPY_SRC")
         self._word = device.create_buffer(size=4, usage="COPY_SRC|COPY_DST")
-        self.commands = [
-            EncoderMethod("copy_buffer_to_buffer", (words, offset, self._word, 0, 4))
-            for offset in (0, 4)
-        ]
-        """The command that sets the word to 0, and the command that sets it to 1."""
+
+    def write(self, encoder: wgpu.GPUCommandEncoder, bit: int) -> None:
+        """Add the command that sets the word to 0 or 1."""
+        encoder.copy_buffer_to_buffer(self._bits, 4 * bit, self._word, 0, 4)
 
     def read(self, submit: Callable[[Sequence[wgpu.GPUCommandBuffer]], None]) -> int:
         """Wait for the GPU, and give the word."""

@@ -180,11 +180,14 @@ class PassMethod(NamedTuple):
     arguments: Arguments
 
 
-class EncoderMethod(NamedTuple):
+class EncoderMethod:
     """A method of wgpu's command encoder."""
 
-    method: str
-    arguments: Arguments
+    __slots__ = ("arguments", "method")
+
+    def __init__(self, method: str, arguments: Arguments) -> None:
+        self.method = method
+        self.arguments = arguments
 
 
 Command: TypeAlias = (

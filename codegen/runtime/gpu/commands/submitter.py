@@ -60,9 +60,11 @@ class Submitter:
             return
         # They are the first of those that wait, and then the present call's own.
         count = min(len(commands), len(self._waiting))
-        receipt = [self._receipts.commands[1 - self._receipt]] if count else []
         try:
-            command_buffer = self._encoder.encode([*commands, *receipt])
+            encoder = self._encoder.encode(commands)
+            if count:
+                self._receipts.write(encoder, 1 - self._receipt)
+            command_buffer = encoder.finish()
         except native.refusals() as error:
             if len(commands) > 1:
                 for part in _smallest_parts(commands):
@@ -81,7 +83,6 @@ class Submitter:
         self, command_buffers: Sequence[wgpu.GPUCommandBuffer], count: int = 0
     ) -> None:
         """The one place that submits. The buffers have `count` waiting commands."""
-        self._guard.look_for_submit()
         self.in_flight += self._staged + quirks.WRITE_COST
         self._staged = 0
         if count:

@@ -22,7 +22,6 @@ EVERYTHING = 1 << 64
 class Mark:
     """What stays known of a buffer or texture. It lives on wgpu's object."""
 
-    is_destroyed = False
     is_recorded = False
     """Whether a command on the user's own pass may still use the resource."""
     index_format = ""
@@ -40,6 +39,7 @@ class Mark:
     def __init__(self, owner: object) -> None:
         self.owner = owner
         """The command list of the resource's device."""
+        self.is_destroyed = False
 
 
 class TrackedResource:

@@ -13,7 +13,7 @@ from ...errors import ShaderError
 from ...structs.annotations import Vec
 from ..binding.group import Group
 from ..binding.passes import ComputePass, Pass
-from ..binding.recordings import Calls, Groups, GroupsCall, OurRecording
+from ..binding.recordings import Calls, Groups, GroupsCall, OurRecording, ids_of
 from ..buffers.buffer import Buffer
 from ..commands.calls import Indices
 from ..commands.ordering import commands_of
@@ -151,7 +151,8 @@ class ComputePipeline(Pipeline):
             commands_of(device), self.workgroup_size, entry.name
         )
         self._listed_calls: dict[Groups, GroupsCall] = {}
-        """The calls that `run` has put in the present list, and can simply repeat."""
+        """The private calls that the present list repeats. The keys keep the groups
+        alive, so each submit empties it."""
         super().__init__(
             device,
             [entry],
@@ -213,14 +214,34 @@ class ComputePipeline(Pipeline):
                 call = self._listed_calls.get(groups)
             except TypeError:  # something that is no group, and has no hash
                 call = None
-            if call and not (named or action.sets_more):
+            if named or action.sets_more:
+                call = None
+            elif call is None:
+                call = self._private_call(groups)
+            if call:
                 commands.append_work(commands.runs, call, call.windows, action)
             else:
-                self._run_anew(groups, named, action)
+                self._check_and_run(groups, named, action)
 
-    def _run_anew(self, groups: Groups, named: Indices, action: Action) -> None:
+    def _private_call(self, groups: Groups) -> GroupsCall | None:
+        """The groups' cached call, checked for the present list, if none of its
+        resources is shared."""
         commands = self._commands
-        call = self._our_calls.get(tuple(map(id, groups)))
+        call = self._our_calls.get(ids_of(groups))
+        if call is None or not call.is_ready or call.is_shared:
+            return None
+        if call.serial != commands.serial:
+            commands.enlist(call)
+            return None if call.is_shared else call
+        # Only a second use in one list is worth an entry.
+        if not self._listed_calls:
+            commands.short_lived.append(self._listed_calls)
+        self._listed_calls[groups] = call
+        return call
+
+    def _check_and_run(self, groups: Groups, named: Indices, action: Action) -> None:
+        commands = self._commands
+        call = self._our_calls.get(ids_of(groups))
         if call and call.is_ready and not named:
             windows = call.windows
         elif call and named.keys() == call.keywords:
@@ -229,13 +250,7 @@ class ComputePipeline(Pipeline):
             call, windows, action, _, _ = self._work_out_run(groups, named, action)
         if action.inputs:
             self._require_unwritten_inputs(call, windows, action)
-        can_repeat = commands.check_and_append_work(
-            commands.runs, call, windows, action
-        )
-        if can_repeat and call.is_ready and call.serial == commands.serial:
-            if not self._listed_calls:
-                commands.short_lived.append(self._listed_calls)
-            self._listed_calls[groups] = call
+        commands.check_and_append_work(commands.runs, call, windows, action)
 
     def _work_out_run(
         self, groups: Groups, named: Indices, action: Action

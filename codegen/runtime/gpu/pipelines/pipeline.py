@@ -25,6 +25,7 @@ from ..binding.recordings import (
     OurRecording,
     Recording,
     by_number,
+    ids_of,
     recording_of,
     renamed,
 )
@@ -154,7 +155,7 @@ class Pipeline:
         named: Indices,
         action: Action,
     ) -> None:
-        call = recording.calls.get(tuple(map(id, groups)))
+        call = recording.calls.get(ids_of(groups))
         if call and call.is_ready and not named:
             windows = call.windows
         elif call and named.keys() == call.keywords:
@@ -301,7 +302,7 @@ class Pipeline:
         context = _Context(
             recording.is_users,
             recording.is_users and self._computes and action.inputs is not None,
-            tuple(map(id, earlier_groups)),
+            ids_of(earlier_groups),
             tuple(already_bound.values()),
             tuple(foreign),
         )
@@ -311,7 +312,7 @@ class Pipeline:
             self._calls.keep(context, calls, earlier_groups)
         recording.calls = calls
 
-        key = tuple(map(id, groups))
+        key = ids_of(groups)
         if call := calls.get(key):
             return call
         if recording.is_users:
