@@ -2,34 +2,38 @@
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from collections.abc import Callable
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from ...codecs.layout import StructLayout
-from ...codecs.ndarrays import NDArray, describe, require_writable
+from ...codecs.ndarrays import Bytes, NDArray, describe, require_writable
 from ...codecs.tails import RuntimeArrayCodec
 from ...structs.arrays import TypedArray, release_elements
 from .contents import Contents
 
+Decoder: TypeAlias = Callable[[Bytes], Any]
+"""Gives a new value, which may keep the bytes as its memory."""
 
-def decode(contents: Contents, data: bytearray | NDArray) -> Any:
-    """A new value, which may keep `data` as its memory."""
-    items = contents.items
-    if items is None:
-        return contents.codec.read(data, 0)
-    leaf = items.leaf
+
+def decoder(contents: Contents) -> Decoder:
+    if contents.items is None:
+        read = contents.codec.read
+        return lambda data: read(data, 0)
+    leaf = contents.items.leaf
+    dtype = leaf.dtype
     shape = contents.column_shape
-    if contents.has_no_gaps:
-        tail = leaf.wrap(np.ndarray(shape, leaf.dtype, data, contents.offset))
-    else:
-        strides = contents.column_strides
-        tail = leaf.detach(
-            np.ndarray(shape, leaf.dtype, data, contents.offset, strides)
-        )
-    if contents.struct is None:
-        return tail
-    return contents.struct.with_tail(data, tail)
+    strides = contents.column_strides
+    offset = contents.offset
+    from_column = leaf.wrap if contents.has_no_gaps else leaf.detach
+
+    def decode_items(data: Bytes) -> object:
+        return from_column(np.ndarray(shape, dtype, data, offset, strides))
+
+    if struct := contents.struct:
+        return lambda data: struct.with_tail(data, decode_items(data))
+    return decode_items
 
 
 class Receiver(Protocol):
@@ -70,7 +74,7 @@ class _NewValue:
         self.parts: list[NDArray] = [np.empty(contents.end, np.uint8)]
 
     def value(self) -> object:
-        return decode(self._contents, self.parts[0])
+        return decoder(self._contents)(self.parts[0])
 
 
 class _WithHeader:

@@ -13,7 +13,7 @@ from ..device.native import wgpu
 from ..device.resources import TrackedResource
 from .allocation import Allocation
 from .contents import Contents
-from .decoding import decode, receiver
+from .decoding import Decoder, decoder, receiver
 
 
 class Stored:
@@ -23,14 +23,17 @@ class Stored:
         self.allocation = allocation
         self.contents = contents
         self.base = base
+        self._decode: Decoder | None = None
 
     def read(self, out: object = None) -> Any:
-        contents = self.contents
-        if out is None:
-            return decode(contents, self.allocation.read(self.base, contents.end))
-        into = receiver(contents, out)
-        self.allocation.read_into(self.base, contents.end, into.parts)
-        return into.value()
+        size = self.contents.end
+        if out is not None:
+            into = receiver(self.contents, out)
+            self.allocation.read_into(self.base, size, into.parts)
+            return into.value()
+        if self._decode is None:
+            self._decode = decoder(self.contents)
+        return self._decode(self.allocation.read(self.base, size))
 
 
 class BufferRange(NamedTuple):
