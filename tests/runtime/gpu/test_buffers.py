@@ -201,6 +201,19 @@ def test_reading_into_existing_values(device):
             buffer.read(out=bad)
 
 
+# Around the sizes at which a read takes other memory, and then a second chunk.
+@pytest.mark.parametrize("size", [4, 64 << 10, staging.READ_CHUNK])
+@pytest.mark.parametrize("more", [-2, 0, 2])
+def test_a_read_may_start_and_end_within_a_word(device, size, more):
+    count = (size + more) // 2
+    halves = np.random.default_rng(0).random(count + 3).astype("f2")
+    buffer = gpu.Buffer(device, halves)
+    first = buffer.at[1 : 1 + count]
+    second = buffer.at[2 : 2 + count]  # through the same staging buffer
+    assert np.array_equal(first, halves[1 : 1 + count])
+    assert np.array_equal(second, halves[2 : 2 + count])
+
+
 def test_reads_are_snapshots(device):
     buffer = gpu.Buffer(device, m.Item(id=0))
 
