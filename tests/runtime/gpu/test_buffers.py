@@ -201,7 +201,7 @@ def test_reading_into_existing_values(device):
             buffer.read(out=bad)
 
 
-# Around the sizes at which a read takes other memory, and then a second chunk.
+# One word, the most that a read puts in a bytearray, and the most for one chunk.
 @pytest.mark.parametrize("size", [4, 64 << 10, staging.READ_CHUNK])
 @pytest.mark.parametrize("more", [-2, 0, 2])
 def test_a_read_may_start_and_end_within_a_word(device, size, more):

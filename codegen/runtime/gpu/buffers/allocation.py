@@ -22,7 +22,7 @@ from ..device.staging import READ_CHUNK, Arrived, Readback
 
 _MAX_SEPARATE_ROWS = 16  # beyond this, the shader is quicker than a write for each
 _MAX_ZEROS = 1 << 10
-_MAX_BYTEARRAY = 64 << 10  # it is quicker to make, but numpy's memory fills quicker
+_MAX_BYTEARRAY = 64 << 10  # a bytearray is quicker to make, an ndarray to fill
 
 
 def _starts_on_host(size: int, usage: int) -> bool:
@@ -332,7 +332,7 @@ class Allocation:
             return Arrived(b"")
         if resource.is_shared:
             self.commands.take_turn()
-        lead = offset % 4
+        lead = offset % 4  # a copy starts at a whole word
         readback = Readback(self._staging, size, lead)
         arguments = resource.buffer, offset - lead, readback.raw, 0, readback.copy_size
         self.commands.submit(EncoderMethod("copy_buffer_to_buffer", arguments))
@@ -354,7 +354,7 @@ class Allocation:
             position = 0
             readback = self.start_read(offset, min(size, READ_CHUNK))
             for start in range(READ_CHUNK, size, READ_CHUNK):
-                # The device copies the next chunk while we copy this one.
+                # The device copies the next chunk while we copy the present chunk.
                 upcoming = self.start_read(
                     offset + start, min(size - start, READ_CHUNK)
                 )

@@ -181,7 +181,7 @@ class Contents:
 
     @functools.cached_property
     def has_no_gaps(self) -> bool:
-        """Whether it has items that lie as a contiguous numpy array of them does."""
+        """Whether there are items, laid out as in a contiguous numpy array."""
         if self.items is None:
             return False
         element = self.items.element

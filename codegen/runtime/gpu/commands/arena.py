@@ -40,7 +40,7 @@ class Arena:
         return self._device.create_buffer(size=size, usage=usage)
 
     def grow(self, size: int) -> None:
-        """Call this if `size` bytes are more than the capacity."""
+        """Replace the buffer with one that holds twice `size` bytes."""
         for bind_group in list(self.bind_groups):
             bind_group.forget_arena()
         self.raw = self._allocate(2 * size)
@@ -53,7 +53,7 @@ class Arena:
         return offset
 
     def upload(self) -> None:
-        """There must be some `data`."""
+        """Write `data`, which must not be empty, to the device's buffer."""
         if len(self.data) > self.capacity:
             self.grow(len(self.data))
         self._queue.write_buffer(self.raw, 0, self.data)

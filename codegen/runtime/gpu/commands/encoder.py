@@ -21,8 +21,8 @@ class Encoder:
         self._copier = Copier(device, runs, staging)
 
     def encode(self, commands: Sequence[Command]) -> wgpu.GPUCommandEncoder:
-        """Submit the result before you encode again, since the values arena has the
-        bytes of only these commands."""
+        """Finish and submit the result before you encode again, since the values
+        arena has the bytes of only these commands."""
         copier = self._copier
         while True:
             encoder = OpenEncoder(self._device)

@@ -52,7 +52,7 @@ class OpenEncoder:
         """The methods that close the pass's open debug groups and its query."""
 
     def _forget_bindings(self) -> None:
-        """Each pass starts with this."""
+        """A new pass has nothing bound."""
         self._pipeline: RawPipeline | None = None
         self._previous: Work | None = None
         """The latest dispatch or draw, if its bind groups are still bound."""

@@ -279,8 +279,8 @@ class CommandList:
                 native.raise_first(listed_pass.errors)
 
     def enlist(self, use_list: UseList) -> None:
-        """Check its resources and mark them as used. That holds for the present list,
-        since sharing or destroying one of them submits the list."""
+        """Check the resources and mark them as used. The check holds for the present
+        list, since sharing or destroying a resource submits the list."""
         use_list.is_shared = self._mark_used(use_list.uses)
         use_list.serial = self.serial
 

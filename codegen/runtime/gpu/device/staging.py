@@ -27,7 +27,7 @@ class Pool:
         self._usage = usage
         self._idle: list[wgpu.GPUBuffer] = []
         self._lock = threading.Lock()
-        """Held to remove an idle buffer. A list needs no lock to gain one."""
+        """Held to remove an idle buffer. Appending to a list needs no lock."""
 
     def take(self, size: int) -> wgpu.GPUBuffer:
         with self._lock:

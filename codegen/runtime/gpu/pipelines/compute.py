@@ -152,7 +152,7 @@ class ComputePipeline(Pipeline):
         )
         self._listed_calls: dict[Groups, GroupsCall] = {}
         """The private calls that the present list repeats. The keys keep the groups
-        alive, so each submit empties it."""
+        alive, so each submit empties this cache."""
         super().__init__(
             device,
             [entry],
