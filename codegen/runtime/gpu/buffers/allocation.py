@@ -324,8 +324,7 @@ class Allocation:
         This submits the work so far.
         """
         resource = self.resource
-        if resource.is_shared or resource.mark.is_destroyed:
-            resource.require(self.where, "COPY_SRC")  # a private buffer has that usage
+        resource.require(self.where, "COPY_SRC")
         if resource.host:
             return Arrived(resource.host.data[offset : offset + size].tobytes())
         if not size:

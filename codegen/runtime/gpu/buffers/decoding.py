@@ -18,6 +18,7 @@ Decoder: TypeAlias = Callable[[Bytes], Any]
 
 
 def decoder(contents: Contents) -> Decoder:
+    """Looks up the layout once, so that each later read only wraps its bytes."""
     if contents.items is None:
         read = contents.codec.read
         return lambda data: read(data, 0)

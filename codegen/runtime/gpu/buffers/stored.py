@@ -24,6 +24,7 @@ class Stored:
         self.contents = contents
         self.base = base
         self._decode: Decoder | None = None
+        """Made at the first read, since many places are only written."""
 
     def read(self, out: object = None) -> Any:
         size = self.contents.end

@@ -49,21 +49,17 @@ class Submitter:
                 self._confirm()
         errors: list[Exception] = []
         if self._waiting or own:
-            self._drain([*self._waiting, *own], len(self._waiting), errors)
+            self._drain([*self._waiting, *own], errors)
         return errors
 
-    def _drain_each(self, parts: list[list[Command]], errors: list[Exception]) -> None:
-        for part in parts:
-            self._drain(part, min(len(part), len(self._waiting)), errors)
-
-    def _drain(
-        self, commands: Sequence[Command], count: int, errors: list[Exception]
-    ) -> None:
-        """The first `count` commands have waited, and the rest are the present call's
-        own. If wgpu refuses them together, they go one at a time."""
+    def _drain(self, commands: Sequence[Command], errors: list[Exception]) -> None:
+        """If wgpu refuses the commands together, they go one at a time."""
         if self.timer and len(parts := timed_parts(commands)) > 1:
-            self._drain_each(parts, errors)
+            for part in parts:
+                self._drain(part, errors)
             return
+        # The first `count` commands have waited. The rest are the present call's own.
+        count = min(len(commands), len(self._waiting))
         try:
             encoder = self._encoder.encode(commands)
             if count:
@@ -71,7 +67,8 @@ class Submitter:
             command_buffer = encoder.finish()
         except native.refusals() as error:
             if len(commands) > 1:
-                self._drain_each(_smallest_parts(commands), errors)
+                for part in _smallest_parts(commands):
+                    self._drain(part, errors)
             else:
                 _report(commands[0], error, errors)
                 del self._waiting[:count]
