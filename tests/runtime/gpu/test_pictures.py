@@ -345,6 +345,52 @@ def test_each_layer_has_its_own_default_depth(device):
         reverse(device, z.view(layer=0))
 
 
+def copied_into_another(device, z):
+    other = blank(device, z.format, size=z.size)
+    other.write(z)
+    return other
+
+
+def copied_onto_itself(device, z):
+    z.write(z)
+    return z
+
+
+def with_the_other_layer_written(device, z):
+    z.view(layer=0).write(blank(device, z.format, size=(4, 4)))
+    return z
+
+
+@pytest.mark.parametrize(
+    "copied",
+    [
+        lambda device, z: z.copy(),
+        copied_into_another,
+        copied_onto_itself,
+        with_the_other_layer_written,
+    ],
+)
+def test_the_default_depth_follows_its_layer_through_a_copy(device, copied):
+    z = blank(device, "depth32float", size=(4, 4, 2))
+    reverse = in_a_pass({"depth_compare": "greater"}, clear=None)
+    in_a_pass(clear_depth=0)(device, z.view(layer=0))
+    in_a_pass()(device, z.view(layer=1))
+    result = copied(device, z)
+    reverse(device, result.view(layer=0))
+    assert (result.read()[0] == 0.25).all()
+    with pytest.raises(ValueError, match="clear_depth=0"):
+        reverse(device, result.view(layer=1))
+
+
+def test_a_copy_of_depth_that_raw_wgpu_has_changed_is_not_the_default(device):
+    whole = blank(device, "depth32float")
+    in_a_pass()(device, whole)
+    by_raw_wgpu(device, whole.view(layer=0))
+    twin = whole.copy()
+    in_a_pass({"depth_compare": "greater"}, clear=None)(device, twin)
+    assert (twin.read() == 0.25).all()
+
+
 @pytest.mark.parametrize(
     ("blend", "expected"),
     [

@@ -192,6 +192,31 @@ class TexturePart(TextureBase):
         block = block_of(self.format)
         return round_up(block.width, width), round_up(block.height, height), depth
 
+    def _images(self) -> list[Subresources]:
+        """Each layer of each level on its own, as an attachment names it."""
+        return [
+            Subresources(range(level, level + 1), range(layer, layer + 1))
+            for level in self._part.levels
+            for layer in self._part.layers
+        ]
+
+    def _note_written_depth(self, source: object) -> None:
+        """A write ends our default depth, unless the source has that default too."""
+        default_depths: set[object] = {
+            part
+            for part in self._resource.default_depths
+            if isinstance(part, Subresources) and not part.overlaps(self._part)
+        }
+        # The user's own passes may have drawn into a shared source.
+        if isinstance(source, TexturePart) and not source._resource.is_shared:
+            source_defaults = source._resource.default_depths
+            if source_defaults:
+                pairs = zip(source._images(), self._images(), strict=False)
+                for read, written in pairs:
+                    if read in source_defaults:
+                        default_depths.add(written)
+        self._resource.default_depths = default_depths
+
     # For bindings and attachments
 
     def _require_usable(self, commands: CommandList, where: str) -> None:

@@ -157,7 +157,7 @@ class Texture(TexturePart):
                 changed = self._write_buffer(source, origin)
             else:
                 changed = self._write_array(source, origin)
-            self._resource.default_depths.clear()
+            self._note_written_depth(source)
             if has_mipmaps and all(changed):
                 self._fill_mipmaps(changed)
 
@@ -269,6 +269,7 @@ class Texture(TexturePart):
                 )
                 command = EncoderMethod("copy_texture_to_texture", arguments)
                 self._commands.add(command, uses)
+            twin._note_written_depth(self)
         return twin
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
