@@ -1,8 +1,9 @@
 """Our calls on the user's own pass: made at once, with one guard."""
 
-import cProfile
+import contextlib
 import functools
 import gc
+import sys
 
 import numpy as np
 import pytest
@@ -244,6 +245,22 @@ def test_the_guard_refuses_where_its_fence_cannot_tell(adapter, monkeypatch):
         recorded(device, add, group)
 
 
+@contextlib.contextmanager
+def calls_of_this_thread():
+    """From Python 3.12 on, cProfile would also count wgpu-py's polling thread."""
+    calls = []
+
+    def note(frame, event, argument):
+        if event in ("call", "c_call"):
+            calls.append(event)
+
+    sys.setprofile(note)
+    try:
+        yield calls
+    finally:
+        sys.setprofile(None)
+
+
 @pytest.mark.parametrize("keeps_passes", [False, True])
 def test_the_guards_work_grows_linearly_with_the_passes(device, keeps_passes):
     add_slot = m.add_slot.pipeline(device)
@@ -254,7 +271,7 @@ def test_the_guards_work_grows_linearly_with_the_passes(device, keeps_passes):
         encoder = device.create_command_encoder()
         kept = []
         gc.collect()  # the finalizers of earlier garbage would be counted
-        with cProfile.Profile() as profile:
+        with calls_of_this_thread() as calls:
             for index in range(count):
                 slots.slot.write(1, start=index)
                 compute_pass = encoder.begin_compute_pass()
@@ -264,7 +281,7 @@ def test_the_guards_work_grows_linearly_with_the_passes(device, keeps_passes):
                     kept.append(compute_pass)
         device.queue.submit([encoder.finish()])
         assert group.total.read() == count
-        return sum(entry.callcount for entry in profile.getstats())
+        return len(calls)
 
     calls_for(1)  # takes the work that earlier tests have left on the device
     assert calls_for(1600) < 4.5 * calls_for(400)
