@@ -11,6 +11,8 @@ import pytest
 import wgpu
 
 IS_WINE = sys.platform == "win32" and hasattr(ctypes.cdll.ntdll, "wine_get_version")
+# The outcome changes with the machine, and with Mesa's settings such as GALLIVM_PERF=nopt.
+_BY_CHANCE = "Wine may read zeros from a 2D view of one layer among several"
 _FAULTS = {
     "Wine draws nothing for an indirect draw": [
         "test_an_indirect_draw",
@@ -18,9 +20,10 @@ _FAULTS = {
         "test_indirect_draws_through_at_use_their_own_arguments",
         "test_indexed_and_indirect_calls",
     ],
-    "Wine reads zeros from a 2D view of any layer but the first": [
-        "test_a_view_of_a_later_layer",
+    _BY_CHANCE: [
+        r"test_a_view_of_one_layer\[.*",
         "test_views_cover_one_level_or_layer",
+        r"test_each_use_of_a_texture_is_right_elsewhere\[layer as storage\]",
     ],
     "Wine loses the device for a texture of rgb9e5ufloat": [
         "test_a_texture_with_a_shared_exponent",
@@ -48,10 +51,14 @@ _DEADLY = "rgb9e5ufloat"
 
 
 def excuse(item):
-    """The test must then fail. One that would lose the session's device is not run."""
+    """The test must then fail, unless its fault strikes by chance.
+
+    A test that would lose the session's device is not run.
+    """
     for reason, names in _FAULTS.items():
         if any(re.fullmatch(name, item.name) for name in names):
-            item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
+            must_fail = reason != _BY_CHANCE
+            item.add_marker(pytest.mark.xfail(reason=reason, strict=must_fail))
     if _DEADLY in item.name:
         reason = f"Wine loses the device for a texture of {_DEADLY}"
         item.add_marker(pytest.mark.xfail(reason=reason, run=False))

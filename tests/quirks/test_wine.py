@@ -1,11 +1,13 @@
 """With plain wgpu-py or Python, each fault for which `wine.py` excuses other tests.
 
 These pass everywhere else. Under Wine they must fail, so a mended fault is noticed.
+Only the views of one layer may pass there, since that fault strikes by chance.
 """
 
 import os
 
 import numpy as np
+import pytest
 from support import python, render, seen_in, succeeds
 
 TRIANGLE = """@vertex fn vs(@builtin(vertex_index) i: u32) -> @builtin(position) vec4f {
@@ -33,15 +35,25 @@ def test_an_indirect_draw(device):
     assert device.queue.read_texture(target, {"bytes_per_row": 4}, (1, 1, 1))[0] == 7
 
 
-def test_a_view_of_a_later_layer(device):
-    usage = "TEXTURE_BINDING|COPY_DST"
+@pytest.mark.parametrize(
+    "layer, type_, load",
+    [
+        (2, "texture_2d<u32>", "textureLoad(t, vec2(0), 0).x"),
+        (0, "texture_storage_2d<r32uint, read>", "textureLoad(t, vec2(0)).x"),
+    ],
+    ids=["a later layer, sampled", "the first layer, as storage"],
+)
+def test_a_view_of_one_layer(device, layer, type_, load):
+    usage = "TEXTURE_BINDING|STORAGE_BINDING|COPY_DST"
     texture = device.create_texture(size=(1, 1, 3), format="r32uint", usage=usage)
     rows = {"bytes_per_row": 4, "rows_per_image": 1}
     device.queue.write_texture(
         {"texture": texture}, np.uint32([5, 6, 7]), rows, (1, 1, 3)
     )
-    view = texture.create_view(dimension="2d", base_array_layer=2, array_layer_count=1)
-    assert seen_in(device, view, "texture_2d<u32>", "textureLoad(t, vec2(0), 0).x") == 7
+    view = texture.create_view(
+        dimension="2d", base_array_layer=layer, array_layer_count=1
+    )
+    assert seen_in(device, view, type_, load) == 5 + layer
 
 
 def test_zeros_on_a_second_device(adapter):
