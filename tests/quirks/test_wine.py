@@ -1,7 +1,7 @@
 """With plain wgpu-py or Python, each fault for which `wine.py` excuses other tests.
 
 These pass everywhere else. Under Wine they must fail, so a mended fault is noticed.
-Only the views of one layer may pass there, since that fault strikes by chance.
+The test of one layer's view may pass under Wine, as its fault depends on the machine.
 """
 
 import os
@@ -36,14 +36,14 @@ def test_an_indirect_draw(device):
 
 
 @pytest.mark.parametrize(
-    "layer, type_, load",
+    "layer, type_, load, texel",
     [
-        (2, "texture_2d<u32>", "textureLoad(t, vec2(0), 0).x"),
-        (0, "texture_storage_2d<r32uint, read>", "textureLoad(t, vec2(0)).x"),
+        (2, "texture_2d<u32>", "textureLoad(t, vec2(0), 0).x", 7),
+        (0, "texture_storage_2d<r32uint, read>", "textureLoad(t, vec2(0)).x", 5),
     ],
     ids=["a later layer, sampled", "the first layer, as storage"],
 )
-def test_a_view_of_one_layer(device, layer, type_, load):
+def test_a_view_of_one_layer(device, layer, type_, load, texel):
     usage = "TEXTURE_BINDING|STORAGE_BINDING|COPY_DST"
     texture = device.create_texture(size=(1, 1, 3), format="r32uint", usage=usage)
     rows = {"bytes_per_row": 4, "rows_per_image": 1}
@@ -53,7 +53,7 @@ def test_a_view_of_one_layer(device, layer, type_, load):
     view = texture.create_view(
         dimension="2d", base_array_layer=layer, array_layer_count=1
     )
-    assert seen_in(device, view, type_, load) == 5 + layer
+    assert seen_in(device, view, type_, load) == texel
 
 
 def test_zeros_on_a_second_device(adapter):
